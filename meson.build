@@ -19,28 +19,59 @@ add_project_arguments(
   language: 'c',
 )
 
-# Each folder adds its own, as paths from the top: {module: [C sources]} and .pxd files.
-cython_modules = {}
-cython_interfaces = []
+install_subdir('package', install_dir: py.get_install_dir() / 'skgrove', strip_directory: true)
+foreach folder : ['tree_search', 'ensemble']
+  install_subdir(
+    folder, install_dir: py.get_install_dir() / 'skgrove', exclude_files: 'meson.build',
+  )
+endforeach
 
-subdir('package')
+# Each folder adds its own, as paths from the top without a suffix: the .pyx files, the
+# .pxd files that have no .pyx, and the C sources of the modules that have any.
+cython_modules = []
+cython_headers = []
+c_sources = {}
 subdir('tree_search')
 subdir('ensemble')
 
 # Cython resolves `cimport skgrove.…` by folder, so the interfaces are mirrored under
 # that name in the build folder.
 mirror = [fs.copyfile('package/__init__.py', build_subdir: 'skgrove')]
-foreach path : cython_interfaces
-  mirror += fs.copyfile(path, build_subdir: 'skgrove' / fs.parent(path))
+mirrored = []
+foreach module : cython_modules + cython_headers
+  if not fs.exists(module + '.pxd')
+    continue
+  endif
+  paths = [module + '.pxd']
+  folder = ''
+  foreach name : fs.parent(module).replace('\\', '/').split('/')
+    folder += name + '/'
+    paths += folder + '__init__.py'
+  endforeach
+  foreach path : paths
+    if path not in mirrored
+      mirrored += path
+      mirror += fs.copyfile(path, build_subdir: 'skgrove' / fs.parent(path))
+    endif
+  endforeach
 endforeach
 
 checked = get_option('bounds_checks') ? 'True' : 'False'
 directives = ','.join(
-  'language_level=3', 'wraparound=False', 'cdivision=True',
-  'boundscheck=' + checked, 'initializedcheck=' + checked,
+  'language_level=3', 'wraparound=False', 'cdivision=True', 'auto_pickle=False',
+  'binding=False', 'boundscheck=' + checked, 'initializedcheck=' + checked,
 )
 
-foreach module, c_sources : cython_modules
+# Cython's memoryview code is compiled once, not in each module.
+py.extension_module(
+  '_cyutility',
+  custom_target(output: '_cyutility.c', command: [cython, '-3', '--generate-shared=@OUTPUT@']),
+  override_options: 'optimization=1',
+  subdir: 'skgrove',
+  install: true,
+)
+
+foreach module : cython_modules
   generated = custom_target(
     input: module + '.pyx',
     output: module.underscorify() + '.c',
@@ -48,12 +79,13 @@ foreach module, c_sources : cython_modules
     depends: mirror,
     command: [
       cython, '--depfile', '-X', directives, '-I', meson.current_build_dir(),
-      '--module-name', 'skgrove.' + module.replace('/', '.'), '@INPUT@', '-o', '@OUTPUT@',
+      '--shared=skgrove._cyutility', '--module-name', 'skgrove.' + module.replace('/', '.'),
+      '@INPUT@', '-o', '@OUTPUT@',
     ],
   )
   py.extension_module(
-    fs.name(module), generated, c_sources,
-    include_directories: fs.parent(module),
+    fs.name(module), generated, c_sources.get(module, []),
+    include_directories: [fs.parent(module), 'tree_search/solver'],
     dependencies: cc.find_library('m', required: false),
     subdir: 'skgrove' / fs.parent(module),
     install: true,

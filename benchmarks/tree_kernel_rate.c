@@ -1,7 +1,7 @@
 /* How near each kernel's pair counting is to the CPU's popcount rate (x86-64). From the top:
  *
- *   cc -O3 -fopenmp-simd -Itree_search/solver/simd benchmarks/tree_kernel_rate.c \
- *      tree_search/solver/simd/kernels.c -lm -o /tmp/kernel_rate && /tmp/kernel_rate
+ *   cc -O3 -fopenmp-simd -Itree_search/solver/kernels benchmarks/tree_kernel_rate.c \
+ *      tree_search/solver/kernels/kernels.c -lm -o /tmp/kernel_rate && /tmp/kernel_rate
  *
  * The ceiling is a loop of nothing but independent popcount instructions: VPOPCNTW for the
  * avx512 kernel, and POPCNT for the others, whose sets have no vector popcount. A kernel must

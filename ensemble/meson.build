@@ -1,15 +1,4 @@
-py.install_sources(
-  '__init__.py',
-  '_base.py',
-  '_candidates.py',
-  '_combiner.py',
-  '_estimators.py',
-  '_inputs.py',
-  '_metrics.py',
-  '_pickling.py',
-  '_plots.py',
-  '_selection.py',
-  subdir: 'skgrove/ensemble',
-)
-
-subdir('compiled')
+foreach name : ['accuracy', 'greedy', 'losses', 'roc_auc']
+  cython_modules += 'ensemble/compiled' / name
+endforeach
+cython_headers += 'ensemble/compiled/kernels'

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._docstrings import with_shared_docs
-from skgrove.tree_search._parameters import check_length, check_weights
-from skgrove.tree_search._supervised import BaseSupervisedTree
-from skgrove.tree_search._targets import Classes
+from skgrove.tree_search.fitting.docstrings import with_shared_docs
+from skgrove.tree_search.fitting.parameters import check_length, check_weights
+from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
+from skgrove.tree_search.fitting.targets import Classes
 from skgrove.tree_search.rules import Rule
-from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS, Table, read_labels
+from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
+from skgrove.tree_search.table import Table, read_labels
 from sklearn.base import ClassifierMixin
 
 

@@ -5,27 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._assembly import find_leaves
-from skgrove.tree_search._base import BaseOptimalTree, Callback
-from skgrove.tree_search._docstrings import with_shared_docs
-from skgrove.tree_search._levels import forget_levels
-from skgrove.tree_search._parameters import (
+from skgrove.tree_search.fitting.assembly import find_leaves
+from skgrove.tree_search.fitting.base import BaseOptimalTree, Callback
+from skgrove.tree_search.fitting.docstrings import with_shared_docs
+from skgrove.tree_search.fitting.parameters import (
     check_callback,
     check_length,
     check_numbers,
     check_weights,
 )
-from skgrove.tree_search._targets import Clusters, total_error
+from skgrove.tree_search.fitting.targets import Clusters, total_error
 from skgrove.tree_search.rules import Rule
-from skgrove.tree_search.splits import (
-    DEFAULT_MAX_THRESHOLDS,
-    Axes,
-    Table,
-    check_fits,
-    choose_axes,
-    encode_table,
-    to_points,
-)
+from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS, check_fits
+from skgrove.tree_search.table import Axes, Table, choose_axes, encode_table, to_points
+from skgrove.tree_search.table.levels import forget_levels
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 

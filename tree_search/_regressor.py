@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._docstrings import with_shared_docs
-from skgrove.tree_search._parameters import check_length, check_weights
-from skgrove.tree_search._supervised import BaseSupervisedTree
-from skgrove.tree_search._targets import Values
-from skgrove.tree_search.splits import Table, read_numbers
+from skgrove.tree_search.fitting.docstrings import with_shared_docs
+from skgrove.tree_search.fitting.parameters import check_length, check_weights
+from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
+from skgrove.tree_search.fitting.targets import Values
+from skgrove.tree_search.table import Table, read_numbers
 from sklearn.base import RegressorMixin
 
 

@@ -1,13 +1,14 @@
-"""The fitted tree, the description of its columns, and what follows from them alone."""
+"""The fitted tree, and what follows from it alone."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-FORMAT_VERSION = 1
+# Pickles of format 1 look for Columns in this module.
+from skgrove.tree_search._columns import Columns  # noqa: F401
+from skgrove.tree_search._format import PlainPickle
 
 NO_CHILD = -1
 """Both children of a leaf, as in scikit-learn."""
@@ -15,63 +16,9 @@ NO_CHILD = -1
 NO_TEST = -2
 """The feature and the threshold of a leaf, as in scikit-learn."""
 
-NUMERIC, BOOLEAN, CATEGORICAL = range(3)
-"""The kinds of column. The numbers are part of the pickle format."""
-
-
-def check_format_version(version: int) -> None:
-    """Refuse a pickle that a later release wrote in a format unknown to this one."""
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"This model was saved in format version {version}, but this skgrove "
-            f"reads versions up to {FORMAT_VERSION}. Upgrade skgrove to load it."
-        )
-
-
-class _PlainPickle:
-    """Pickles a frozen dataclass as a dict of its fields and the format version."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        names = (field.name for field in fields(self))  # type: ignore[arg-type]
-        return {"format_version": FORMAT_VERSION} | {n: getattr(self, n) for n in names}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        check_format_version(state.pop("format_version"))
-        self.__dict__.update(state)
-
 
 @dataclass(frozen=True, eq=False)
-class Columns(_PlainPickle):
-    """What a tree needs to know about the table that it was fitted on.
-
-    A tree reads each cell as one float64, its *code*: a number is itself, a boolean is
-    0 or 1, a category is its position in ``levels[column]``, a category that training
-    never saw is ``len(levels[column])``, and a missing value of any kind is NaN.
-
-    Attributes
-    ----------
-    names : tuple of str or None
-        The columns' names, if the table had any.
-    kinds : ndarray of uint8, shape (n_columns,)
-        ``NUMERIC``, ``BOOLEAN`` or ``CATEGORICAL``.
-    has_missing : ndarray of bool, shape (n_columns,)
-        Whether the column had missing values in training.
-    levels : dict of int to tuple
-        For the categorical columns only, their levels as plain Python values.
-    """
-
-    names: tuple[str, ...] | None
-    kinds: NDArray[np.uint8]
-    has_missing: NDArray[np.bool_]
-    levels: dict[int, tuple[Any, ...]]
-
-    def __len__(self) -> int:
-        return len(self.kinds)
-
-
-@dataclass(frozen=True, eq=False)
-class Tree(_PlainPickle):
+class Tree(PlainPickle):
     """A binary decision tree as flat arrays, under scikit-learn's names.
 
     Nodes are numbered in preorder: the root is 0, and a node comes before its left

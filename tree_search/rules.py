@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
-from skgrove.tree_search._steps import STRATEGIES, Steps
+from skgrove.tree_search.fitting.steps import STRATEGIES, Steps
 from skgrove.tree_search.solver import search_rules
 from skgrove.tree_search.solver.problem import MAX_RULES, NodeInfo, SplitInfo
 from skgrove.tree_search.solver.search_rules import SearchRule

@@ -10,7 +10,7 @@ import pytest
 import skgrove
 from numpy.testing import assert_allclose, assert_array_equal
 from skgrove import DL85Classifier, DL85Cluster, DL85Regressor
-from skgrove.tree_search import _base
+from skgrove.tree_search.fitting import base
 from sklearn.base import clone
 
 ESTIMATORS = [DL85Classifier, DL85Regressor, DL85Cluster]
@@ -227,7 +227,7 @@ def test_many_levels_of_mixed_types_still_take_either_type():
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_a_pickle_of_a_later_format_is_refused(estimator, monkeypatch):
-    monkeypatch.setattr(_base, "FORMAT_VERSION", 2)
+    monkeypatch.setattr(base, "FORMAT_VERSION", 2)
     with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
         pickle.loads(pickle.dumps(estimator()))
 

@@ -2,7 +2,7 @@ import zlib
 
 import numpy as np
 import pytest
-from skgrove.tree_search.solver import engine
+from skgrove.tree_search.solver.driver import engine
 
 pytest.register_assert_rewrite("search.problems")
 

@@ -5,12 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from skgrove import DL85Classifier, DL85Regressor
 from skgrove.tree_search.solver.problem import Settings
-from skgrove.tree_search.splits import (
-    DEFAULT_MAX_THRESHOLDS,
-    Guide,
-    find_candidates,
-    read_table,
-)
+from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS, Guide, find_candidates
+from skgrove.tree_search.table import read_table
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 

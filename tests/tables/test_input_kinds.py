@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from skgrove import DL85Classifier, DL85Cluster, DL85Regressor
-from skgrove.tree_search.splits import table
+from skgrove.tree_search.table import table
 
 ESTIMATORS = [DL85Classifier, DL85Regressor, DL85Cluster]
 

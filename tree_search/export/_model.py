@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._tree import BOOLEAN, CATEGORICAL, Columns, Tree
+from skgrove.tree_search._columns import BOOLEAN, CATEGORICAL, Columns
+from skgrove.tree_search._tree import Tree
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 

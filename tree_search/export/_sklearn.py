@@ -2,7 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._tree import CATEGORICAL, Tree
+from skgrove.tree_search._columns import CATEGORICAL
+from skgrove.tree_search._tree import Tree
 from skgrove.tree_search.export._model import Model
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 

@@ -1,24 +1,25 @@
-modules = [
-  'bit_view', 'cache', 'candidates', 'clock', 'context', 'grower', 'kernels', 'memory',
-  'misclassification', 'objectives', 'packing', 'pair_table', 'referee', 'row_errors',
-  'search_rules', 'sorted_view', 'squared_error', 'sweep', 'views', 'worker',
+subdir('kernels')
+subdir('objectives')
+
+foreach name : [
+  'core/cache',
+  'core/rule_budgets',
+  'core/tree_builder',
+  'core/worker',
+  'runtime/clock',
+  'runtime/memory',
+  'search_config',
+  'search_rules',
+  'views/bit_view',
+  'views/node_splits',
+  'views/packing',
+  'views/pair_table',
+  'views/sorted_view',
+  'views/sweep',
+  'views/view',
 ]
-folder = 'tree_search/solver'
-
-# search_rules.pxd is the one interface that users build against.
-py.install_sources(
-  '__init__.py', 'budgets.py', 'engine.py', 'grids.py', 'problem.py', 'scouting.py',
-  'search.py', 'search_rules.pxd', 'stage.py',
-  subdir: 'skgrove' / folder,
-)
-
-cython_interfaces += ['tree_search/__init__.py', folder / '__init__.py']
-foreach name : modules + ['rows', 'system']
-  if fs.exists(name + '.pxd')
-    cython_interfaces += folder / name + '.pxd'
-  endif
+  cython_modules += 'tree_search/solver' / name
 endforeach
-foreach name : modules
-  py.install_sources(name + '.pyi', subdir: 'skgrove' / folder)
-  cython_modules += {folder / name: name == 'kernels' ? files('simd/kernels.c') : []}
+foreach name : ['runtime/platform', 'runtime/row_sets']
+  cython_headers += 'tree_search/solver' / name
 endforeach

@@ -12,10 +12,10 @@ LEAF = -1
 """Stands for a leaf in a tree, which is the preorder list of its split numbers."""
 
 STUMP = -2
-"""In a sketch of a tree, stands for the best subtree of at most one test."""
+"""In a partial_tree of a tree, stands for the best subtree of at most one test."""
 
 GREEDY = -3
-"""In a sketch of a tree, stands for the greedy subtree."""
+"""In a partial_tree of a tree, stands for the greedy subtree."""
 
 PRICE_STEP = 2.0**-28
 """Prices and budgets are rounded down to multiples of it, to subtract exactly."""
@@ -106,7 +106,7 @@ class Job(NamedTuple):
 class Outcome(NamedTuple):
     """The result of a ``Job``; ``Task`` in cache.pxd explains the last three."""
 
-    sketch: NDArray[np.int32] | None
+    partial_tree: NDArray[np.int32] | None
     """The best tree within the budgets, if it beats the cost."""
     floor: float
     lower: float

@@ -3,7 +3,7 @@
 from libc.math cimport NAN
 from libc.stdint cimport uint8_t
 
-from skgrove.tree_search.splits.matrix_cell cimport Cell
+from skgrove.tree_search.table.matrix_cell cimport Cell
 
 # Rows are taken a tile at a time, which suits C and Fortran order alike.
 cdef enum:

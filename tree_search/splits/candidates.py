@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._tree import Columns
+from skgrove.tree_search._columns import Columns
 from skgrove.tree_search.solver.problem import Settings, Splits
 from skgrove.tree_search.splits._two_valued import find_two_values, pack_at_most
 from skgrove.tree_search.splits.chains import (
@@ -16,8 +16,8 @@ from skgrove.tree_search.splits.chains import (
     threshold_chains,
 )
 from skgrove.tree_search.splits.guide import Guide
-from skgrove.tree_search.splits.table import Table
 from skgrove.tree_search.splits.thresholds import greedy_cuts, spread_cuts
+from skgrove.tree_search.table.table import Table
 
 DEFAULT_MAX_THRESHOLDS = 32
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.splits.guide import Guide
+from skgrove.tree_search.table.table import level_groups
 
 MAX_SUBSET_LEVELS = 6
 """Up to this many levels, every subset is tried: 31 tests, like a numeric column."""
@@ -105,11 +106,6 @@ def threshold_chains(column: int, values: NDArray[np.float64]) -> list[Threshold
     else:
         chains = [ThresholdChain(column, order, ends, limits, False)]
     return [chain for chain in chains if chain.n_cuts]
-
-
-def level_groups(codes: NDArray[np.float64], n_levels: int) -> NDArray[np.intp]:
-    """Each row's level or, if that is missing, the number after the last level."""
-    return np.nan_to_num(codes, nan=n_levels).astype(np.intp)
 
 
 def level_chains(

@@ -1,0 +1,1 @@
+"""What the tree estimators share: parameters, targets and one ``fit``."""

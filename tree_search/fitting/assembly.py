@@ -1,0 +1,131 @@
+"""From the solver's split numbers to a ``Tree``, scored afresh on the training rows."""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search._tree import NO_CHILD, NO_TEST, Tree, round_threshold
+from skgrove.tree_search.fitting.targets import Partition, Target
+from skgrove.tree_search.solver.problem import LEAF
+from skgrove.tree_search.splits import Candidates
+from skgrove.tree_search.table import Table
+from skgrove.tree_search.table.walk import walk
+
+
+def find_leaves(tree: Tree, table: Table) -> NDArray[np.intp]:
+    """The leaf that each row reaches."""
+    leaves, check = np.zeros(table.n_rows, dtype=np.intp), table.pending_check
+    is_finite = False
+    if tree.node_count > 1:
+        columns = np.where(tree.is_leaf, tree.feature[0], tree.feature)
+        for start, block, positions in table.row_blocks(columns):
+            is_finite = walk(block, positions, tree, leaves[start:], check is not None)
+    if check is not None and not is_finite:
+        check()
+    return leaves
+
+
+def assemble_tree(
+    preorder: NDArray[np.int32], candidates: Candidates, table: Table, target: Target
+) -> Tree:
+    """Build the tree whose nodes use the splits in ``preorder``."""
+    ends = _subtree_ends(preorder.tolist())
+    tree = _bare_tree(preorder, ends, candidates)
+    partition = Partition(find_leaves(tree, table), ends)
+    value, label, error = target.summarize(partition)
+    tree = replace(
+        tree,
+        value=value,
+        label=label,
+        error=error,
+        n_node_samples=partition.counts,
+        weighted_n_node_samples=partition.totals(target.weights),
+    )
+    _generalize_tests(tree, partition, candidates, table)
+    return tree
+
+
+def _subtree_ends(preorder: list[int]) -> NDArray[np.intp]:
+    """The number after each node's last descendant."""
+    ends = list(range(1, len(preorder) + 1))
+    for node in reversed(range(len(preorder))):
+        if preorder[node] != LEAF:
+            ends[node] = ends[ends[node + 1]]
+    return np.array(ends, dtype=np.intp)
+
+
+def _bare_tree(
+    preorder: NDArray[np.int32], ends: NDArray[np.intp], candidates: Candidates
+) -> Tree:
+    """A tree that routes the training rows rightly, and knows nothing of them yet."""
+    n_nodes = len(preorder)
+    tests = np.flatnonzero(preorder != LEAF)
+    left, right = (np.full(n_nodes, NO_CHILD, dtype=np.intp) for _ in range(2))
+    left[tests], right[tests] = tests + 1, ends[tests + 1]
+    feature = np.full(n_nodes, NO_TEST, dtype=np.intp)
+    threshold = np.full(n_nodes, float(NO_TEST))
+    missing_left = np.zeros(n_nodes, dtype=np.uint8)
+    n_entries = np.zeros(n_nodes + 1, dtype=np.intp)
+    entries = [np.empty(0, dtype=np.bool_)]
+    conditions = candidates.conditions(preorder[tests])
+    for node, condition in zip(tests.tolist(), conditions, strict=True):
+        feature[node], threshold[node], missing_left[node], levels = condition
+        if levels is not None:
+            n_entries[node + 1] = len(levels)
+            entries.append(levels)
+    return Tree(
+        children_left=left,
+        children_right=right,
+        feature=feature,
+        threshold=threshold,
+        threshold_float32=np.where(np.isnan(threshold), np.nan, NO_TEST).astype("f4"),
+        missing_go_to_left=missing_left,
+        level_offsets=np.cumsum(n_entries),
+        level_goes_left=np.concatenate(entries).astype(np.uint8),
+        value=np.empty(0),
+        label=np.empty(0, dtype=np.intp),
+        error=np.empty(0),
+        n_node_samples=np.empty(0, dtype=np.intp),
+        weighted_n_node_samples=np.empty(0),
+    )
+
+
+def _generalize_tests(
+    tree: Tree, partition: Partition, candidates: Candidates, table: Table
+) -> None:
+    """Settle, in place, what the training rows leave open: where in its gap a
+    threshold lies, and where missing values go at a node that saw none."""
+
+    @cache  # Two-valued columns mostly share one pair.
+    def thresholds_between(below: float, above: float) -> tuple[float, np.float32]:
+        threshold = _midpoint(below, above)
+        return threshold, round_threshold(threshold, np.array([below, above]))
+
+    weights = tree.weighted_n_node_samples
+    for node in np.flatnonzero(~tree.is_leaf).tolist():
+        column, below = tree.feature[node], float(tree.threshold[node])
+        above, has_missing = float(candidates.high[column]), False
+        if math.isnan(candidates.low[column]):
+            codes = table.column(column)[partition.rows(node)]
+            has_missing = bool(np.isnan(codes).any())
+            above = float(codes.min(where=codes > below, initial=np.inf))
+            if (on_left := codes[codes <= below]).size:
+                below = float(on_left.max())
+        if not math.isnan(below):
+            pair = thresholds_between(below, above)
+            tree.threshold[node], tree.threshold_float32[node] = pair
+        if not has_missing:
+            left, right = node + 1, tree.children_right[node]
+            tree.missing_go_to_left[node] = weights[left] > weights[right]
+
+
+def _midpoint(below: float, above: float) -> float:
+    """Halfway, to five digits of the gap so that it reads well; never ``above``."""
+    if math.isinf(above):
+        return above
+    middle, half_gap = below / 2 + above / 2, above / 2 - below / 2
+    if half_gap > 0:
+        middle = round(middle, 4 - math.floor(math.log10(half_gap))) + 0.0  # Not -0.0.
+    return middle if below <= middle < above else below

@@ -1,0 +1,303 @@
+"""What the three tree estimators share: one ``fit``, prediction and pickling."""
+
+import time
+import warnings
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from scipy import sparse
+from skgrove.tree_search._format import FORMAT_VERSION, check_format_version
+from skgrove.tree_search._tree import decision_paths, feature_importances
+from skgrove.tree_search.export import ExportMixin
+from skgrove.tree_search.fitting.assembly import assemble_tree, find_leaves
+from skgrove.tree_search.fitting.parameters import check_parameters, solver_settings
+from skgrove.tree_search.fitting.progress import progress_line
+from skgrove.tree_search.fitting.targets import Target
+from skgrove.tree_search.fitting.warm_start import PausedSearch, describe_problem
+from skgrove.tree_search.rules import Rule, build_rules
+from skgrove.tree_search.solver import Search, Settings
+from skgrove.tree_search.splits import (
+    DEFAULT_MAX_THRESHOLDS,
+    Candidates,
+    find_candidates,
+)
+from skgrove.tree_search.table import Table, encode_table, read_table
+from skgrove.tree_search.table.levels import forget_levels
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+Callback = Callable[[float, float, str], object]
+
+
+class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
+    """Reads the table, runs the search and keeps its tree.
+
+    A subclass says what the tree is fitted to, and what its leaves mean.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_depth: int = 3,
+        min_sup: float = 1,
+        leaf_penalty: float = 0.0,
+        max_time: float | None = 600.0,
+        max_error: float | None = None,
+        max_memory: float = 2048,
+        max_thresholds: int | None = DEFAULT_MAX_THRESHOLDS,
+        categorical_features: Any = "from_dtype",
+        heuristic: str = "information_gain",
+        always_sort: bool = True,
+        fast_d2: bool = True,
+        similarity_lb: bool = True,
+        dynamic_branching: bool = True,
+        discrepancy: Rule | None = None,
+        topk: Rule | None = None,
+        gain: Rule | None = None,
+        purity: Rule | None = None,
+        restart: Rule | None = None,
+        rules: Sequence[Any] | None = None,
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+    ) -> None:
+        self.max_depth = max_depth
+        self.min_sup = min_sup
+        self.leaf_penalty = leaf_penalty
+        self.max_time = max_time
+        self.max_error = max_error
+        self.max_memory = max_memory
+        self.max_thresholds = max_thresholds
+        self.categorical_features = categorical_features
+        self.heuristic = heuristic
+        self.always_sort = always_sort
+        self.fast_d2 = fast_d2
+        self.similarity_lb = similarity_lb
+        self.dynamic_branching = dynamic_branching
+        self.discrepancy = discrepancy
+        self.topk = topk
+        self.gain = gain
+        self.purity = purity
+        self.restart = restart
+        self.rules = rules
+        self.n_jobs = n_jobs
+        self.warm_start = warm_start
+        self.verbose = verbose
+
+    @abstractmethod
+    def _read(self, X: Any, y: Any, **fit_params: Any) -> tuple[Table, Target]:
+        """Validate the arguments of ``fit``. The table comes from ``_read_table``."""
+
+    def _describe_leaves(self, table: Table) -> None:
+        """Set the subclass's own attributes, given ``tree_`` and every training row."""
+
+    def _read_table(self, X: Any) -> Table:
+        table, self._columns = read_table(self, X, self.categorical_features)
+        return table
+
+    def _fit(
+        self, X: Any, y: Any, callback: Callback | None, **fit_params: Any
+    ) -> Self:
+        started = time.perf_counter()
+        check_parameters(self)
+        rules = build_rules(
+            discrepancy=self.discrepancy,
+            topk=self.topk,
+            gain=self.gain,
+            purity=self.purity,
+            restart=self.restart,
+            rules=self.rules,
+        )
+        with self._unchanged_on_failure():
+            whole, target = self._read(X, y, **fit_params)
+            has_all_rows = len(target.kept) == whole.n_rows
+            table = whole if has_all_rows else whole.take_rows(target.kept)
+            settings = solver_settings(self, table.n_rows, target.min_rows)
+            candidates = find_candidates(
+                table, self._columns, target.guide, settings, self.max_thresholds
+            )
+            with self._open_search(candidates, target, settings, rules) as search:
+                self._run(search, started, callback)
+                self.tree_ = assemble_tree(search.tree, candidates, table, target)
+                self._record(search, table)
+            self.exhaustive_splits_ = candidates.exhaustive
+            self._describe_leaves(whole)
+            self._forget_levels()
+
+        if callback is not None:
+            callback(self.train_error_, time.perf_counter() - started, self.status_)
+        if self.status_ == "interrupted":
+            raise KeyboardInterrupt
+        if self.status_ == "time_limit":
+            warnings.warn(
+                f"max_time={self.max_time:g} ran out before the tree was proven "
+                f"optimal: its error is {self.train_error_:.6g}, and the lower bound "
+                f"{self.lower_bound_:.6g}. Raise max_time or lower max_depth.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        return self
+
+    @contextmanager
+    def _unchanged_on_failure(self) -> Iterator[None]:
+        """Keep the earlier model whole if this fit ends without a tree."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            if "_paused" not in vars(self):  # It was taken up, and has been closed.
+                before.pop("_paused", None)
+            self.__dict__ = before
+            raise
+
+    @contextmanager
+    def _open_search(
+        self, candidates: Candidates, target: Target, settings: Settings, rules: Any
+    ) -> Iterator[Search]:
+        """Resume the paused search or start one; afterwards, pause or close it."""
+        problem = describe_problem(self, candidates, target) if self.warm_start else {}
+        paused = self.__dict__.pop("_paused", None)
+        if paused and paused.problem == problem:
+            search = paused.search
+        else:
+            if paused:
+                paused.search.close()
+            search = Search(
+                candidates.splits,
+                target.objective(),
+                settings,
+                rules,
+                candidates.coarse,
+            )
+        try:
+            yield search
+            if self.warm_start:
+                self._paused = PausedSearch(problem, search)
+        finally:
+            if "_paused" not in vars(self):
+                search.close()
+
+    def _run(self, search: Search, started: float, callback: Callback | None) -> None:
+        """Search until there is a status; Ctrl-C gives the status "interrupted"."""
+
+        def on_improvement(error: float, seconds: float) -> None:
+            if callback is not None:
+                callback(error, seconds, "budget_exhausted")
+
+        line = progress_line(type(self).__name__) if self.verbose else nullcontext()
+        with line as show:
+            try:
+                search.run(
+                    started=started,
+                    max_time=self.max_time,
+                    max_error=self.max_error,
+                    n_threads=effective_n_jobs(self.n_jobs),
+                    on_improvement=None if callback is None else on_improvement,
+                    on_progress=show,
+                )
+            except KeyboardInterrupt:
+                if search.status != "interrupted":
+                    raise
+            if show is not None and search.history["error"]:
+                seconds = time.perf_counter() - started
+                error = search.history["error"][-1]
+                show(seconds, search.statistics["passes"], error, search.lower_bound)
+
+    def _record(self, search: Search, table: Table) -> None:
+        self.status_: str = search.status
+        self.train_error_ = float(self.tree_.error[self.tree_.is_leaf].sum())
+        objective = self.train_error_ + float(self.leaf_penalty) * self.tree_.n_leaves
+        is_proven = self.status_ == "optimal"
+        self.lower_bound_ = (
+            objective if is_proven else min(search.lower_bound, objective)
+        )
+        self.history_ = {name: np.array(x) for name, x in search.history.items()}
+        self.statistics_ = dict(search.statistics)
+        # The names under which scripts for pytrees-rs look for these.
+        self.statistics_.update(
+            error=self.train_error_,
+            restarts=self.statistics_["passes"],
+            search_space_size=self.statistics_["nodes"],
+            n_samples=table.n_rows,
+            n_features=table.n_columns,
+        )
+
+    def _forget_levels(self) -> None:
+        """Keep no list of a column's many levels: they may identify training rows."""
+        self.tree_, self._columns, _ = forget_levels(self.tree_, self._columns, {})
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """Find the leaf that each row reaches.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The rows, with the columns that ``fit`` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Node numbers in ``tree_``.
+        """
+        check_is_fitted(self)
+        table = encode_table(self, X, self._columns, self.tree_.feature)
+        return find_leaves(self.tree_, table)
+
+    def decision_path(self, X: Any) -> sparse.csr_matrix:
+        """Find the nodes that each row passes through.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The rows, with the columns that ``fit`` saw.
+
+        Returns
+        -------
+        sparse matrix of shape (n_samples, n_nodes)
+            1 at each node from the root to the row's leaf.
+        """
+        leaves = self.apply(X)
+        return decision_paths(self.tree_, leaves)
+
+    def get_depth(self) -> int:
+        """Return the number of tests on the tree's longest path."""
+        check_is_fitted(self)
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves of the tree."""
+        check_is_fitted(self)
+        return self.tree_.n_leaves
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the impurity that the tree's tests remove."""
+        check_is_fitted(self)
+        return feature_importances(self.tree_, self.n_features_in_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "tree_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A paused search holds training rows, and cannot be pickled.
+        state = {"format_version": FORMAT_VERSION, **super().__getstate__()}
+        state.pop("_paused", None)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        check_format_version(state.pop("format_version"))
+        super().__setstate__(state)

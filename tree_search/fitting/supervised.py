@@ -1,0 +1,56 @@
+"""The ``fit`` of the estimators that learn from a target."""
+
+from typing import Any, Self
+
+from skgrove.tree_search.fitting.base import BaseOptimalTree, Callback
+from skgrove.tree_search.fitting.parameters import check_callback
+
+
+class BaseSupervisedTree(BaseOptimalTree):
+    """The base of the classifier and the regressor."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Search for the tree of least training error.
+
+        Ctrl-C raises ``KeyboardInterrupt`` and leaves the best tree so far fitted.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The training rows: numbers, booleans, categories and missing values.
+        y : array-like of shape (n_samples,)
+            The target.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row of weight zero is left out.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        return self._fit(X, y, None, sample_weight=sample_weight)
+
+    def fit_anytime(
+        self, X: Any, y: Any, callback: Callback, sample_weight: Any = None
+    ) -> Self:
+        """Fit, and report each better tree as it is found.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The training rows: numbers, booleans, categories and missing values.
+        y : array-like of shape (n_samples,)
+            The target.
+        callback : callable
+            Called as ``callback(error, seconds, status)``: for each better tree with
+            the status ``"budget_exhausted"``, and once more with the final status.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row of weight zero is left out.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        check_callback(callback)
+        return self._fit(X, y, callback, sample_weight=sample_weight)

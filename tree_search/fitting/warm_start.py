@@ -1,0 +1,45 @@
+"""Telling whether a new ``fit`` asks what a kept search was asked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+from skgrove.tree_search.fitting.targets import Target
+from skgrove.tree_search.solver import Search
+from skgrove.tree_search.splits import Candidates
+from sklearn.base import BaseEstimator, clone
+
+_FREE_TO_CHANGE = {"max_time", "max_error", "n_jobs", "verbose", "warm_start"}
+
+# These act only through the splits and the weights, which are compared instead.
+_SEEN_IN_DATA = {"categorical_features", "class_weight"}
+
+
+@dataclass(frozen=True)
+class PausedSearch:
+    """A search that can be resumed, and what ``describe_problem`` said of it."""
+
+    problem: dict[str, Any]
+    search: Search
+
+
+def describe_problem(
+    estimator: BaseEstimator, candidates: Candidates, target: Target
+) -> dict[str, Any]:
+    """A snapshot of all that the search depends on, to compare with ``==``."""
+    problem = {
+        name: _snapshot(value)
+        for name, value in estimator.get_params(deep=False).items()
+        if name not in _FREE_TO_CHANGE | _SEEN_IN_DATA
+    }
+    rows = target.kept, target.targets, target.weights
+    problem["data"] = joblib.hash((candidates.splits, candidates.coarse, rows))
+    problem["n_classes"] = getattr(estimator, "n_classes_", None)
+    return problem
+
+
+def _snapshot(value: Any) -> Any:
+    """Copy rules, which ``set_params`` changes in place."""
+    if isinstance(value, list | tuple):
+        return [_snapshot(item) for item in value]
+    return clone(value) if isinstance(value, BaseEstimator) else value

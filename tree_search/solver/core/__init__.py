@@ -1,0 +1,1 @@
+"""The branch and bound, its cache, and the rules' budgets."""

@@ -1,0 +1,1 @@
+"""Runs a search from Python: passes, subtree search, threads and status."""

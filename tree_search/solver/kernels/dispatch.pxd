@@ -1,0 +1,131 @@
+# The vector loops; kernels.h documents each.
+
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+
+cdef extern from "kernels/kernels.h" nogil:
+    enum:
+        LANES
+        WORD_ROWS
+        BLOCK
+        BATCH_WORDS
+        POINT_BLOCK
+        TILE
+
+    ctypedef enum CellType:
+        INT16
+        INT32
+        FLOAT64
+
+    ctypedef enum Formula:
+        SIGNED
+        CLASSES
+        SQUARED
+
+    ctypedef struct Layout:
+        CellType type
+        Formula formula
+        int n_channels
+        bint counts_rows
+        int min_sup
+
+    ctypedef struct Packed:
+        uint16_t* lanes
+        int32_t* rows
+        Py_ssize_t n_words
+        int n_strips
+
+    ctypedef struct Term:
+        Py_ssize_t first_word
+        Py_ssize_t n_words
+        int channel
+        double weight
+        const double* values
+
+    ctypedef struct Strip:
+        const void* cells
+        const void* whole
+        const void* outer
+        const void* inner
+        const void* total
+        int n_inner
+
+    ctypedef struct Gains:
+        double root[32]
+        double stump[2][32]
+        double merit[2][32]
+
+    ctypedef struct Run:
+        const int32_t* rows
+        Py_ssize_t n_rows
+        const uint8_t* closes
+        const int32_t* ends
+        Py_ssize_t start
+        const uint32_t* goes_left
+
+    ctypedef struct Points:
+        const double* coordinates
+        const double* weights
+        Py_ssize_t width
+
+    ctypedef struct Cloud:
+        const int32_t* rows
+        Py_ssize_t n_rows
+        float* offsets
+        float* squares
+        float* shares
+        float* sums
+
+    ctypedef struct CellKernels:
+        void (*add_pairs)(
+            void*, int, bint, const Packed*, int, int, int, const Term*, int
+        ) noexcept nogil
+        void (*mirror)(void*, const void*, int, int) noexcept nogil
+        void (*add_margins)(
+            void*, int, const Packed*, int, const Term*, int
+        ) noexcept nogil
+        void (*add_run)(
+            const Run*, const void*, void*, double*, void*, void*, int
+        ) noexcept nogil
+        void (*add_class_run)(
+            const Run*, const void*, const int32_t*, int, void*, double*, void*, void*, int
+        ) noexcept nogil
+        void (*subtract)(void*, const void*, const void*, Py_ssize_t) noexcept nogil
+        void (*find_gains)(const Layout*, const Strip*, Gains*) noexcept nogil
+
+    ctypedef struct Kernels:
+        const char* name
+        CellKernels cells[3]
+        void (*pack)(const Packed*, const uint32_t*) noexcept nogil
+        void (*sign)(const Packed*, const uint32_t*, uint32_t*) noexcept nogil
+        void (*select_columns)(
+            const Packed*, const uint32_t*, const uint32_t*, uint32_t*, int
+        ) noexcept nogil
+        Py_ssize_t (*count_bits)(
+            const uint64_t*, const uint64_t*, Py_ssize_t
+        ) noexcept nogil
+        int (*pick_root)(const Gains*, double, double*) noexcept nogil
+        void (*spread_bounds)(
+            double*, double*, const double*, const double*, Py_ssize_t,
+            const double*, const double*, double, bint,
+        ) noexcept nogil
+        double (*scatter)(
+            const Points*, const int32_t*, Py_ssize_t, bint, double*
+        ) noexcept nogil
+        void (*center)(const Points*, double*, Cloud*) noexcept nogil
+        void (*bound_scatter)(
+            const Cloud*, const uint32_t*, Py_ssize_t, double[2][32]
+        ) noexcept nogil
+
+    const Kernels* supported_kernels(int index)
+
+
+cdef const Kernels* chosen_kernels() except NULL
+
+
+cdef inline Py_ssize_t cell_size(CellType type) noexcept nogil:
+    return 2 if type == INT16 else 4 if type == INT32 else 8
+
+
+cdef inline Py_ssize_t n_groups(Py_ssize_t n, Py_ssize_t size) noexcept nogil:
+    return (n + size - 1) // size

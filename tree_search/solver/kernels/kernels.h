@@ -1,0 +1,156 @@
+/* The vector loops of the solver, one set for each instruction set.
+ *
+ * A vector holds one number for each of 32 splits, a "strip". Every set gives the same
+ * bits: sums are exact (see objectives.pxd) and nothing is reduced across lanes.
+ */
+#ifndef SKGROVE_KERNELS_H
+#define SKGROVE_KERNELS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    LANES = 32,       /* splits in a strip */
+    WORD_ROWS = 16,   /* rows in a packed word */
+    BLOCK = 8,        /* inner splits counted together; their number is a multiple of it */
+    POINT_BLOCK = 8,  /* a point's coordinates are padded with zeros to a multiple of it */
+    TILE = 4,         /* rows or axes multiplied together */
+    BATCH_WORDS = 256 /* most words in one add_pairs call, so that they stay in L1 */
+};
+
+typedef enum { INT16, INT32, FLOAT64 } CellType;
+
+typedef enum {
+    SIGNED,  /* one channel: the weight of one class minus that of the other */
+    CLASSES, /* a channel for each class */
+    SQUARED  /* the weight, then a weighted sum for each target */
+} Formula;
+
+/* What the cells of a depth-two table hold. */
+typedef struct {
+    CellType type;
+    Formula formula;
+    int n_channels;
+    int counts_rows; /* whether a last channel counts rows, as min_sup > 1 needs */
+    int min_sup;
+} Layout;
+
+/* Some rows, transposed: bit r of lanes[strip][word][lane] says whether
+ * rows[16 * word + r] goes left at that split. */
+typedef struct {
+    uint16_t *lanes;
+    int32_t *rows;
+    ptrdiff_t n_words;
+    int n_strips;
+} Packed;
+
+/* A run of words whose rows each add `weight` (times values[row], if given) to a channel. */
+typedef struct {
+    ptrdiff_t first_word, n_words;
+    int channel;
+    double weight;
+    const double *values;
+} Term;
+
+/* A node, split by a strip of outer splits and then by each inner split. */
+typedef struct {
+    const void *cells; /* [inner][channel][lane]: left of both */
+    const void *whole; /* if given, the cells are whole - cells */
+    const void *outer; /* [channel][lane]: left of the outer split */
+    const void *inner; /* [inner / 32][channel][inner % 32]: left of the inner split */
+    const void *total; /* [channel][lane], the same in every lane */
+    int n_inner;
+} Strip;
+
+/* For each outer split; index 0 is its left side and 1 its right. */
+typedef struct {
+    double root[LANES];     /* error that the split removes; -inf if a side is too small */
+    double stump[2][LANES]; /* most error that a further split of the side removes */
+    double merit[2][LANES]; /* the side's error as a leaf is its base minus this */
+} Gains;
+
+/* Part of a sorted column, to be summed into the cells of one channel. */
+typedef struct {
+    const int32_t *rows;
+    ptrdiff_t n_rows;
+    const uint8_t *closes; /* 1 after the last row left of each inner split; NULL for none */
+    const int32_t *ends;   /* the same, as each split's count of rows plus `start` */
+    ptrdiff_t start;
+    const uint32_t *goes_left; /* by row: a bit for each outer split */
+} Run;
+
+typedef struct {
+    const double *coordinates; /* [row][width] */
+    const double *weights;
+    ptrdiff_t width;
+} Points;
+
+/* The points of one node, about their centroid. */
+typedef struct {
+    const int32_t *rows;
+    ptrdiff_t n_rows, width;
+    float *offsets;           /* [n_rows + TILE][width] */
+    float *squares, *shares;  /* of each offset's length; of the node's weight */
+    float *sums;              /* working space, [width][lane] */
+    double weight, mean_distance;
+} Cloud;
+
+typedef struct {
+    /* cells[inner][channel] += the terms, all of one channel, for the inner splits from
+     * first_inner up to n_inner; `fresh` starts from zero. */
+    void (*add_pairs)(void *cells, int n_channels, int fresh, const Packed *packed,
+                      int strip, int first_inner, int n_inner, const Term *terms, int n_terms);
+    /* to[j][channel][lane] = from[lane][channel][j], for j < 32 and lane < n_lanes. */
+    void (*mirror)(void *to, const void *from, int n_channels, int n_lanes);
+    /* margins[strip][channel] += the terms, over the rows left of split `within` (-1: all). */
+    void (*add_margins)(void *margins, int n_channels, const Packed *packed, int within,
+                        const Term *terms, int n_terms);
+    /* Continues running[lane] and *sum with values[row] (int32 for the integer types),
+     * and copies them to cells and inner at each close. */
+    void (*add_run)(const Run *run, const void *values, void *running, double *sum,
+                    void *cells, void *inner, int n_channels);
+    /* The same for all classes in one pass: each row adds to channels[row] alone. */
+    void (*add_class_run)(const Run *run, const void *values, const int32_t *channels,
+                          int n_classes, void *running, double *sums, void *cells,
+                          void *inner, int n_channels);
+    void (*subtract)(void *out, const void *whole, const void *part, ptrdiff_t n);
+    /* Sets root and merit, and raises stump, so that inner splits may come in several calls. */
+    void (*find_gains)(const Layout *layout, const Strip *strip, Gains *gains);
+} CellKernels;
+
+typedef struct {
+    const char *name;
+    CellKernels cells[3]; /* by CellType */
+    /* Fills packed->lanes from matrix[row][strip]. */
+    void (*pack)(const Packed *packed, const uint32_t *matrix);
+    /* out[split] = the sum of its words, each times its word's factor. */
+    void (*sign)(const Packed *packed, const uint32_t *factors, uint32_t *out);
+    /* Copies the packed rows of a matrix, keeping the columns set in keep[strip]. */
+    void (*select_columns)(const Packed *packed, const uint32_t *matrix,
+                           const uint32_t *keep, uint32_t *out, int out_strips);
+    /* Bits set in a ^ b, or in a if b is NULL. */
+    ptrdiff_t (*count_bits)(const uint64_t *a, const uint64_t *b, ptrdiff_t n_words);
+    /* Raises best[0] to the best net gain of one level and best[1] to that of two;
+     * returns the first lane that raised best[1] the most, or -1. */
+    int (*pick_root)(const Gains *gains, double penalty, double best[2]);
+    /* Carries the bounds known[0] and known[1] on the sides of one split, of weights
+     * sides[0] and sides[1], to both sides of n others; see NodeSplits.spread. */
+    void (*spread_bounds)(double *left, double *right, const double *weight_left,
+                          const double *overlap, ptrdiff_t n, const double known[2],
+                          const double sides[2], double slope, int subsets_only);
+    /* The weighted sum of the rows' distances, or squared distances, to their centroid.
+     * Equal points give exactly zero. centroid[width] is working space. */
+    double (*scatter)(const Points *points, const int32_t *rows, ptrdiff_t n_rows,
+                      int squared, double *centroid);
+    /* Fills a cloud, given its rows and its arrays. */
+    void (*center)(const Points *points, double *centroid, Cloud *cloud);
+    /* Close lower bounds on the scatter, not squared, of both sides of 32 splits, whose bits
+     * are goes_left[row * stride]. */
+    void (*bound_scatter)(const Cloud *cloud, const uint32_t *goes_left, ptrdiff_t stride,
+                          double bounds[2][LANES]);
+} Kernels;
+
+/* The index-th set that this CPU can run, slowest first; NULL after the last. */
+const Kernels *supported_kernels(int index);
+
+#endif

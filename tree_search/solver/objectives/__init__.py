@@ -1,0 +1,1 @@
+"""What a search minimises: row statistics, leaf losses and rankings."""

@@ -1,0 +1,8 @@
+foreach name : [
+  'misclassification',
+  'objective',
+  'row_errors',
+  'squared_error',
+]
+  cython_modules += 'tree_search/solver/objectives' / name
+endforeach

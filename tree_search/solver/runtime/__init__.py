@@ -1,0 +1,1 @@
+"""The clock, memory, sets of rows and the platform."""

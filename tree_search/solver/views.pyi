@@ -1,9 +1,0 @@
-import numpy as np
-from numpy.typing import NDArray
-from skgrove.tree_search.solver.context import Context
-
-class View:
-    def __init__(self, context: Context) -> None: ...
-    def set_sums(self, sums: NDArray[np.float64]) -> None: ...
-
-class DepthTwo: ...

@@ -1,0 +1,36 @@
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+from skgrove.tree_search.solver.kernels.dispatch cimport Packed
+from skgrove.tree_search.solver.objectives.objective cimport Plan
+from skgrove.tree_search.solver.views.packing cimport Packing
+from skgrove.tree_search.solver.views.view cimport View
+
+
+cdef class BitView(View):
+    # matrix[row][strip] has a bit for each of 32 columns: whether the row goes left.
+    # Only the view's own rows are valid, and row n_rows, which is zero.
+    cdef uint32_t* matrix
+    cdef int n_strips
+    cdef int n_columns
+    cdef int32_t* split  # of each column
+
+    # The source's: by split, its chain and its set of rows.
+    cdef int32_t* chain_of
+    cdef uint64_t* goes_left
+
+    # The view's rows over the parent's columns.
+    cdef Packing packing
+    cdef int32_t* lane_of  # each column's place in the packing
+    cdef Plan every_sum
+    cdef Plan weight_only
+    cdef Plan count_only
+    cdef double* margins
+    cdef double* left_sums
+    cdef uint32_t* keep
+    cdef uint32_t* factors
+    cdef uint32_t* signatures
+    cdef int32_t* seen
+
+    cdef void _sum_margins(self, const Plan* plan, int within) noexcept nogil
+    cdef bint _is_new(self, int lane, uint32_t all_rows, uint32_t mask) noexcept nogil
+    cdef bint _are_alike(self, const Packed* packed, int a, int b) noexcept nogil

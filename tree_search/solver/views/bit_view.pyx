@@ -1,0 +1,252 @@
+"""A table as one bit for each row and split. It suits chains of few cuts."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint16_t
+from libc.string cimport memcpy, memset
+
+from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
+from skgrove.tree_search.solver.runtime.clock cimport Clock
+from skgrove.tree_search.solver.search_config cimport SearchConfig
+from skgrove.tree_search.solver.kernels.dispatch cimport FLOAT64, LANES, WORD_ROWS, n_groups
+from skgrove.tree_search.solver.objectives.objective cimport Scratch
+from skgrove.tree_search.solver.runtime.row_sets cimport mix
+
+import numpy as np
+
+
+@cython.final
+cdef class BitView(View):
+    def __init__(self, SearchConfig config):
+        super().__init__(config)
+        self.n_strips = n_groups(config.n_splits, LANES)
+        self.matrix = <uint32_t*>config.memory.take(config.n_rows + 1, 4 * self.n_strips)
+        self.split = <int32_t*>config.memory.take(self.n_strips * LANES, 4)
+
+    def become_source(self):
+        """Take the memory for the whole table; ``fill`` then writes it."""
+        cdef SearchConfig config = self.config
+        self.chain_of = <int32_t*>config.memory.take(config.n_splits, 4)
+        self.goes_left = <uint64_t*>config.memory.take(
+            self.n_strips * LANES, 8 * config.n_words
+        )
+
+    def fill(self, splits):
+        cdef SearchConfig config = self.config
+        cdef const int32_t[::1] n_cuts = splits.n_cuts
+        cdef const uint8_t[:, ::1] bits = np.ascontiguousarray(splits.bits)
+        cdef const int32_t[:, :] codes = splits.codes
+        cdef const Py_ssize_t[::1] order = config.guide.order
+        cdef Py_ssize_t chain, row, _
+        for chain in range(config.n_chains):
+            for _ in range(n_cuts[chain]):
+                self.split[self.n_columns] = self.n_columns
+                self.chain_of[self.n_columns] = chain
+                self.n_columns += 1
+        with nogil:
+            for row in range(config.n_rows):
+                write_row(self.matrix + row * self.n_strips, n_cuts, bits, codes, order[row])
+            transpose(self.matrix, config.n_rows, self.n_strips, self.goes_left)
+
+    def new_view(self, Clock clock):
+        cdef SearchConfig config = self.config
+        cdef BitView view = BitView(config)
+        cdef Py_ssize_t k, n_sums = config.guide.n_sums
+        cdef Py_ssize_t n_lanes = n_groups(config.n_splits, LANES) * LANES
+        cdef Py_ssize_t n_words = config.n_rows // WORD_ROWS + config.guide.n_strata + 1
+        view.clock, view.packing = clock, Packing(config)
+        view.chain_of, view.goes_left = self.chain_of, self.goes_left
+        view.lane_of = <int32_t*>config.memory.take(n_lanes, 4)
+        view.margins = <double*>config.memory.take(n_lanes, 8 * n_sums)
+        view.left_sums = config.new_sums()
+        view.keep = <uint32_t*>config.memory.take(n_lanes // LANES, 4)
+        view.factors = <uint32_t*>config.memory.take(n_words, 4)
+        view.signatures = <uint32_t*>config.memory.take(n_lanes, 4)
+        view.seen = <int32_t*>config.memory.take(4 * n_lanes + 1, 4)
+        for k in range(n_words):
+            view.factors[k] = <uint32_t>(mix(mix(k + 1)) >> 16) | 1
+        config.new_plan(&view.every_sum)
+        config.new_plan(&view.weight_only)
+        config.new_plan(&view.count_only)
+        view.every_sum.layout.n_channels, view.weight_only.layout.n_channels = n_sums, 1
+        view.count_only.layout.n_channels = 1
+        for k in range(n_sums):
+            view.every_sum.channel[k] = k
+            view.weight_only.channel[k] = 0 if k < config.guide.n_weights else -1
+            view.count_only.channel[k] = 0 if k == n_sums - 1 else -1
+            view.every_sum.sign[k] = view.weight_only.sign[k] = view.count_only.sign[k] = 1
+        return view
+
+    cdef int load(self, View parent, const uint64_t* rows, NodeSplits out) except -1 nogil:
+        cdef const Packed* packed = &self.packing.packed
+        cdef Py_ssize_t k, n_sums = self.config.guide.n_sums
+        cdef double n_rows = out.sums[n_sums - 1], n_left
+        cdef const Plan* plan = &self.every_sum if out.needs_sums else &self.count_only
+        cdef Py_ssize_t n_channels = plan.layout.n_channels
+        cdef const double* margins
+        cdef uint32_t all_rows = 0, mask = 1
+        cdef int lane, split, n_lanes = (<BitView>parent).n_columns
+        self.n_loads += 1
+        memcpy(self.rows, rows, 8 * self.config.n_words)
+        memcpy(self.sums, out.sums, 8 * n_sums)
+        self.packing.pack(rows, NULL, (<BitView>parent).matrix, (<BitView>parent).n_strips)
+        self.clock.tick(packed.n_words * n_lanes + 1000)
+        self._sum_margins(plan, -1)
+
+        self.config.kernels.sign(packed, self.factors, self.signatures)
+        for k in range(packed.n_words):
+            all_rows += real_rows(packed, k, self.config.n_rows) * self.factors[k]
+        while mask < 2 * <uint32_t>n_lanes:
+            mask <<= 1
+        memset(self.seen, -1, mask * sizeof(int32_t))
+        memset(self.keep, 0, packed.n_strips * sizeof(uint32_t))
+        self.n_columns = 0
+        for lane in range(n_lanes):
+            margins = self.margins + lane // LANES * n_channels * LANES + lane % LANES
+            n_left = margins[(n_channels - 1) * LANES]
+            if min(n_left, n_rows - n_left) < self.config.min_sup:
+                continue
+            if not self._is_new(lane, all_rows, mask - 1):
+                continue
+            for k in range(n_channels):
+                self.left_sums[n_sums - n_channels + k] = margins[k * LANES]
+            split = (<BitView>parent).split[lane]
+            out.add(split, self.chain_of[split], self.left_sums)
+            self.keep[lane // LANES] |= <uint32_t>1 << lane % LANES
+            self.split[self.n_columns], self.lane_of[self.n_columns] = split, lane
+            self.n_columns += 1
+
+        self.n_strips = n_groups(self.n_columns, LANES)
+        if not out.sides_are_leaves:
+            memset(self.matrix + self.config.n_rows * self.n_strips, 0, 4 * self.n_strips)
+            self.config.kernels.select_columns(
+                packed, (<BitView>parent).matrix, self.keep, self.matrix, self.n_strips
+            )
+        return 0
+
+    cdef void _sum_margins(self, const Plan* plan, int within) noexcept nogil:
+        cdef const Packed* packed = &self.packing.packed
+        cdef int n_channels = plan.layout.n_channels
+        cdef int n_terms = self.packing.make_terms(plan)
+        memset(self.margins, 0, sizeof(double) * LANES * packed.n_strips * n_channels)
+        self.config.kernels.cells[<int>FLOAT64].add_margins(
+            self.margins, n_channels, packed, within, self.packing.terms, n_terms
+        )
+
+    cdef bint _is_new(self, int lane, uint32_t all_rows, uint32_t mask) noexcept nogil:
+        """Whether no earlier column divides the rows as this one does, either way round."""
+        cdef const Packed* packed = &self.packing.packed
+        if column(packed, lane)[0] & 1:
+            self.signatures[lane] = all_rows - self.signatures[lane]
+        cdef uint32_t slot = <uint32_t>mix(self.signatures[lane]) & mask
+        while self.seen[slot] >= 0:
+            if self.signatures[self.seen[slot]] == self.signatures[lane]:
+                if self._are_alike(packed, self.seen[slot], lane):
+                    return False
+            slot = (slot + 1) & mask
+        self.seen[slot] = lane
+        return True
+
+    cdef bint _are_alike(self, const Packed* packed, int a, int b) noexcept nogil:
+        cdef const uint16_t* first = column(packed, a)
+        cdef const uint16_t* second = column(packed, b)
+        cdef bint are_opposite = (first[0] ^ second[0]) & 1
+        cdef Py_ssize_t word
+        for word in range(packed.n_words):
+            if first[word * LANES] ^ second[word * LANES] != (
+                real_rows(packed, word, self.config.n_rows) if are_opposite else 0
+            ):
+                return False
+        return True
+
+    cdef void find_overlaps(
+        self, NodeSplits candidates, Py_ssize_t candidate, double* out
+    ) noexcept nogil:
+        cdef int k
+        self._sum_margins(&self.weight_only, self.lane_of[candidate])
+        for k in range(self.n_columns):
+            out[k] = self.margins[self.lane_of[k]]
+
+    cdef int bound_leaves(self, NodeSplits candidates, Scratch* scratch) except -1 nogil:
+        return self.config.objective.bound_leaves(
+            self.rows, self.matrix, self.n_columns, candidates.lower, scratch, self.clock
+        )
+
+    cdef void split_rows(
+        self, int split, const uint64_t* rows, uint64_t* left, uint64_t* right
+    ) noexcept nogil:
+        cdef Py_ssize_t word, n_words = self.config.n_words
+        cdef const uint64_t* goes_left = self.goes_left + split * n_words
+        for word in range(n_words):
+            left[word] = rows[word] & goes_left[word]
+            right[word] = rows[word] & ~goes_left[word]
+
+
+cdef inline const uint16_t* column(const Packed* packed, int lane) noexcept nogil:
+    return packed.lanes + lane // LANES * packed.n_words * LANES + lane % LANES
+
+
+cdef inline uint16_t real_rows(
+    const Packed* packed, Py_ssize_t word, Py_ssize_t filler
+) noexcept nogil:
+    """The bits of a word that are not padding."""
+    cdef int n = WORD_ROWS
+    while packed.rows[word * WORD_ROWS + n - 1] == filler:
+        n -= 1
+    return (1 << n) - 1
+
+
+cdef inline void write_row(
+    uint32_t* out,
+    const int32_t[::1] n_cuts,
+    const uint8_t[:, ::1] bits,
+    const int32_t[:, :] codes,
+    Py_ssize_t row,
+) noexcept nogil:
+    cdef size_t chain, split, n_short = 0, n_long = 0, first = 0
+    if codes.shape[0] == 0:
+        for split in range(<size_t>bits.shape[1]):
+            out[split // 4] |= <uint32_t>bits[row, split] << 8 * (split % 4)
+        return
+    for chain in range(<size_t>n_cuts.shape[0]):
+        if n_cuts[chain] == 1:
+            out[first // LANES] |= (
+                <uint32_t>(bits[row, n_short // 8] >> n_short % 8 & 1) << first % LANES
+            )
+            n_short += 1
+        else:
+            set_bits(out, first + codes[n_long, row], first + n_cuts[chain])
+            n_long += 1
+        first += n_cuts[chain]
+
+
+cdef inline void set_bits(uint32_t* out, size_t start, size_t end) noexcept nogil:
+    cdef size_t n
+    while start < end:
+        n = min(end - start, LANES - start % LANES)
+        out[start // LANES] |= <uint32_t>(((<uint64_t>1 << n) - 1) << start % LANES)
+        start += n
+
+
+cdef void transpose(
+    const uint32_t* matrix, Py_ssize_t n_rows, Py_ssize_t n_strips, uint64_t* out
+) noexcept nogil:
+    """From bits by row to bits by split, swapping ever smaller blocks of 64 x 32."""
+    cdef Py_ssize_t word, strip, k, size, n_words = n_groups(n_rows, 64)
+    cdef uint64_t block[32]
+    cdef uint64_t mask, swapped
+    for word in range(n_words):
+        for strip in range(n_strips):
+            memset(block, 0, sizeof(block))
+            for k in range(min(64, n_rows - 64 * word)):
+                block[k % 32] |= <uint64_t>matrix[(64 * word + k) * n_strips + strip] << (k & 32)
+            size, mask = 16, 0x0000FFFF0000FFFFULL
+            while size:
+                for k in range(32):
+                    if not k & size:
+                        swapped = (block[k] >> size ^ block[k + size]) & mask
+                        block[k] ^= swapped << size
+                        block[k + size] ^= swapped
+                size >>= 1
+                mask ^= mask << size
+            for k in range(LANES):
+                out[(strip * LANES + k) * n_words + word] = block[k]

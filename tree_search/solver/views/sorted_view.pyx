@@ -1,0 +1,164 @@
+"""A table as its rows in the order of each chain. It suits chains of many cuts."""
+
+cimport cython
+from libc.string cimport memcpy, memset
+
+from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
+from skgrove.tree_search.solver.runtime.clock cimport Clock
+from skgrove.tree_search.solver.search_config cimport SearchConfig
+from skgrove.tree_search.solver.objectives.objective cimport Part
+from skgrove.tree_search.solver.runtime.row_sets cimport has_row
+from skgrove.tree_search.solver.runtime.platform cimport lowest_bit
+
+import numpy as np
+
+
+@cython.final
+cdef class SortedView(View):
+    def __init__(self, SearchConfig config):
+        super().__init__(config)
+        # Narrowing writes one entry past those that it keeps.
+        self.stride = config.n_rows + 1
+        self.sorted_rows = <int32_t*>config.memory.take(config.n_chains, 4 * self.stride)
+        self.sorted_codes = <int32_t*>config.memory.take(config.n_chains, 4 * self.stride)
+
+    def become_source(self):
+        """Take the memory for the whole table; ``fill`` then writes it."""
+        cdef SearchConfig config = self.config
+        self.codes = <int32_t*>config.memory.take(config.n_chains, 4 * config.n_rows)
+        self.first_split = <int32_t*>config.memory.take(config.n_chains + 1, 4)
+        self.chain_of = <int32_t*>config.memory.take(config.n_splits, 4)
+        self.n_values = config.guide.n_parts // config.guide.n_strata - 1
+        self.row_values = <double*>config.memory.take(config.n_rows, 8 * self.n_values)
+        self.row_sums = <int32_t*>config.memory.take(config.n_rows, 4 * self.n_values)
+
+    def fill(self, splits):
+        cdef SearchConfig config = self.config
+        cdef Py_ssize_t chain, split
+        short, long = iter(splits.unpacked_bits().T), iter(splits.codes)
+        self.n_rows = config.n_rows
+        for chain, n_cuts in enumerate(splits.n_cuts):
+            self.first_split[chain + 1] = self.first_split[chain] + n_cuts
+            for split in range(self.first_split[chain], self.first_split[chain + 1]):
+                self.chain_of[split] = chain
+            codes = (next(long) if n_cuts > 1 else 1 - next(short))[config.guide.order]
+            # Narrow integers are sorted by radix.
+            rows = np.argsort(codes.astype(np.min_scalar_type(n_cuts)), kind="stable")
+            write(self.codes + chain * self.n_rows, codes)
+            write(self.sorted_rows + chain * self.stride, rows)
+            write(self.sorted_codes + chain * self.stride, codes[rows])
+        fill_row_values(self)
+
+    def new_view(self, Clock clock):
+        cdef SearchConfig config = self.config
+        cdef SortedView view = SortedView(config)
+        view.clock, view.codes, view.n_values = clock, self.codes, self.n_values
+        view.first_split, view.chain_of = self.first_split, self.chain_of
+        view.row_values, view.row_sums = self.row_values, self.row_sums
+        view.is_member = <uint8_t*>config.memory.take(config.n_rows, 1)
+        view.left_weights = <double*>config.memory.take(config.n_rows, 8)
+        view.left_sums = config.new_sums()
+        return view
+
+    cdef int narrow(self, SortedView parent, const uint64_t* rows) except -1 nogil:
+        cdef Py_ssize_t chain, k, n = 0, n_before = parent.n_rows
+        cdef const int32_t* from_rows
+        cdef const int32_t* from_codes
+        cdef int32_t* to_rows
+        cdef int32_t* to_codes
+        cdef int32_t row
+        cdef uint8_t* is_member = self.is_member
+        memcpy(self.rows, rows, 8 * self.config.n_words)
+        for k in range(n_before):
+            is_member[parent.sorted_rows[k]] = has_row(rows, parent.sorted_rows[k])
+        for chain in range(self.config.n_chains):
+            from_rows = parent.sorted_rows + chain * self.stride
+            from_codes = parent.sorted_codes + chain * self.stride
+            to_rows = self.sorted_rows + chain * self.stride
+            to_codes = self.sorted_codes + chain * self.stride
+            n = 0
+            for k in range(n_before):
+                row = from_rows[k]
+                to_rows[n], to_codes[n] = row, from_codes[k]
+                n += is_member[row]
+            self.clock.tick(n_before)
+        self.n_rows = n
+        return 0
+
+    cdef int load(self, View parent, const uint64_t* rows, NodeSplits out) except -1 nogil:
+        self.narrow(<SortedView>parent, rows)
+        cdef Py_ssize_t chain, k, at, min_sup = self.config.min_sup
+        cdef int n_sums = self.config.guide.n_sums
+        cdef const int32_t* sorted_rows
+        cdef const int32_t* codes
+        for chain in range(self.config.n_chains):
+            sorted_rows = self.sorted_rows + chain * self.stride
+            codes = self.sorted_codes + chain * self.stride
+            memset(self.left_sums, 0, n_sums * sizeof(double))
+            for k in range(self.n_rows - min_sup):
+                for at in range(
+                    <Py_ssize_t>sorted_rows[k] * self.n_values,
+                    <Py_ssize_t>(sorted_rows[k] + 1) * self.n_values,
+                ):
+                    self.left_sums[self.row_sums[at]] += self.row_values[at]
+                if codes[k] != codes[k + 1] and k + 1 >= min_sup:
+                    self.left_sums[n_sums - 1] = k + 1
+                    out.add(self.first_split[chain] + codes[k], <int>chain, self.left_sums)
+            self.clock.tick(20 * self.n_rows)
+        return 0
+
+    cdef void find_overlaps(
+        self, NodeSplits candidates, Py_ssize_t candidate, double* out
+    ) noexcept nogil:
+        cdef Py_ssize_t k, at = 0, n_left = candidates.n_left[candidate]
+        cdef int chain = candidates.chain[candidate]
+        cdef const int32_t* rows = self.sorted_rows + chain * self.stride
+        cdef double* weights = self.left_weights
+        cdef double total = 0
+        for k in range(self.n_rows):
+            weights[rows[k]] = self.config.guide.row_weights[rows[k]] if k < n_left else 0
+        chain = -1
+        for k in range(candidates.size):
+            if candidates.chain[k] != chain:
+                chain, at, total = candidates.chain[k], 0, 0
+                rows = self.sorted_rows + chain * self.stride
+            while at < candidates.n_left[k]:
+                total += weights[rows[at]]
+                at += 1
+            out[k] = total
+
+    cdef void split_rows(
+        self, int split, const uint64_t* rows, uint64_t* left, uint64_t* right
+    ) noexcept nogil:
+        cdef int bit, chain = self.chain_of[split], cut = split - self.first_split[chain]
+        cdef const int32_t* codes = self.codes + chain * self.config.n_rows
+        cdef uint64_t bits, goes_left
+        cdef Py_ssize_t word
+        for word in range(self.config.n_words):
+            bits, goes_left = rows[word], 0
+            while bits:
+                bit = lowest_bit(bits)
+                goes_left |= <uint64_t>(codes[64 * word + bit] <= cut) << bit
+                bits &= bits - 1
+            left[word], right[word] = goes_left, rows[word] & ~goes_left
+
+
+cdef int write(int32_t* out, values) except -1:
+    np.asarray(<int32_t[:len(values)]>out)[:] = values
+    return 0
+
+
+cdef void fill_row_values(SortedView view) noexcept:
+    """Every stratum has as many parts, and those of the row count come last."""
+    cdef SearchConfig config = view.config
+    cdef const Part* part
+    cdef Py_ssize_t k, row, at
+    for k in range(view.n_values * config.guide.n_strata):
+        part = config.guide.parts + k
+        for row in range(
+            config.guide.stratum_starts[part.stratum],
+            config.guide.stratum_starts[part.stratum + 1],
+        ):
+            at = row * view.n_values + k // config.guide.n_strata
+            view.row_sums[at] = part.sum
+            view.row_values[at] = part.weight * (part.values[row] if part.values else 1)
