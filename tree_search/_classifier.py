@@ -38,6 +38,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         The least share of all weight in a leaf, up to 0.5. It keeps rows of little
         weight from getting leaves of their own. With unequal weights, the search is
         then as slow as with an ``error_function``; ``min_sup`` is far cheaper.
+    {shrinkage}
 
     Attributes
     ----------
@@ -92,6 +93,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         error_function_input: str = "class_counts",
         class_weight: dict[Any, float] | str | None = None,
         min_weight_fraction_leaf: float = 0.0,
+        shrinkage: float = 0.0,
     ) -> None:
         super().__init__(
             max_depth=max_depth,
@@ -121,6 +123,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         self.error_function_input = error_function_input
         self.class_weight = class_weight
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.shrinkage = shrinkage
 
     def _read(
         self, X: Any, y: Any, sample_weight: Any = None, **_: Any
@@ -128,6 +131,11 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         takes_counts = self.error_function_input == "class_counts"
         if self.error_function is None and not takes_counts:
             raise ValueError("error_function_input='indices' needs an error_function.")
+        if self.shrinkage and self.error_function is not None:
+            raise ValueError(
+                "shrinkage cannot be used with an error_function, which chooses each "
+                "leaf's class from its rows and not from shrunk class shares."
+            )
         table = self._read_table(X)
         self.classes_, labels = read_labels(self, y)
         self.n_classes_ = len(self.classes_)

@@ -1,9 +1,10 @@
-"""The version of the pickle format, and the classes that pickle as plain data."""
+"""The version of the pickle format, and how older pickles are brought up to it."""
 
-from dataclasses import fields
+import inspect
+from dataclasses import MISSING, fields
 from typing import Any
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def check_format_version(version: int) -> None:
@@ -15,8 +16,25 @@ def check_format_version(version: int) -> None:
         )
 
 
+def parameter_defaults(cls: type) -> dict[str, Any]:
+    """The default of each constructor parameter, for the pickles that predate it.
+
+    The bases count too: a user's subclass need not repeat all of their parameters.
+    """
+    return {
+        name: parameter.default
+        for base in reversed(cls.__mro__)
+        if inspect.isfunction(constructor := vars(base).get("__init__"))
+        for name, parameter in inspect.signature(constructor).parameters.items()
+        if parameter.default is not parameter.empty
+    }
+
+
 class PlainPickle:
-    """Pickles a frozen dataclass as a dict of its fields and the format version."""
+    """Pickles a frozen dataclass as a dict of its fields and the format version.
+
+    A field that an older pickle lacks takes its default.
+    """
 
     def __getstate__(self) -> dict[str, Any]:
         names = (field.name for field in fields(self))  # type: ignore[arg-type]
@@ -25,4 +43,9 @@ class PlainPickle:
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
         check_format_version(state.pop("format_version"))
+        for field in fields(self):  # type: ignore[arg-type]
+            if field.default_factory is not MISSING:
+                state.setdefault(field.name, field.default_factory())
+            elif field.default is not MISSING:
+                state.setdefault(field.name, field.default)
         self.__dict__.update(state)

@@ -1,5 +1,6 @@
 """The optimal regression tree."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from skgrove.tree_search.fitting.docstrings import with_shared_docs
 from skgrove.tree_search.fitting.parameters import check_length, check_weights
 from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
 from skgrove.tree_search.fitting.targets import Values
+from skgrove.tree_search.rules import Rule
+from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
 from skgrove.tree_search.table import Table, read_numbers
 from sklearn.base import RegressorMixin
 
@@ -22,6 +25,7 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
     Parameters
     ----------
     {parameters}
+    {shrinkage}
 
     Attributes
     ----------
@@ -36,6 +40,59 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
     >>> model.predict([[0], [7]]).tolist()
     [2.0, 11.0]
     """
+
+    def __init__(
+        self,
+        *,
+        max_depth: int = 3,
+        min_sup: float = 1,
+        leaf_penalty: float = 0.0,
+        max_time: float | None = 600.0,
+        max_error: float | None = None,
+        max_memory: float = 2048,
+        max_thresholds: int | None = DEFAULT_MAX_THRESHOLDS,
+        categorical_features: Any = "from_dtype",
+        heuristic: str = "information_gain",
+        always_sort: bool = True,
+        fast_d2: bool = True,
+        similarity_lb: bool = True,
+        dynamic_branching: bool = True,
+        discrepancy: Rule | None = None,
+        topk: Rule | None = None,
+        gain: Rule | None = None,
+        purity: Rule | None = None,
+        restart: Rule | None = None,
+        rules: Sequence[Any] | None = None,
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        shrinkage: float = 0.0,
+    ) -> None:
+        super().__init__(
+            max_depth=max_depth,
+            min_sup=min_sup,
+            leaf_penalty=leaf_penalty,
+            max_time=max_time,
+            max_error=max_error,
+            max_memory=max_memory,
+            max_thresholds=max_thresholds,
+            categorical_features=categorical_features,
+            heuristic=heuristic,
+            always_sort=always_sort,
+            fast_d2=fast_d2,
+            similarity_lb=similarity_lb,
+            dynamic_branching=dynamic_branching,
+            discrepancy=discrepancy,
+            topk=topk,
+            gain=gain,
+            purity=purity,
+            restart=restart,
+            rules=rules,
+            n_jobs=n_jobs,
+            warm_start=warm_start,
+            verbose=verbose,
+        )
+        self.shrinkage = shrinkage
 
     def _read(
         self, X: Any, y: Any, sample_weight: Any = None, **_: Any

@@ -67,6 +67,9 @@ class Tree(PlainPickle):
         The training rows of non-zero weight that reach the node.
     weighted_n_node_samples : ndarray of float64, shape (node_count,)
         Their total weight.
+    unshrunk_value : ndarray of float64 or None
+        With ``shrinkage``, what ``value`` was before it. ``value`` and ``label`` are
+        then the shrunk ones; ``error`` and ``impurity`` are not.
     """
 
     children_left: NDArray[np.intp]
@@ -82,6 +85,7 @@ class Tree(PlainPickle):
     error: NDArray[np.float64]
     n_node_samples: NDArray[np.intp]
     weighted_n_node_samples: NDArray[np.float64]
+    unshrunk_value: NDArray[np.float64] | None = None
 
     def __repr__(self) -> str:
         return f"Tree(n_leaves={self.n_leaves}, max_depth={self.max_depth})"
@@ -107,10 +111,15 @@ class Tree(PlainPickle):
         return int(self._depths().max())
 
     @property
+    def training_value(self) -> NDArray[np.float64]:
+        """Each node's value on its own training rows, whatever the shrinkage."""
+        return self.value if self.unshrunk_value is None else self.unshrunk_value
+
+    @property
     def impurity(self) -> NDArray[np.float64]:
         """Each node's Gini impurity or, without classes, its error per unit weight."""
         if self.value.shape[2] > 1:
-            return 1.0 - np.square(self.value[:, 0]).sum(axis=1)
+            return 1.0 - np.square(self.training_value[:, 0]).sum(axis=1)
         return self.error / self.weighted_n_node_samples
 
     def _depths(self) -> NDArray[np.intp]:

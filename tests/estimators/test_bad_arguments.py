@@ -12,6 +12,7 @@ BAD_VALUES = {
     "max_depth": [-1, 65, 2.5, None, True],
     "min_sup": [0, -1, 1.0, 2.5, nan, "1"],
     "leaf_penalty": [-1, nan, inf],
+    "shrinkage": [-1, nan, inf, None],
     "max_time": [0, -1, nan, "long"],
     "max_error": [-1, nan],
     "max_memory": [0, nan, inf, None],

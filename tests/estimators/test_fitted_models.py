@@ -227,8 +227,8 @@ def test_many_levels_of_mixed_types_still_take_either_type():
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_a_pickle_of_a_later_format_is_refused(estimator, monkeypatch):
-    monkeypatch.setattr(base, "FORMAT_VERSION", 2)
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    monkeypatch.setattr(base, "FORMAT_VERSION", 3)
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         pickle.loads(pickle.dumps(estimator()))
 
 
@@ -244,9 +244,12 @@ def test_docstrings_match_signatures_and_attributes(estimator):
     assert set(re.findall(r"^(\w+) : ", attributes, re.M)) == fitted
 
 
-@pytest.mark.parametrize("estimator", [DL85Classifier, DL85Cluster])
+@pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_defaults_agree_between_estimators(estimator):
-    assert DL85Regressor().get_params().items() <= estimator().get_params().items()
+    shared = inspect.signature(base.BaseOptimalTree).parameters.values()
+    assert {
+        p.name: p.default for p in shared
+    }.items() <= estimator().get_params().items()
 
 
 def test_every_rule_imports_from_the_top():

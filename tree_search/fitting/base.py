@@ -11,12 +11,18 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from scipy import sparse
-from skgrove.tree_search._format import FORMAT_VERSION, check_format_version
+from skgrove.tree_search._format import (
+    FORMAT_VERSION,
+    check_format_version,
+    parameter_defaults,
+)
+from skgrove.tree_search._integrity import check_loaded_tree
 from skgrove.tree_search._tree import decision_paths, feature_importances
 from skgrove.tree_search.export import ExportMixin
 from skgrove.tree_search.fitting.assembly import assemble_tree, find_leaves
 from skgrove.tree_search.fitting.parameters import check_parameters, solver_settings
 from skgrove.tree_search.fitting.progress import progress_line
+from skgrove.tree_search.fitting.shrinkage import shrink
 from skgrove.tree_search.fitting.targets import Target
 from skgrove.tree_search.fitting.warm_start import PausedSearch, describe_problem
 from skgrove.tree_search.rules import Rule, build_rules
@@ -125,7 +131,8 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
             )
             with self._open_search(candidates, target, settings, rules) as search:
                 self._run(search, started, callback)
-                self.tree_ = assemble_tree(search.tree, candidates, table, target)
+                tree = assemble_tree(search.tree, candidates, table, target)
+                self.tree_ = shrink(tree, getattr(self, "shrinkage", 0), target)
                 self._record(search, table)
             self.exhaustive_splits_ = candidates.exhaustive
             self._describe_leaves(whole)
@@ -299,5 +306,11 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
-        check_format_version(state.pop("format_version"))
+        version = state.pop("format_version")
+        check_format_version(version)
+        if version < FORMAT_VERSION:
+            state = parameter_defaults(type(self)) | state
+        if "tree_" in state:
+            tree, columns = state["tree_"], state["_columns"]
+            check_loaded_tree(tree, columns, state["n_features_in_"])
         super().__setstate__(state)

@@ -55,10 +55,18 @@ n_jobs : int or None, default=None
     :class:`joblib.parallel_config` says otherwise.
 warm_start : bool, default=False
     Keep the search in memory, so that fitting the same problem again resumes it.
-    Only ``max_time``, ``max_error``, ``n_jobs`` and ``verbose`` may differ; other
-    data or parameters start a new search. Pickles and clones do not carry it.
+    Only ``max_time``, ``max_error``, ``n_jobs``, ``verbose`` and ``shrinkage`` may
+    differ; other data or parameters start a new search. Pickles and clones do not
+    carry it.
 verbose : int, default=0
     If positive, show the time, pass, best error and lower bound as they change."""
+
+_SHRINKAGE = """\
+shrinkage : float, default=0.0
+    Draws each node's prediction towards its ancestors': the step from a node of
+    weight ``w`` (its rows, without weights) to a child is divided by
+    ``1 + shrinkage / w``. Predictions and exports change; the search and
+    ``train_error_`` do not."""
 
 _ATTRIBUTES = """\
 tree_ : Tree
@@ -89,8 +97,9 @@ T = TypeVar("T", bound=type)
 
 
 def with_shared_docs(cls: T) -> T:
-    """Fill in ``{parameters}`` and ``{attributes}`` in a class's docstring."""
+    """Fill in the shared parts, such as ``{parameters}``, in a class's docstring."""
     if cls.__doc__:  # None under python -OO.
         text = inspect.cleandoc(cls.__doc__).replace("{parameters}", _PARAMETERS)
+        text = text.replace("{shrinkage}", _SHRINKAGE)
         cls.__doc__ = text.replace("{attributes}", _ATTRIBUTES)
     return cls

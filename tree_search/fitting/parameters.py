@@ -44,6 +44,7 @@ _REQUIREMENTS: dict[str, Requirement] = {
         "an integer of at least 1, or a fraction strictly between 0 and 1",
     ),
     "leaf_penalty": (_is_amount, "a finite number of at least 0"),
+    "shrinkage": (_is_amount, "a finite number of at least 0"),
     "max_time": _or_none(lambda x: _is_number(x) and x > 0, "a number above 0"),
     "max_error": _or_none(lambda x: _is_number(x) and x >= 0, "a number of at least 0"),
     "max_memory": (

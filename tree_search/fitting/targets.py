@@ -80,6 +80,10 @@ class Target(ABC):
     def summarize(self, partition: Partition) -> Summary:
         """What each node predicts, and the error that it makes."""
 
+    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
+        """Each node's label, if ``value`` were its value. Shrinkage needs this."""
+        raise NotImplementedError
+
 
 class Classes(Target):
     """Class numbers, with the built-in error or the user's."""
@@ -138,6 +142,9 @@ class Classes(Target):
             error[node], label[node] = self._ask(data)
         return shares[:, None], label, error
 
+    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
+        return value[:, 0].argmax(axis=1)
+
     @cached_property
     def _is_unweighted(self) -> bool:
         return bool((self.weights == 1).all())
@@ -182,7 +189,10 @@ class Values(Target):
                 self.targets[rows], self.weights[rows]
             )
             error[node] = self._error(rows, deviations)
-        return value, np.full(partition.n_nodes, -1, dtype=np.intp), error
+        return value, self.label_of(value), error
+
+    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
+        return np.full(len(value), -1, dtype=np.intp)
 
     def _error(self, rows: NDArray[np.intp], deviations: NDArray[np.float64]) -> float:
         return total_error(deviations, self.weights[rows], squared=True)

@@ -9,7 +9,14 @@ from skgrove.tree_search.solver import Search
 from skgrove.tree_search.splits import Candidates
 from sklearn.base import BaseEstimator, clone
 
-_FREE_TO_CHANGE = {"max_time", "max_error", "n_jobs", "verbose", "warm_start"}
+_FREE_TO_CHANGE = {
+    "max_time",
+    "max_error",
+    "n_jobs",
+    "verbose",
+    "warm_start",
+    "shrinkage",
+}
 
 # These act only through the splits and the weights, which are compared instead.
 _SEEN_IN_DATA = {"categorical_features", "class_weight"}
