@@ -19,6 +19,31 @@ add_project_arguments(
   language: 'c',
 )
 
+# The instruction sets that the kernels are compiled for, with the flags of each.
+instruction_sets = {'portable': []}
+if host_machine.cpu_family() == 'aarch64'
+  instruction_sets += {'neon': []}
+elif host_machine.cpu_family() == 'x86_64' and cc.get_id() == 'msvc'
+  instruction_sets += {'avx2': ['/arch:AVX2'], 'avx512bw': ['/arch:AVX512'], 'avx512': ['/arch:AVX512']}
+elif host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-mpopcnt', '-mbmi2', '-mavx2']
+  if host_machine.system() == 'windows' and cc.get_id() == 'gcc'
+    # GCC spills wide registers as if Windows aligned the stack for them (GCC bug 54412).
+    avx2 += '-Wa,-muse-unaligned-vector-move'
+  endif
+  avx512bw = avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
+  avx512bw += cc.get_supported_arguments('-mprefer-vector-width=512')
+  instruction_sets += {
+    'avx2': avx2,
+    'avx512bw': avx512bw,
+    'avx512': avx512bw + ['-mavx512bitalg', '-mavx512vpopcntdq'],
+  }
+endif
+kernel_options = {
+  'include_directories': include_directories('tree_search/solver'),
+  'gnu_symbol_visibility': 'hidden',
+}
+
 install_subdir('package', install_dir: py.get_install_dir() / 'skgrove', strip_directory: true)
 foreach folder : ['tree_search', 'ensemble']
   install_subdir(
@@ -27,10 +52,11 @@ foreach folder : ['tree_search', 'ensemble']
 endforeach
 
 # Each folder adds its own, as paths from the top without a suffix: the .pyx files, the
-# .pxd files that have no .pyx, and the C sources of the modules that have any.
+# .pxd files that have no .pyx, and the C sources and libraries of the modules that have any.
 cython_modules = []
 cython_headers = []
 c_sources = {}
+c_libraries = {}
 subdir('tree_search')
 subdir('ensemble')
 
@@ -86,6 +112,7 @@ foreach module : cython_modules
   py.extension_module(
     fs.name(module), generated, c_sources.get(module, []),
     include_directories: [fs.parent(module), 'tree_search/solver'],
+    link_with: c_libraries.get(module, []),
     dependencies: cc.find_library('m', required: false),
     subdir: 'skgrove' / fs.parent(module),
     install: true,

@@ -13,9 +13,9 @@ cdef extern from "kernels/kernels.h" nogil:
         TILE
 
     ctypedef enum CellType:
-        INT16
-        INT32
-        FLOAT64
+        INT16 "CELL_INT16"
+        INT32 "CELL_INT32"
+        FLOAT64 "CELL_FLOAT64"
 
     ctypedef enum Formula:
         SIGNED

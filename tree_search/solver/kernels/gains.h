@@ -156,7 +156,7 @@ INLINE void TYPED(gains_by_formula)(const Layout *layout, const Strip *strip,
     if (layout->formula == SIGNED && !counted) TYPED(signed_gains)(strip, whole, gains);
 }
 
-static TARGET void TYPED(find_gains)(const Layout *layout, const Strip *strip, Gains *gains) {
+static void TYPED(find_gains)(const Layout *layout, const Strip *strip, Gains *gains) {
     const Cell *whole = strip->whole;
     if (layout->min_sup == 1) {
         if (whole) TYPED(gains_by_formula)(layout, strip, whole, 0, gains);

@@ -1,7 +1,7 @@
 /* The vector loops of the solver, one set for each instruction set.
  *
  * A vector holds one number for each of 32 splits, a "strip". Every set gives the same
- * bits: sums are exact (see objectives.pxd) and nothing is reduced across lanes.
+ * bits: sums are exact (see objective.pxd) and nothing is reduced across lanes.
  */
 #ifndef SKGROVE_KERNELS_H
 #define SKGROVE_KERNELS_H
@@ -18,7 +18,7 @@ enum {
     BATCH_WORDS = 256 /* most words in one add_pairs call, so that they stay in L1 */
 };
 
-typedef enum { INT16, INT32, FLOAT64 } CellType;
+typedef enum { CELL_INT16, CELL_INT32, CELL_FLOAT64 } CellType;
 
 typedef enum {
     SIGNED,  /* one channel: the weight of one class minus that of the other */

@@ -1,6 +1,10 @@
-/* One set of kernels, for the instruction set named by ISA and TARGET; see kernels.h. */
+/* One set of kernels, built on the primitives of the file that includes this; see kernels.h. */
 
-#define TYPED(function) JOIN(NAME(function), Cell)
+#define JOIN_(a, b) a##_##b
+#define JOIN(a, b) JOIN_(a, b)
+#define QUOTE_(a) #a
+#define QUOTE(a) QUOTE_(a)
+#define TYPED(function) JOIN(function, Cell)
 
 #define Cell int16_t
 #define IS_FLOAT 0
@@ -20,7 +24,7 @@
 #undef IS_FLOAT
 #include "scatter.h"
 
-static TARGET void NAME(pack)(const Packed *packed, const uint32_t *matrix) {
+static void pack(const Packed *packed, const uint32_t *matrix) {
     const ptrdiff_t n_strips = packed->n_strips, n_words = packed->n_words;
     for (ptrdiff_t w = 0; w < n_words; w++) {
         const int32_t *rows = packed->rows + w * WORD_ROWS;
@@ -28,7 +32,7 @@ static TARGET void NAME(pack)(const Packed *packed, const uint32_t *matrix) {
             ALIGNED uint16_t word[LANES] = {0};
             UNROLL for (int r = 0; r < WORD_ROWS; r++) {
                 ALIGNED int16_t set[LANES];
-                NAME(expand)(matrix[rows[r] * n_strips + strip], set);
+                expand(matrix[rows[r] * n_strips + strip], set);
                 EACH_LANE word[lane] |= set[lane] & LANE_BIT[r];
             }
             uint16_t *out = packed->lanes + (strip * n_words + w) * LANES;
@@ -37,7 +41,7 @@ static TARGET void NAME(pack)(const Packed *packed, const uint32_t *matrix) {
     }
 }
 
-static TARGET void NAME(sign)(const Packed *packed, const uint32_t *factors, uint32_t *out) {
+static void sign(const Packed *packed, const uint32_t *factors, uint32_t *out) {
     const uint16_t *lanes = packed->lanes;
     for (int strip = 0; strip < packed->n_strips; strip++, out += LANES) {
         ALIGNED uint32_t sum[LANES] = {0};
@@ -47,9 +51,9 @@ static TARGET void NAME(sign)(const Packed *packed, const uint32_t *factors, uin
     }
 }
 
-static TARGET void NAME(select_columns)(const Packed *packed, const uint32_t *matrix,
-                                        const uint32_t *keep, uint32_t *out,
-                                        int out_strips) {
+static void select_columns(const Packed *packed, const uint32_t *matrix,
+                           const uint32_t *keep, uint32_t *out,
+                           int out_strips) {
     const ptrdiff_t n_strips = packed->n_strips;
     for (ptrdiff_t r = 0; r < packed->n_words * WORD_ROWS; r++) {
         const uint32_t *from = matrix + packed->rows[r] * n_strips;
@@ -57,8 +61,8 @@ static TARGET void NAME(select_columns)(const Packed *packed, const uint32_t *ma
         uint64_t pending = 0;
         int n_pending = 0;
         for (ptrdiff_t strip = 0; strip < n_strips; strip++) {
-            pending |= (uint64_t)NAME(extract)(from[strip], keep[strip]) << n_pending;
-            n_pending += NAME(popcount)(keep[strip]);
+            pending |= (uint64_t)extract_bits(from[strip], keep[strip]) << n_pending;
+            n_pending += count_ones(keep[strip]);
             if (n_pending >= LANES) {
                 *to++ = (uint32_t)pending;
                 pending >>= LANES;
@@ -69,17 +73,17 @@ static TARGET void NAME(select_columns)(const Packed *packed, const uint32_t *ma
     }
 }
 
-static TARGET ptrdiff_t NAME(count_bits)(const uint64_t *a, const uint64_t *b,
-                                         ptrdiff_t n_words) {
+static ptrdiff_t count_bits(const uint64_t *a, const uint64_t *b,
+                            ptrdiff_t n_words) {
     ptrdiff_t count = 0;
     if (b)
-        for (ptrdiff_t w = 0; w < n_words; w++) count += NAME(popcount)(a[w] ^ b[w]);
+        for (ptrdiff_t w = 0; w < n_words; w++) count += count_ones(a[w] ^ b[w]);
     else
-        for (ptrdiff_t w = 0; w < n_words; w++) count += NAME(popcount)(a[w]);
+        for (ptrdiff_t w = 0; w < n_words; w++) count += count_ones(a[w]);
     return count;
 }
 
-static TARGET int NAME(pick_root)(const Gains *gains, double penalty, double best[2]) {
+static int pick_root(const Gains *gains, double penalty, double best[2]) {
     ALIGNED double net[2][LANES];
     int64_t raised = 0;
     const double one_level = best[0], two_levels = best[1];
@@ -104,11 +108,11 @@ static TARGET int NAME(pick_root)(const Gains *gains, double penalty, double bes
     return -1;
 }
 
-static TARGET void NAME(spread_bounds)(double *left, double *right,
-                                       const double *weight_left, const double *overlap,
-                                       ptrdiff_t n, const double known[2],
-                                       const double sides[2], double slope,
-                                       int subsets_only) {
+static void spread_bounds(double *left, double *right,
+                          const double *weight_left, const double *overlap,
+                          ptrdiff_t n, const double known[2],
+                          const double sides[2], double slope,
+                          int subsets_only) {
     const double on_left = known[0], on_right = known[1];
     const double left_weight = sides[0], right_weight = sides[1];
     /* A side that reaches outside the known one must not get its bound. */
@@ -127,28 +131,20 @@ static TARGET void NAME(spread_bounds)(double *left, double *right,
     }
 }
 
-#define CELL_KERNELS(Type)                                                      \
-    {JOIN(NAME(add_pairs), Type), JOIN(NAME(mirror), Type),                     \
-     JOIN(NAME(add_margins), Type),                                             \
-     JOIN(NAME(add_run), Type), JOIN(NAME(add_class_run), Type),                \
-     JOIN(NAME(subtract), Type), JOIN(NAME(find_gains), Type)}
+#define CELL_KERNELS(Type)                                                  \
+    {add_pairs_##Type, mirror_##Type, add_margins_##Type, add_run_##Type,   \
+     add_class_run_##Type, subtract_##Type, find_gains_##Type}
 
-static const Kernels NAME(kernels) = {
-    QUOTE(ISA),
-    {CELL_KERNELS(int16_t), CELL_KERNELS(int32_t), CELL_KERNELS(double)},
-    NAME(pack),
-    NAME(sign),
-    NAME(select_columns),
-    NAME(count_bits),
-    NAME(pick_root),
-    NAME(spread_bounds),
-    NAME(scatter),
-    NAME(center),
-    NAME(bound_scatter),
+const Kernels JOIN(ISA, kernels) = {
+    .name = QUOTE(ISA),
+    .cells = {CELL_KERNELS(int16_t), CELL_KERNELS(int32_t), CELL_KERNELS(double)},
+    .pack = pack,
+    .sign = sign,
+    .select_columns = select_columns,
+    .count_bits = count_bits,
+    .pick_root = pick_root,
+    .spread_bounds = spread_bounds,
+    .scatter = scatter,
+    .center = center,
+    .bound_scatter = bound_scatter,
 };
-
-#undef CELL_KERNELS
-#undef TYPED
-#undef ISA
-#undef TARGET
-#undef VECTOR_BYTES

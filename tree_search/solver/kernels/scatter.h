@@ -4,8 +4,8 @@
 
 /* Centroids are measured from the heaviest point. So equal points give exactly zero, and
  * no great weight multiplies a rounding error. */
-INLINE const double *NAME(find_origin)(const Points *points, const int32_t *rows,
-                                       ptrdiff_t n_rows) {
+INLINE const double *find_origin(const Points *points, const int32_t *rows,
+                                 ptrdiff_t n_rows) {
     ptrdiff_t heaviest = rows[0];
     double most = 0;
     for (ptrdiff_t r = 0; r < n_rows; r++)
@@ -13,8 +13,8 @@ INLINE const double *NAME(find_origin)(const Points *points, const int32_t *rows
     return points->coordinates + heaviest * points->width;
 }
 
-INLINE double NAME(find_centroid)(const Points *points, const int32_t *rows, ptrdiff_t n_rows,
-                                  const double *restrict origin, double *restrict centroid) {
+INLINE double find_centroid(const Points *points, const int32_t *rows, ptrdiff_t n_rows,
+                            const double *restrict origin, double *restrict centroid) {
     const ptrdiff_t width = points->width;
     double total_weight = 0;
     memset(centroid, 0, sizeof(double) * width);
@@ -30,8 +30,8 @@ INLINE double NAME(find_centroid)(const Points *points, const int32_t *rows, ptr
 }
 
 /* The squared distance to the centroid. If `out` is given, it gets the offset. */
-INLINE double NAME(measure)(const Points *points, const double *restrict origin, int32_t row,
-                            const double *restrict centroid, float *restrict out) {
+INLINE double measure(const Points *points, const double *restrict origin, int32_t row,
+                      const double *restrict centroid, float *restrict out) {
     const double *restrict point = points->coordinates + row * points->width;
     ALIGNED double sums[POINT_BLOCK] = {0};
     for (ptrdiff_t at = 0; at < points->width; at += POINT_BLOCK) EACH_AXIS {
@@ -42,26 +42,26 @@ INLINE double NAME(measure)(const Points *points, const double *restrict origin,
     return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
 }
 
-static TARGET double NAME(scatter)(const Points *points, const int32_t *rows, ptrdiff_t n_rows,
-                                   int squared, double *centroid) {
+static double scatter(const Points *points, const int32_t *rows, ptrdiff_t n_rows,
+                      int squared, double *centroid) {
     double total = 0;
-    const double *origin = NAME(find_origin)(points, rows, n_rows);
-    NAME(find_centroid)(points, rows, n_rows, origin, centroid);
+    const double *origin = find_origin(points, rows, n_rows);
+    find_centroid(points, rows, n_rows, origin, centroid);
     for (ptrdiff_t r = 0; r < n_rows; r++) {
-        const double square = NAME(measure)(points, origin, rows[r], centroid, NULL);
+        const double square = measure(points, origin, rows[r], centroid, NULL);
         total += points->weights[rows[r]] * (squared ? square : sqrt(square));
     }
     return total;
 }
 
-static TARGET void NAME(center)(const Points *points, double *centroid, Cloud *cloud) {
+static void center(const Points *points, double *centroid, Cloud *cloud) {
     const ptrdiff_t n_rows = cloud->n_rows, width = cloud->width = points->width;
-    const double *origin = NAME(find_origin)(points, cloud->rows, n_rows);
-    cloud->weight = NAME(find_centroid)(points, cloud->rows, n_rows, origin, centroid);
+    const double *origin = find_origin(points, cloud->rows, n_rows);
+    cloud->weight = find_centroid(points, cloud->rows, n_rows, origin, centroid);
     cloud->mean_distance = 0;
     for (ptrdiff_t r = 0; r < n_rows; r++) {
         float *offset = cloud->offsets + r * width;
-        const double square = NAME(measure)(points, origin, cloud->rows[r], centroid, offset);
+        const double square = measure(points, origin, cloud->rows[r], centroid, offset);
         const double share = points->weights[cloud->rows[r]] / cloud->weight;
         cloud->squares[r] = (float)square;
         cloud->shares[r] = (float)share;
@@ -71,8 +71,8 @@ static TARGET void NAME(center)(const Points *points, double *centroid, Cloud *c
 }
 
 /* out[t][lane] = the sum over k < n of scalars[t * apart + k * step] * vectors[k][lane]. */
-INLINE void NAME(multiply)(const float *scalars, ptrdiff_t apart, ptrdiff_t step,
-                           const float *vectors, ptrdiff_t n, float out[TILE][LANES]) {
+INLINE void multiply(const float *scalars, ptrdiff_t apart, ptrdiff_t step,
+                     const float *vectors, ptrdiff_t n, float out[TILE][LANES]) {
     /* A vector type, because compilers spill arrays of sums to memory. */
     VECTOR_OF(float, Floats);
     enum { SIZE = sizeof(Floats) / sizeof(float) };
@@ -97,8 +97,8 @@ INLINE void NAME(multiply)(const float *scalars, ptrdiff_t apart, ptrdiff_t step
  * centroids are c = S / left share and -S / right share, and |z - c|^2 = z.z - 2 z.c + c.c.
  * So the work is two matrix products. They are in float32, and the worst that its rounding
  * can do is subtracted: from each square, and, for the error in c, from the total. */
-static TARGET void NAME(bound_scatter)(const Cloud *cloud, const uint32_t *goes_left,
-                                       ptrdiff_t stride, double bounds[2][LANES]) {
+static void bound_scatter(const Cloud *cloud, const uint32_t *goes_left,
+                          ptrdiff_t stride, double bounds[2][LANES]) {
     enum { CHUNK = 128 };
     const ptrdiff_t n_rows = cloud->n_rows, width = cloud->width;
     float *restrict sums = cloud->sums;
@@ -111,7 +111,7 @@ static TARGET void NAME(bound_scatter)(const Cloud *cloud, const uint32_t *goes_
         ALIGNED float on_left[CHUNK][LANES], part[2][LANES] = {{0}};
         for (ptrdiff_t r = 0; r < n; r++) {
             const float share = cloud->shares[start + r];
-            NAME(expand)(goes_left[cloud->rows[start + r] * stride], set);
+            expand(goes_left[cloud->rows[start + r] * stride], set);
             EACH_LANE {
                 on_left[r][lane] = share * -set[lane];
                 part[0][lane] += on_left[r][lane];
@@ -120,12 +120,12 @@ static TARGET void NAME(bound_scatter)(const Cloud *cloud, const uint32_t *goes_
         }
         for (int side = 0; side < 2; side++) EACH_LANE shares[side][lane] += part[side][lane];
         for (ptrdiff_t axis = 0; axis < width; axis += TILE) {
-            NAME(multiply)(cloud->offsets + start * width + axis, 1, width, *on_left, n, product);
+            multiply(cloud->offsets + start * width + axis, 1, width, *on_left, n, product);
             for (int t = 0; t < TILE; t++) EACH_LANE sums[(axis + t) * LANES + lane] += product[t][lane];
         }
     }
 
-    const float rounding = 0x1p-24f, kept = 1 - 4 * (width + 8) * rounding;
+    const float rounding = 1.0f / (1 << 24), kept = 1 - 4 * (width + 8) * rounding;
     const double least_share = 1e-9;
     ALIGNED float factor[2][LANES], square[LANES] = {0};
     for (ptrdiff_t axis = 0; axis < width; axis++)
@@ -137,10 +137,10 @@ static TARGET void NAME(bound_scatter)(const Cloud *cloud, const uint32_t *goes_
     for (ptrdiff_t start = 0; start < n_rows; start += CHUNK) {
         ALIGNED float part[2][LANES] = {{0}};
         for (ptrdiff_t r = start; r < MIN(start + CHUNK, n_rows); r += TILE) {
-            NAME(multiply)(cloud->offsets + r * width, width, 1, sums, width, product);
+            multiply(cloud->offsets + r * width, width, 1, sums, width, product);
             for (ptrdiff_t t = 0; t < MIN(TILE, n_rows - r); t++) {
                 const float own = cloud->squares[r + t], share = cloud->shares[r + t];
-                NAME(expand)(goes_left[cloud->rows[r + t] * stride], set);
+                expand(goes_left[cloud->rows[r + t] * stride], set);
                 EACH_LANE {
                     const float is_left = -set[lane], is_right = 1 - is_left;
                     const float f = is_left * factor[0][lane] + is_right * factor[1][lane];

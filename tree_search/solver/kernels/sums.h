@@ -51,9 +51,9 @@ INLINE void TYPED(add_valued_margins)(Cell *out, const uint16_t *lanes, const ui
 }
 #endif
 
-static TARGET void TYPED(add_pairs)(void *table, int n_channels, int fresh,
-                                    const Packed *packed, int strip, int first_inner,
-                                    int n_inner, const Term *terms, int n_terms) {
+static void TYPED(add_pairs)(void *table, int n_channels, int fresh,
+                             const Packed *packed, int strip, int first_inner,
+                             int n_inner, const Term *terms, int n_terms) {
     const ptrdiff_t stride = (ptrdiff_t)n_channels * LANES, strip_size = packed->n_words * LANES;
     Cell *cells = (Cell *)table + terms->channel * LANES;
     const uint16_t *lanes = packed->lanes + strip * strip_size;
@@ -77,7 +77,7 @@ static TARGET void TYPED(add_pairs)(void *table, int n_channels, int fresh,
             const ptrdiff_t at = terms[t].first_word * LANES;
             const Cell weight = (Cell)terms[t].weight;
             ALIGNED uint16_t counts[BLOCK][LANES];
-            NAME(count_block)(lanes + at, inner + at, terms[t].n_words, BLOCK, counts);
+            count_block(lanes + at, inner + at, terms[t].n_words, BLOCK, counts);
             UNROLL for (int j = 0; j < BLOCK; j++)
                 EACH_LANE sums[j][lane] += (Cell)(weight * counts[j][lane]);
         }
@@ -85,7 +85,7 @@ static TARGET void TYPED(add_pairs)(void *table, int n_channels, int fresh,
     }
 }
 
-static TARGET void TYPED(mirror)(void *to, const void *from, int n_channels, int n_lanes) {
+static void TYPED(mirror)(void *to, const void *from, int n_channels, int n_lanes) {
     const ptrdiff_t stride = (ptrdiff_t)n_channels * LANES;
     for (ptrdiff_t at = 0; at < stride; at += LANES) {
         Cell *restrict out = (Cell *)to + at;
@@ -109,8 +109,8 @@ static TARGET void TYPED(mirror)(void *to, const void *from, int n_channels, int
     }
 }
 
-static TARGET void TYPED(add_margins)(void *margins, int n_channels, const Packed *packed,
-                                      int within, const Term *terms, int n_terms) {
+static void TYPED(add_margins)(void *margins, int n_channels, const Packed *packed,
+                               int within, const Term *terms, int n_terms) {
     /* Counts are 16 bits wide, so a long term is counted in pieces. */
     enum { PIECE = 2048 };
     const ptrdiff_t strip_size = packed->n_words * LANES;
@@ -131,10 +131,10 @@ static TARGET void TYPED(add_margins)(void *margins, int n_channels, const Packe
             for (ptrdiff_t w = term->first_word; w < end; w += PIECE) {
                 ALIGNED uint16_t counts[1][LANES];
                 if (inner)
-                    NAME(count_block)(lanes + w * LANES, inner + w * LANES,
-                                      MIN(PIECE, end - w), 1, counts);
+                    count_block(lanes + w * LANES, inner + w * LANES,
+                                MIN(PIECE, end - w), 1, counts);
                 else
-                    NAME(count_block)(lanes + w * LANES, NULL, MIN(PIECE, end - w), 1, counts);
+                    count_block(lanes + w * LANES, NULL, MIN(PIECE, end - w), 1, counts);
                 EACH_LANE out[lane] += (Cell)(weight * counts[0][lane]);
             }
         }
@@ -150,9 +150,9 @@ static TARGET void TYPED(add_margins)(void *margins, int n_channels, const Packe
 #endif
 
 /* Every row is stored and only a close moves on, because a branch here would mispredict. */
-static TARGET void TYPED(add_run)(const Run *run, const void *row_values, void *state,
-                                  double *state_sum, void *table, void *margins,
-                                  int n_channels) {
+static void TYPED(add_run)(const Run *run, const void *row_values, void *state,
+                           double *state_sum, void *table, void *margins,
+                           int n_channels) {
     const Value *restrict values = row_values;
     const int32_t *restrict rows = run->rows;
     const uint8_t *restrict closes = run->closes;
@@ -166,7 +166,7 @@ static TARGET void TYPED(add_run)(const Run *run, const void *row_values, void *
     for (ptrdiff_t r = 0; r < n_rows; r++) {
         const Cell value = (Cell)values[rows[r]];
         ALIGNED int16_t set[LANES];
-        NAME(expand)(goes_left[rows[r]], set);
+        expand(goes_left[rows[r]], set);
         EACH_LANE running[lane] += WHERE_SET(value);
         sum += value;
         if (!closes) continue;
@@ -178,10 +178,10 @@ static TARGET void TYPED(add_run)(const Run *run, const void *row_values, void *
     *state_sum = sum;
 }
 
-static TARGET void TYPED(add_class_run)(const Run *run, const void *row_values,
-                                        const int32_t *channels, int n_classes, void *state,
-                                        double *sums, void *table, void *margins,
-                                        int n_channels) {
+static void TYPED(add_class_run)(const Run *run, const void *row_values,
+                                 const int32_t *channels, int n_classes, void *state,
+                                 double *sums, void *table, void *margins,
+                                 int n_channels) {
     const Value *restrict values = row_values;
     const int32_t *restrict rows = run->rows;
     const uint32_t *restrict goes_left = run->goes_left;
@@ -194,7 +194,7 @@ static TARGET void TYPED(add_class_run)(const Run *run, const void *row_values,
             const Cell value = (Cell)values[rows[r]];
             Cell *own = running + channels[rows[r]] * LANES;
             ALIGNED int16_t set[LANES];
-            NAME(expand)(goes_left[rows[r]], set);
+            expand(goes_left[rows[r]], set);
             EACH_LANE own[lane] += WHERE_SET(value);
             sums[channels[rows[r]]] += value;
         }
@@ -205,8 +205,8 @@ static TARGET void TYPED(add_class_run)(const Run *run, const void *row_values,
     }
 }
 
-static TARGET void TYPED(subtract)(void *out, const void *whole, const void *part,
-                                   ptrdiff_t n) {
+static void TYPED(subtract)(void *out, const void *whole, const void *part,
+                            ptrdiff_t n) {
     SIMD for (ptrdiff_t k = 0; k < n; k++)
         ((Cell *)out)[k] = ((const Cell *)whole)[k] - ((const Cell *)part)[k];
 }
