@@ -88,6 +88,7 @@ class Settings:
     fast_d2: bool = True
     similarity_lb: bool = True
     dynamic_branching: bool = True
+    max_leaves: int | None = None
 
 
 class Job(NamedTuple):

@@ -56,6 +56,7 @@ class Search:
         settings: Settings,
         rules: Sequence[SearchRule] = (),
         coarse: NDArray[np.intp] | None = None,
+        start: NDArray[np.int32] | None = None,
     ) -> None:
         self.status = "budget_exhausted"
         self.history: dict[str, list[float]] = {
@@ -67,6 +68,8 @@ class Search:
         self._duration = 0.0
         self._best: ScoredTree | None = None
         self._main = self._new_stage(splits, settings.max_memory * 2**20)
+        if start is not None:
+            self._main.offer(start)
         self._coarse: PassScheduler | None = None
         first, second = (budgets_at(rules, step) for step in (0, 1))
         is_fixed = first == second and min(first, default=math.inf) < math.inf
