@@ -13,6 +13,7 @@ _ONE_PER_NODE = (
     "feature",
     "threshold",
     "threshold_float32",
+    "threshold_decimals",
     "missing_go_to_left",
     "label",
     "error",

@@ -1,6 +1,7 @@
 """The fitted tree, and what follows from it alone."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +47,9 @@ class Tree(PlainPickle):
     threshold_float32 : ndarray of float32, shape (node_count,)
         For tools that round their input to float32, the threshold that splits the
         node's training rows in the same way; NaN if there is none.
+    threshold_decimals : ndarray of float64, shape (node_count,)
+        The fewest decimals to which the threshold can be rounded, and still split the
+        node's training rows in the same way; ``inf`` if it must not be rounded.
     missing_go_to_left : ndarray of uint8, shape (node_count,)
         The side that missing values take; 0 at a leaf.
     level_offsets : ndarray of intp, shape (node_count + 1,)
@@ -77,6 +81,7 @@ class Tree(PlainPickle):
     feature: NDArray[np.intp]
     threshold: NDArray[np.float64]
     threshold_float32: NDArray[np.float32]
+    threshold_decimals: NDArray[np.float64]
     missing_go_to_left: NDArray[np.uint8]
     level_offsets: NDArray[np.intp]
     level_goes_left: NDArray[np.uint8]
@@ -86,6 +91,11 @@ class Tree(PlainPickle):
     n_node_samples: NDArray[np.intp]
     weighted_n_node_samples: NDArray[np.float64]
     unshrunk_value: NDArray[np.float64] | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Format 1 did not record the gaps around its thresholds.
+        unrounded = np.full(np.shape(state["threshold"]), np.inf)
+        super().__setstate__({"threshold_decimals": unrounded} | state)
 
     def __repr__(self) -> str:
         return f"Tree(n_leaves={self.n_leaves}, max_depth={self.max_depth})"

@@ -6,8 +6,9 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._tree import NO_CHILD, NO_TEST, Tree, round_threshold
+from skgrove.tree_search._tree import NO_CHILD, NO_TEST, Tree
 from skgrove.tree_search.fitting.targets import Partition, Target
+from skgrove.tree_search.fitting.thresholds import place_threshold
 from skgrove.tree_search.solver.problem import LEAF
 from skgrove.tree_search.splits import Candidates
 from skgrove.tree_search.table import Table
@@ -81,6 +82,7 @@ def _bare_tree(
         feature=feature,
         threshold=threshold,
         threshold_float32=np.where(np.isnan(threshold), np.nan, NO_TEST).astype("f4"),
+        threshold_decimals=np.full(n_nodes, np.inf),
         missing_go_to_left=missing_left,
         level_offsets=np.cumsum(n_entries),
         level_goes_left=np.concatenate(entries).astype(np.uint8),
@@ -97,12 +99,7 @@ def _generalize_tests(
 ) -> None:
     """Settle, in place, what the training rows leave open: where in its gap a
     threshold lies, and where missing values go at a node that saw none."""
-
-    @cache  # Two-valued columns mostly share one pair.
-    def thresholds_between(below: float, above: float) -> tuple[float, np.float32]:
-        threshold = _midpoint(below, above)
-        return threshold, round_threshold(threshold, np.array([below, above]))
-
+    place = cache(place_threshold)  # Two-valued columns mostly share one pair.
     weights = tree.weighted_n_node_samples
     for node in np.flatnonzero(~tree.is_leaf).tolist():
         column, below = tree.feature[node], float(tree.threshold[node])
@@ -114,18 +111,10 @@ def _generalize_tests(
             if (on_left := codes[codes <= below]).size:
                 below = float(on_left.max())
         if not math.isnan(below):
-            pair = thresholds_between(below, above)
-            tree.threshold[node], tree.threshold_float32[node] = pair
+            placed = place(below, above)
+            tree.threshold[node] = placed.value
+            tree.threshold_float32[node] = placed.as_float32
+            tree.threshold_decimals[node] = placed.decimals
         if not has_missing:
             left, right = node + 1, tree.children_right[node]
             tree.missing_go_to_left[node] = weights[left] > weights[right]
-
-
-def _midpoint(below: float, above: float) -> float:
-    """Halfway, to five digits of the gap so that it reads well; never ``above``."""
-    if math.isinf(above):
-        return above
-    middle, half_gap = below / 2 + above / 2, above / 2 - below / 2
-    if half_gap > 0:
-        middle = round(middle, 4 - math.floor(math.log10(half_gap))) + 0.0  # Not -0.0.
-    return middle if below <= middle < above else below
