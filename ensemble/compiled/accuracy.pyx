@@ -13,14 +13,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int16_t, int32_t
 
 from skgrove.ensemble.compiled.greedy cimport BLOCK, BoundedMetric, Member, value_at
-from skgrove.ensemble.compiled.kernels cimport (
-    STRIDE,
-    credit_row,
-    interleave,
-    margin_range,
-    quantise,
-    write_margins,
-)
+from skgrove.ensemble.compiled.kernels cimport STRIDE
 
 import numpy as np
 
@@ -110,16 +103,16 @@ cdef class Accuracy(BoundedMetric):
                 while first < padded:
                     for j in range(first, min(first + STRIDE, self.n_members)):
                         self.levels(j, start * n_columns, n_values, &runs[j - first, 0])
-                    interleave(&runs[0, 0], pitch, n_values, &groups[0, 0])
+                    self.kernels.interleave(&runs[0, 0], pitch, n_values, &groups[0, 0])
                     for i in range(start, stop):
-                        write_margins(
+                        self.kernels.write_margins(
                             &groups[(i - start) * n_columns, 0], n_columns,
                             self.labels[i], padded, &self.margins[i, 0, first],
                         )
                     first += STRIDE
                 for i in range(start, stop):
                     for r in range(self.n_rivals):
-                        margin_range(
+                        self.kernels.margin_range(
                             &self.margins[i, r, 0], self.n_members,
                             &self.least[i, r], &self.most[i, r],
                         )
@@ -131,7 +124,7 @@ cdef class Accuracy(BoundedMetric):
         cdef Py_ssize_t count, done = 0
         while done < n_values:
             count = min(<Py_ssize_t>BLOCK, n_values - done)
-            quantise(
+            self.kernels.quantise(
                 self.read(member, start + done, count), self.origin, self.scale, count,
                 out + done,
             )
@@ -194,7 +187,7 @@ cdef class Accuracy(BoundedMetric):
                     max(lack - slack, -1.0 * MAX_MARGIN), 1.0 * MAX_MARGIN
                 )
                 n_threats += lack - self.least[i, r] >= -slack
-            credit_row(
+            self.kernels.credit_row(
                 &self.margins[i, 0, 0], &self.rivals[0], &self.needed[0], n_threats,
                 self.whole_weight[i], self.credit.shape[0], &self.passes[0],
                 &self.credit[0],

@@ -1,5 +1,8 @@
 # What the selection loop asks of a metric.
 
+from skgrove.ensemble.compiled.kernels cimport SelectionKernels
+
+
 cdef enum:
     BLOCK = 1024  # values that `Metric.read` hands out at a time
 
@@ -21,6 +24,7 @@ cdef class Metric:
     # wins. A subclass defines `score_with`, and overrides `best` if it knows a short
     # cut. One thread at a time may use an instance.
 
+    cdef const SelectionKernels* kernels
     cdef list arrays  # owns what `members` points to
     cdef Member* members
     cdef readonly Py_ssize_t n_members

@@ -4,9 +4,11 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport NAN, isnan
 
-from skgrove.ensemble.compiled.kernels cimport widen
+from skgrove.ensemble.compiled.kernels cimport selection_kernels
 
 import numpy as np
+
+from skgrove.tree_search.solver.kernels import active_kernel
 
 
 cdef class Metric:
@@ -16,6 +18,7 @@ cdef class Metric:
         cdef const float[::1] singles
         cdef const double[::1] doubles
         cdef Py_ssize_t j
+        self.kernels = selection_kernels(active_kernel() == "portable")
         self.arrays = [array.reshape(-1) for array in arrays]
         self.n_members = len(self.arrays)
         self.length = len(self.arrays[0])
@@ -40,7 +43,7 @@ cdef class Metric:
         cdef Member source = self.members[member]
         if not source.is_float32:
             return <const double*>source.values + start
-        widen(<const float*>source.values + start, count, self.widened)
+        self.kernels.widen(<const float*>source.values + start, count, self.widened)
         return self.widened
 
     cdef void reset(self) noexcept nogil:

@@ -3,14 +3,7 @@
 from libc.math cimport INFINITY, isnan
 
 from skgrove.ensemble.compiled.greedy cimport BLOCK, Member, Metric, value_at
-from skgrove.ensemble.compiled.kernels cimport (
-    GRAM_BATCH,
-    absolute_sum,
-    add_dot_products,
-    log_sum,
-    squared_sum,
-    weighted_log_sum,
-)
+from skgrove.ensemble.compiled.kernels cimport GRAM_BATCH
 
 import numpy as np
 
@@ -87,8 +80,10 @@ cdef class LogLoss(MeanLoss):
         cdef double size = self.size + 1
         cdef const double* past = &self.total[start]
         if self.is_weighted:
-            return -weighted_log_sum(past, values, size, &self.weight[start], count)
-        return -log_sum(past, values, size, count)
+            return -self.kernels.weighted_log_sum(
+                past, values, size, &self.weight[start], count
+            )
+        return -self.kernels.log_sum(past, values, size, count)
 
 
 cdef class ResidualLoss(MeanLoss):
@@ -115,7 +110,7 @@ cdef class AbsoluteError(ResidualLoss):
     cdef double block_loss(
         self, const double* values, Py_ssize_t start, Py_ssize_t count
     ) noexcept nogil:
-        return absolute_sum(
+        return self.kernels.absolute_sum(
             &self.total[start], values, &self.target[start], &self.weight[start], count
         ) / (self.size + 1)
 
@@ -155,7 +150,7 @@ cdef class SquaredError(ResidualLoss):
         self, const double* values, Py_ssize_t start, Py_ssize_t count
     ) noexcept nogil:
         cdef double size = self.size + 1
-        return squared_sum(
+        return self.kernels.squared_sum(
             &self.total[start], values, &self.target[start], &self.weight[start], count
         ) / (size * size)
 
@@ -229,7 +224,7 @@ cdef class SquaredError(ResidualLoss):
             for j in range(self.n_members):
                 upcoming = self.members[min(j + 1, self.n_members - 1)]
                 item_size = sizeof(float) if upcoming.is_float32 else sizeof(double)
-                add_dot_products(
+                self.kernels.add_dot_products(
                     self.read(j, start, count), target, &self.batch_residuals[0, 0],
                     GRAM_BLOCK, count, <const char*>upcoming.values + start * item_size,
                     item_size, &self.batch_products[j, 0],

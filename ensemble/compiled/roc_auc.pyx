@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from skgrove.ensemble.compiled.greedy cimport BoundedMetric, Member, value_at
-from skgrove.ensemble.compiled.kernels cimport FOLDS, accumulate_bins, find_cells
+from skgrove.ensemble.compiled.kernels cimport FOLDS
 
 import numpy as np
 
@@ -133,11 +133,13 @@ cdef class RocAuc(BoundedMetric):
         cdef uint64_t right
         for c in range(candidates.shape[0]):
             member = candidates[c]
-            find_cells(&self.past[0], &self.levels[member, 0], step, width, n, cells)
+            self.kernels.find_cells(
+                &self.past[0], &self.levels[member, 0], step, width, n, cells
+            )
             memset(bins, 0, width * FOLDS * sizeof(uint32_t))
             for i in range(n_negatives):
                 bins[cells[i]] += weight[i]
-            accumulate_bins(bins, width, &self.carry[0])
+            self.kernels.accumulate_bins(bins, width, &self.carry[0])
             right = 0
             for i in range(n_negatives, n):
                 right += <uint64_t>weight[i] * bins[cells[i]]

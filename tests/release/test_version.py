@@ -1,0 +1,15 @@
+import tomllib
+from pathlib import Path
+
+import skgrove
+
+TOP = Path(__file__).parents[2]
+
+
+def test_the_package_its_metadata_and_the_recipe_agree():
+    project = tomllib.loads((TOP / "pyproject.toml").read_text("utf-8"))["project"]
+    recipe = (TOP / "recipe" / "recipe.yaml").read_text("utf-8")
+    assert skgrove.__version__ == project["version"]
+    assert f'version: "{project["version"]}"' in recipe
+    for dependency in project["dependencies"]:
+        assert f"- {dependency.replace('>=', ' >=')}\n" in recipe
