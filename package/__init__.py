@@ -21,6 +21,8 @@ from .tree_search._classifier import DL85Classifier
 from .tree_search._cluster import DL85Cluster
 from .tree_search._regressor import DL85Regressor
 
+__version__ = "0.1.0"
+
 __all__ = [
     "DL85Classifier",
     "DL85Cluster",
