@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.export import ClassLeaves, Leaves
 from skgrove.tree_search.fitting.docstrings import with_shared_docs
 from skgrove.tree_search.fitting.parameters import check_length, check_weights
 from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
@@ -169,6 +170,10 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
                 f"class_weight names {unknown[0]!r}, which is not a class of y."
             )
         return np.array([given.get(label, 1) for label in classes], dtype=np.float64)
+
+    def _export_leaves(self) -> Leaves:
+        error_name = None if self.error_function is None else "mean error"
+        return ClassLeaves(self.tree_, self.classes_, error_name=error_name)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict the class of each row.

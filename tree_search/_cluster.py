@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.export import LabelLeaves, Leaves
 from skgrove.tree_search.fitting.assembly import find_leaves
 from skgrove.tree_search.fitting.base import BaseOptimalTree, Callback
 from skgrove.tree_search.fitting.docstrings import with_shared_docs
@@ -213,6 +214,15 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
         )
         for column, old_codes in kept.items():
             levels[sources == column] = old_codes.searchsorted(marked[column])
+
+    def _export_leaves(self) -> Leaves:
+        error = "squared distance" if self.criterion == "squared" else "distance"
+        if self.error_function is not None:
+            error = "error"
+        clusters = np.arange(self.n_clusters_)
+        return LabelLeaves(
+            self.tree_, clusters, noun="cluster", error_name=f"mean {error}"
+        )
 
     def predict(self, X: Any) -> NDArray[np.intp]:
         """Give the cluster of each row: that of the leaf it reaches.

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.export import Leaves, MeanLeaves
 from skgrove.tree_search.fitting.docstrings import with_shared_docs
 from skgrove.tree_search.fitting.parameters import check_length, check_weights
 from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
@@ -103,6 +104,9 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
         return table, Values(
             y[:, None], check_weights(sample_weight, table.n_rows), "y"
         )
+
+    def _export_leaves(self) -> Leaves:
+        return MeanLeaves(self.tree_)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Predict the target of each row.

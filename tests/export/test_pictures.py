@@ -59,9 +59,9 @@ def test_users_text_stays_text_in_plots(hostile):
 def test_dot_edges_lead_where_the_answers_do():
     model = DL85Classifier().fit([[0], [1]], ['a"\\', "b"])
     dot = model.to_dot(["p&q"])
-    assert r'0 [label="p&amp;q <= 0.5\n2 rows"' in dot
+    assert r'0 [label="p&amp;q <= 0.5\n2 rows = 100%"' in dot
     assert '0 -> 1 [label="yes"]' in dot
-    assert r'1 [label="a\"\\\n1 row, error 0"' in dot
+    assert r'1 [label="a\"\\\n1 row = 50%\n100% a\"\\"' in dot
 
 
 @pytest.mark.parametrize("figsize", [None, (12, 9)])

@@ -17,17 +17,17 @@ def test_layout_and_given_names():
         [[0, 0], [0, 1], [1, 0], [1, 1], [1, 1], [1, 1]], [0, 0, 1, 2, 2, 1]
     )
     assert model.to_text(["p", "q"], class_names=["a", "b", "c"]).splitlines() == [
-        "p <= 0.5: a (2 rows, error 0)",
+        "p <= 0.5: a (2 rows = 33%; 100% a)",
         "p > 0.5",
-        "|   q <= 0.5: b (1 row, error 0)",
-        "|   q > 0.5: c (3 rows, error 1)",
+        "|   q <= 0.5: b (1 row = 17%; 100% b)",
+        "|   q > 0.5: c (3 rows = 50%; 33% b, 67% c)",
     ]
     assert model.to_text().startswith("x0 <= 0.5: class 0 (")
 
 
 def test_single_leaf():
     assert DL85Regressor(max_depth=0).fit([[0], [1]], [1, 3]).to_text() == (
-        "2 (2 rows, error 2)"
+        "2 (2 rows = 100%; sd 1)"
     )
 
 
@@ -74,7 +74,7 @@ def test_clusters_are_named_by_their_labels():
 
 def test_control_characters_cannot_forge_lines():
     text = DL85Classifier().fit([[0], [1]], ["a\nb", "c"]).to_text(["x\r\x1b"])
-    assert text.splitlines()[0] == r"x\r\x1b <= 0.5: a\nb (1 row, error 0)"
+    assert text.splitlines()[0] == r"x\r\x1b <= 0.5: a\nb (1 row = 50%; 100% a\nb)"
 
 
 def test_wrong_names_are_refused():

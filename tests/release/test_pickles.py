@@ -45,11 +45,14 @@ def test_same_answers(saved, name):
             assert_array_equal(answer, expected)
 
 
-def test_trees_still_export(saved):
+def test_trees_still_export(saved, version):
     model = saved["model"]
     members = getattr(getattr(model, "ensemble_", model), "members_", [(1, model)])
     for _, tree in members:
-        assert tree.to_text().count("error") == tree.get_n_leaves()
+        assert tree.to_text().count("%; ") == tree.get_n_leaves()
+        # Format 1 does not say how far a threshold may be rounded.
+        rules, rounded = tree.to_rules(), tree.to_rules(precision=0)
+        assert rounded == rules or version.name != "v1"
         assert tree.to_sql().count("WHEN") == tree.get_n_leaves() - 1
 
 

@@ -9,20 +9,29 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from skgrove.tree_search.export import _text
 from skgrove.tree_search.export._model import Model
-from skgrove.tree_search.export._text import conditions, prediction, rows, support
 
-INK, FAINT_INK, LINE_COLOR = "#1a1a1a", "#4d4d4d", "#8c8c8c"
+INK, FAINT_INK, LINE_COLOR = "#000000", "#404040", "#8c8c8c"
 ANSWERS = ("yes", "no")
 CORNER_RADIUS = 0.35
 
 _LINE_LENGTH = 24
+_LEAF_LINE_LENGTH = 48
+_MAX_LEVELS = 8
 _LINE_HEIGHT = 1.25
-_CHARACTER_WIDTH = 0.64  # of a monospaced font, with room for rounding to pixels
+_CHARACTER_WIDTH = 0.62  # of a monospaced font, with room for rounding to pixels
+_PHRASE_GAP = 1.2
 _PADDING = 0.45
 _ROW_GAP = 0.5
 _COLUMN_GAP = 3.4
+
+
+class Phrase(NamedTuple):
+    words: str
+    ink: str
 
 
 @dataclass
@@ -31,8 +40,7 @@ class Box:
 
     node: int
     depth: int
-    title: list[str]
-    note: str
+    lines: list[list[Phrase]]
     color: str
     children: list["Box"] = field(default_factory=list)
     x: float = 0.0
@@ -40,12 +48,11 @@ class Box:
 
     @property
     def width(self) -> float:
-        longest = max(map(_length, [*self.title, self.note]))
-        return longest * _CHARACTER_WIDTH + 2 * _PADDING
+        return max(map(_width, self.lines)) + 2 * _PADDING
 
     @property
     def height(self) -> float:
-        return (len(self.title) + 1) * _LINE_HEIGHT + _PADDING
+        return len(self.lines) * _LINE_HEIGHT + _PADDING
 
     def walk(self) -> Iterator["Box"]:
         yield self
@@ -53,11 +60,14 @@ class Box:
             yield from child.walk()
 
     def texts(self) -> Iterator[tuple[float, float, str, str]]:
-        """The centre, words and colour of each line and of each answer's label."""
-        top = self.y - len(self.title) * _LINE_HEIGHT / 2
-        for i, line in enumerate([*self.title, self.note]):
-            ink = INK if i < len(self.title) else FAINT_INK
-            yield self.x, top + i * _LINE_HEIGHT, line, ink
+        """The centre, words and colour of each phrase and of each answer's label."""
+        top = self.y - (len(self.lines) - 1) * _LINE_HEIGHT / 2
+        for i, line in enumerate(self.lines):
+            left = self.x - self.width / 2 + _PADDING
+            for phrase in line:
+                width = _width([phrase])
+                yield left + width / 2, top + i * _LINE_HEIGHT, *phrase
+                left += width + _PHRASE_GAP
         for answer, child in zip(ANSWERS, self.children, strict=False):
             yield child.x - child.width / 2 - 1.25, child.y - 0.7, answer, FAINT_INK
 
@@ -76,13 +86,15 @@ def build_boxes(model: Model, max_depth: int | None = None) -> Box:
     def build(node: int, depth: int) -> Box:
         question = model.question(node)
         if question is None:
-            title = _wrap(prediction(model, node))
-            return Box(node, depth, title, support(model, node), _color(model, node))
+            color = _color(*model.leaves.shade(node))
+            return Box(node, depth, _leaf_lines(model, node), color)
+        rows = [Phrase(_text.rows(model, node), FAINT_INK)]
         if depth == max_depth:
-            return Box(node, depth, ["more tests..."], rows(model, node), "#e6e6e6")
-        title = _wrap(conditions(model, question)[0])
+            return Box(node, depth, [[Phrase("more tests...", INK)], rows], "#e6e6e6")
+        words = _text.statement(model, question.if_yes, _MAX_LEVELS)
         children = [build(question.yes, depth + 1), build(question.no, depth + 1)]
-        return Box(node, depth, title, rows(model, node), "#ffffff", children)
+        lines = [*_wrap(words, _LINE_LENGTH, INK), rows]
+        return Box(node, depth, lines, "#ffffff", children)
 
     return build(0, 0)
 
@@ -110,30 +122,34 @@ def place_boxes(root: Box) -> tuple[float, float]:
     return left - _COLUMN_GAP + _ROW_GAP, stack(root, _ROW_GAP) + _ROW_GAP
 
 
-def _wrap(text: str) -> list[str]:
-    # A name that fills the line must not part a comparison from its threshold.
-    glued = text.replace(" <= ", " <=\0")
-    lines = textwrap.wrap(
-        glued, _LINE_LENGTH, break_long_words=False, break_on_hyphens=False
-    )
-    return [line.replace("\0", " ") for line in lines] or [""]
+def _leaf_lines(model: Model, node: int) -> list[list[Phrase]]:
+    """The prediction with the support beside it if there is room, then the details."""
+    lines = _wrap(_text.prediction(model, node), _LEAF_LINE_LENGTH, INK) or [[]]
+    for words in filter(None, [_text.rows(model, node), _text.weight(model, node)]):
+        phrase = Phrase(words, FAINT_INK)
+        if _width([*lines[-1], phrase]) > _LEAF_LINE_LENGTH * _CHARACTER_WIDTH:
+            lines.append([])
+        lines[-1].append(phrase)
+    return lines + _wrap(_text.details(model, node), _LEAF_LINE_LENGTH, FAINT_INK)
 
 
-def _length(line: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in line)
+def _wrap(text: str, length: int, ink: str) -> list[list[Phrase]]:
+    # A comparison stays with its threshold, and a rate with its class.
+    glued = text.replace(" <= ", " <=\0").replace("% ", "%\0")
+    lines = textwrap.wrap(glued, length, break_long_words=False, break_on_hyphens=False)
+    return [[Phrase(line.replace("\0", " "), ink)] for line in lines]
 
 
-def _color(model: Model, node: int) -> str:
-    """A hue for each class or cluster; darker for a purer leaf or a higher mean."""
-    tree = model.tree
-    label, strength = int(tree.label[node]), 0.7
-    if model.task == "classification":
-        strength = float(tree.value[node, 0, label]) ** 2
-    elif model.task == "regression":
-        means = tree.value[:, 0, 0]
-        spread = means.max() - means.min()
-        label, strength = 0, (means[node] - means.min()) / spread if spread else 0.5
-    # Blue and orange first; then steps that stay apart for any number of classes.
-    hue = (0.58, 0.08, 0.33)[label] if label < 3 else (0.8 + 0.382 * (label - 3)) % 1
-    channels = colorsys.hls_to_rgb(hue, 0.96 - 0.18 * strength, 0.7)
+def _width(line: list[Phrase]) -> float:
+    characters = (c for phrase in line for c in phrase.words)
+    cells = sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in characters)
+    return cells * _CHARACTER_WIDTH + (len(line) - 1) * _PHRASE_GAP
+
+
+def _color(hue_number: int, darkness: float) -> str:
+    # Blue, orange and green first; then steps that stay apart however many follow.
+    first = (0.58, 0.08, 0.33)
+    later = (0.8 + 0.382 * (hue_number - len(first))) % 1
+    hue = first[hue_number] if hue_number < len(first) else later
+    channels = colorsys.hls_to_rgb(hue, 0.95 - 0.22 * darkness, 0.75)
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)

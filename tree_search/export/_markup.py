@@ -21,7 +21,7 @@ def to_dot(root: Box) -> str:
         '  edge [fontname="Helvetica"];',
     ]
     for box in root.walk():
-        label = r"\n".join(map(_escape_dot, [*box.title, box.note]))
+        label = r"\n".join(_escape_dot(p.words) for line in box.lines for p in line)
         lines.append(f'  {box.node} [label="{label}", fillcolor="{box.color}"];')
         for answer, child in zip(ANSWERS, box.children, strict=False):
             lines.append(f'  {box.node} -> {child.node} [label="{answer}"];')

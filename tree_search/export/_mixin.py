@@ -1,13 +1,17 @@
-"""The export methods that the three tree estimators share."""
+"""The export methods that the tree estimators share."""
 
 from collections.abc import Callable, Iterable
+from html import escape
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from skgrove.tree_search.export import _markup, _sklearn, _sql, _text
 from skgrove.tree_search.export._boxes import build_boxes
+from skgrove.tree_search.export._dialects import find_dialect
+from skgrove.tree_search.export._leaves import Leaves
 from skgrove.tree_search.export._model import Model
 from sklearn import get_config
+from sklearn.exceptions import NotFittedError
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import check_scalar, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
@@ -20,16 +24,29 @@ _NOTEBOOK_LEAVES, _NOTEBOOK_DEPTH = 64, 6
 
 
 class ExportMixin:
-    """Exports for a tree estimator. It goes before ``BaseEstimator`` in the bases."""
+    """Exports for a tree estimator. It goes before ``BaseEstimator`` in the bases.
+
+    The estimator has ``tree_`` and ``_columns``, and supplies ``_export_leaves``. One
+    that wraps such an estimator overrides ``_exported_tree`` instead.
+    """
+
+    def _export_leaves(self) -> Leaves:
+        """What the leaves of ``tree_`` return and show."""
+        raise NotImplementedError
+
+    def _exported_tree(self) -> Any:
+        """The fitted estimator that holds the tree."""
+        check_is_fitted(self)
+        return self
 
     def to_text(
         self,
         feature_names: Iterable[str] | None = None,
         class_names: Iterable[str] | None = None,
+        *,
+        precision: int | None = None,
     ) -> str:
         """Write the tree as indented conditions.
-
-        Thresholds have all their digits, so they select the rows that the tree does.
 
         Parameters
         ----------
@@ -37,19 +54,54 @@ class ExportMixin:
             A name for each column. By default the table's own, or ``x0``, ``x1``, ...
         class_names : list of str, default=None
             A name for each of ``classes_``, or for each cluster.
+        precision : int, default=None
+            The decimals to round numbers to. A threshold keeps more where fewer could
+            send a training row the other way. By default thresholds are exact, and
+            other numbers have about four digits.
 
         Returns
         -------
         str
-            One line for each branch. A leaf shows its prediction, and its training
-            rows and error.
+            One line for each branch. A leaf shows its prediction, its share of the
+            training rows, and their class rates or spread.
         """
-        return _text.to_text(Model.of(self, feature_names, class_names))
+        return _text.to_text(Model.of(self, feature_names, class_names, precision))
+
+    def to_rules(
+        self,
+        feature_names: Iterable[str] | None = None,
+        class_names: Iterable[str] | None = None,
+        *,
+        precision: int | None = None,
+    ) -> list[dict[str, Any]]:
+        """List the leaves as rules, in a form that ``pandas.DataFrame`` accepts.
+
+        Parameters
+        ----------
+        feature_names : list of str, default=None
+            A name for each column. By default the table's own, or ``x0``, ``x1``, ...
+        class_names : list of str, default=None
+            A name for each of ``classes_``, or for each cluster.
+        precision : int, default=None
+            The decimals to round thresholds to. One keeps more where fewer could send
+            a training row the other way. By default they are exact.
+
+        Returns
+        -------
+        list of dict
+            For each ``leaf``, numbered as by ``apply``: its ``conditions`` as text,
+            one for each column tested; its ``prediction``; its ``support`` in training
+            rows, their ``share`` of all rows, their ``weight`` and their ``error``. A
+            classifier adds ``proba_<class>``, and a regressor ``mean`` and ``sd``.
+        """
+        return _text.to_rules(Model.of(self, feature_names, class_names, precision))
 
     def to_dot(
         self,
         feature_names: Iterable[str] | None = None,
         class_names: Iterable[str] | None = None,
+        *,
+        precision: int | None = None,
     ) -> str:
         """Write the tree in the DOT language of Graphviz.
 
@@ -59,37 +111,71 @@ class ExportMixin:
             A name for each column. By default the table's own, or ``x0``, ``x1``, ...
         class_names : list of str, default=None
             A name for each of ``classes_``, or for each cluster.
+        precision : int, default=None
+            The decimals to round numbers to. A threshold keeps more where fewer could
+            send a training row the other way. By default thresholds are exact, and
+            other numbers have about four digits.
 
         Returns
         -------
         str
             A graph whose nodes are numbered as in ``tree_``.
         """
-        return _markup.to_dot(build_boxes(Model.of(self, feature_names, class_names)))
+        return _markup.to_dot(
+            build_boxes(Model.of(self, feature_names, class_names, precision))
+        )
 
-    def to_sql(self, feature_names: Iterable[str] | None = None) -> str:
-        """Write one SQL ``CASE`` expression that gives what ``predict`` does.
+    @overload
+    def to_sql(
+        self,
+        feature_names: Iterable[str] | None = None,
+        *,
+        output: Literal["prediction", "leaf"] = "prediction",
+        dialect: str | None = None,
+    ) -> str: ...
 
-        Missing values must be NULL. Names and strings are quoted as in standard SQL,
-        so MySQL needs the modes ``ANSI_QUOTES`` and ``NO_BACKSLASH_ESCAPES``.
+    @overload
+    def to_sql(
+        self,
+        feature_names: Iterable[str] | None = None,
+        *,
+        output: Literal["proba"],
+        dialect: str | None = None,
+    ) -> dict[Any, str]: ...
+
+    def to_sql(
+        self,
+        feature_names: Iterable[str] | None = None,
+        *,
+        output: str = "prediction",
+        dialect: str | None = None,
+    ) -> str | dict[Any, str]:
+        """Write the tree as a SQL ``CASE`` expression.
 
         Parameters
         ----------
         feature_names : list of str, default=None
             A name for each column. By default the table's own, or ``x0``, ``x1``, ...
+        output : {"prediction", "proba", "leaf"}, default="prediction"
+            Give what ``predict``, ``predict_proba`` or ``apply`` does.
+        dialect : str, default=None
+            ``"sqlite"``, ``"duckdb"``, ``"postgresql"``, ``"mysql"`` (MariaDB too),
+            ``"bigquery"`` or ``"sqlserver"``. By default, ``"standard"`` SQL. Name
+            your database: they differ in quotes, and in how they compare values.
 
         Returns
         -------
-        str
-            The expression, to put in a ``SELECT``.
+        str or dict
+            The expression, to put in a ``SELECT``. For ``"proba"``, a dict from each
+            class to its expression.
 
         Raises
         ------
         ValueError
-            If a label is not a string, a number or a boolean, or if text holds a NUL
-            character.
+            If a label is not a string, a number or a boolean, if text holds a NUL
+            character, or if the database has no type for a column that is tested.
         """
-        return _sql.to_sql(Model.of(self, feature_names))
+        return _sql.to_sql(Model.of(self, feature_names), output, find_dialect(dialect))
 
     def to_sklearn(self) -> DecisionTreeClassifier | DecisionTreeRegressor:
         """Convert to a fitted scikit-learn tree, for tools that accept no other.
@@ -118,6 +204,7 @@ class ExportMixin:
         max_depth: int | None = None,
         feature_names: Iterable[str] | None = None,
         class_names: Iterable[str] | None = None,
+        precision: int | None = None,
     ) -> "Axes":
         """Draw the tree with matplotlib, from the root on the left.
 
@@ -131,6 +218,10 @@ class ExportMixin:
             A name for each column. By default the table's own, or ``x0``, ``x1``, ...
         class_names : list of str, default=None
             A name for each of ``classes_``, or for each cluster.
+        precision : int, default=None
+            The decimals to round numbers to. A threshold keeps more where fewer could
+            send a training row the other way. By default thresholds are exact, and
+            other numbers have about four digits.
 
         Returns
         -------
@@ -141,7 +232,7 @@ class ExportMixin:
 
         if max_depth is not None:
             check_scalar(max_depth, "max_depth", Integral, min_val=0)
-        model = Model.of(self, feature_names, class_names)
+        model = Model.of(self, feature_names, class_names, precision)
         return plot_tree(build_boxes(model, max_depth), ax)
 
     def plot_history(self, *, ax: "Axes | None" = None) -> "Axes":
@@ -159,8 +250,7 @@ class ExportMixin:
         """
         from skgrove.tree_search.export._plot import plot_history
 
-        check_is_fitted(self, "tree_")
-        return plot_history(self, ax)
+        return plot_history(self._exported_tree(), ax)
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
@@ -177,13 +267,15 @@ class ExportMixin:
 
     def _notebook_html(self) -> str:
         html: str = estimator_html_repr(self)
-        if not hasattr(self, "tree_"):
+        try:
+            model = Model.of(self)
+        except NotFittedError:
             return html
-        model = Model.of(self)
         max_depth = _NOTEBOOK_DEPTH if model.tree.n_leaves > _NOTEBOOK_LEAVES else None
         picture = _markup.to_svg(build_boxes(model, max_depth))
+        status = escape(_text.status(self._exported_tree()))
         # The classes keep MathJax from reading dollar signs in names as formulas.
         return (
             f'{html}<div class="tex2jax_ignore mathjax_ignore" '
-            f'style="overflow-x: auto">{picture}</div>'
+            f'style="overflow-x: auto"><p>{status}</p>{picture}</div>'
         )

@@ -2,28 +2,26 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._columns import CATEGORICAL
 from skgrove.tree_search._tree import Tree
+from skgrove.tree_search.export._leaves import LabelLeaves
 from skgrove.tree_search.export._model import Model
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 def to_sklearn(model: Model) -> DecisionTreeClassifier | DecisionTreeRegressor:
     _check_expressible(model)
-    tree = model.tree
+    tree, leaves = model.tree, model.leaves
     value, impurity = tree.value, tree.impurity
-    if model.task == "clustering":
-        value = _cluster_shares(tree)
-        impurity = 1.0 - np.square(value[:, 0]).sum(axis=1)
-
-    # A fit on placeholder rows sets the attributes that this scikit-learn expects.
     max_depth = max(tree.max_depth, 1)
-    if model.task == "regression":
+    if isinstance(leaves, LabelLeaves):
+        if leaves.probabilities is None:
+            value = _cluster_shares(tree)
+            impurity = 1.0 - np.square(value[:, 0]).sum(axis=1)
+        converted = DecisionTreeClassifier(max_depth=max_depth)
+        y = np.repeat(leaves.classes, 3)  # all-distinct labels would draw a warning
+    else:
         converted = DecisionTreeRegressor(max_depth=max_depth)
         y = np.zeros(1)
-    else:
-        converted = DecisionTreeClassifier(max_depth=max_depth)
-        y = np.repeat(model.classes, 3)  # all-distinct labels would draw a warning
     converted.fit(np.zeros((len(y), len(model.columns)), dtype=np.float32), y)
     if model.columns.names is not None:
         converted.feature_names_in_ = np.array(model.columns.names, dtype=object)
@@ -57,7 +55,7 @@ def _check_expressible(model: Model) -> None:
     for node in np.flatnonzero(~tree.is_leaf):
         column = tree.feature[node]
         name = model.feature_names[column]
-        if model.columns.kinds[column] == CATEGORICAL:
+        if column in model.columns.levels:
             raise ValueError(
                 f"This tree tests the categorical column {name!r}, and the converted "
                 "tree could only compare numbers. Encode the column, for example "
@@ -69,7 +67,7 @@ def _check_expressible(model: Model) -> None:
                 f"apart the values of column {name!r} around {tree.threshold[node]}. "
                 "Centre or rescale the column, and fit again."
             )
-    if model.task == "classification":
+    if model.leaves.probabilities is not None:
         leaves = tree.is_leaf
         if (tree.value[leaves, 0].argmax(axis=1) != tree.label[leaves]).any():
             raise ValueError(

@@ -1,21 +1,25 @@
-"""Trees in words: the phrases that all readable exports share, and the text export."""
+"""Trees in words: the phrases that all readable exports share, text, and rules."""
 
-import math
 from collections.abc import Iterator
+from typing import Any
 
-import numpy as np
-from skgrove.tree_search.export._model import Model, Question
+from skgrove.tree_search.export._conditions import (
+    Condition,
+    Question,
+    in_words,
+    names_missing,
+)
+from skgrove.tree_search.export._model import Model
+from skgrove.tree_search.export._numbers import number, percentage
 
 
 def to_text(model: Model) -> str:
     """One line for each branch, indented by depth."""
 
     def branches(question: Question, depth: int) -> Iterator[str]:
-        answers = zip(
-            (question.yes, question.no), conditions(model, question), strict=True
-        )
+        answers = (question.yes, question.if_yes), (question.no, question.if_no)
         for child, condition in answers:
-            line = "|   " * depth + condition
+            line = "|   " * depth + statement(model, condition)
             if following := model.question(child):
                 yield line
                 yield from branches(following, depth + 1)
@@ -23,74 +27,94 @@ def to_text(model: Model) -> str:
                 yield f"{line}: {leaf(child)}"
 
     def leaf(node: int) -> str:
-        return f"{prediction(model, node)} ({support(model, node)})"
+        notes = [rows(model, node), weight(model, node), details(model, node)]
+        return f"{prediction(model, node)} ({'; '.join(filter(None, notes))})"
 
     root = model.question(0)
     return "\n".join(branches(root, 0)) if root else leaf(0)
 
 
-def conditions(model: Model, question: Question) -> tuple[str, str]:
-    """What holds for the rows that answer yes, and for those that answer no."""
-    if question.kind == "missing":
-        yes, no = "is missing", "is not missing"
-    elif question.kind == "true":
-        yes, no = "is true", "is false"
-    elif question.kind == "at_most":
-        # All the digits: a rounded threshold could select other rows than the tree.
-        threshold = repr(question.threshold).removesuffix(".0")
-        yes, no = f"<= {threshold}", f"> {threshold}"
-    else:
-        yes, no = _level_conditions(question)
-    if question.kind != "missing" and model.columns.has_missing[question.column]:
-        if question.missing_is_yes:
-            yes += " or missing"
-        else:
-            no += " or missing"
-    name = model.feature_names[question.column]
-    return _printable(f"{name} {yes}"), _printable(f"{name} {no}")
+def to_rules(model: Model) -> list[dict[str, Any]]:
+    """One record for each leaf, with one condition for each column on its path."""
+    tree, predictions = model.tree, model.leaves.predictions.tolist()
+
+    def records(node: int, path: dict[int, Condition]) -> Iterator[dict[str, Any]]:
+        if question := model.question(node):
+            answers = (question.yes, question.if_yes), (question.no, question.if_no)
+            for child, condition in answers:
+                merged = path.get(condition.column, condition) & condition
+                yield from records(child, path | {condition.column: merged})
+            return
+        yield {
+            "leaf": node,
+            "conditions": _conjunction(model, list(path.values())),
+            "prediction": predictions[node],
+            "support": int(tree.n_node_samples[node]),
+            "share": float(tree.n_node_samples[node] / tree.n_node_samples[0]),
+            "weight": float(tree.weighted_n_node_samples[node]),
+            **model.leaves.record(node),
+        }
+
+    return list(records(0, {}))
+
+
+def statement(model: Model, condition: Condition, max_levels: int | None = None) -> str:
+    """A condition in words."""
+    name = model.feature_names[condition.column]
+    return printable(in_words(condition, model.columns, name, max_levels))
 
 
 def prediction(model: Model, node: int) -> str:
     """What a leaf predicts."""
-    if model.task == "regression":
-        means = model.tree.value[:, 0, 0]
-        size, spread = np.abs(means).max(), np.ptp(means)
-        # Four digits of what tells the leaves apart, however far from zero they lie.
-        digits = 4 + (int(math.log10(size / spread)) if size > spread > 0 else 0)
-        return _number(means[node], digits)
-    label = model.classes[model.tree.label[node]]
-    if isinstance(label, str):
-        return _printable(label)
-    return _printable(f"{'cluster' if model.task == 'clustering' else 'class'} {label}")
+    return printable(model.leaves.title(node, model.precision))
 
 
 def rows(model: Model, node: int) -> str:
-    """How many training rows reach a node."""
-    count = model.tree.n_node_samples[node]
-    return f"{count} row" if count == 1 else f"{count} rows"
+    """How many training rows reach a node, and their share of all rows."""
+    count, total = model.tree.n_node_samples[[node, 0]].tolist()
+    return f"{count} row{'' if count == 1 else 's'} = {percentage(count / total)}"
 
 
-def support(model: Model, node: int) -> str:
-    """A leaf's training rows and the error that it makes on them."""
-    return f"{rows(model, node)}, error {_number(model.tree.error[node], 4)}"
+def weight(model: Model, node: int) -> str:
+    """Like ``rows``, for their weight. Empty if the rows had no weights."""
+    weights = model.tree.weighted_n_node_samples
+    if (weights == model.tree.n_node_samples).all():
+        return ""
+    share = percentage(float(weights[node] / weights[0]))
+    return f"weight {number(weights[node], None)} = {share}"
 
 
-def _level_conditions(question: Question) -> tuple[str, str]:
-    listed = ", ".join(
-        repr(level) if isinstance(level, str) else str(level)
-        for level in question.levels
-    )
-    if len(question.levels) == 1:
-        return f"= {listed}", f"!= {listed}"
-    return f"in {{{listed}}}", f"not in {{{listed}}}"
+def details(model: Model, node: int) -> str:
+    """What a leaf's training rows are like, such as their class rates."""
+    words = ", ".join(model.leaves.details(node, model.precision))
+    return printable(f"by weight {words}" if words and weight(model, node) else words)
 
 
-def _number(value: float, digits: int) -> str:
-    if 10**digits <= abs(value) < 1e15:
-        return f"{value:.0f}"
-    return f"{value:.{digits}g}"
+def status(estimator: Any) -> str:
+    """How the search ended, and what that says of the tree."""
+    words = f"status: {estimator.status_}"
+    if estimator.status_ == "optimal" and not estimator.exhaustive_splits_:
+        words += " over the candidate splits"
+    words += f"; leaves: {estimator.tree_.n_leaves}"
+    words += f"; training error: {number(estimator.train_error_, None)}"
+    if estimator.status_ != "optimal":
+        bounded = " with leaf penalties" if estimator.leaf_penalty else ""
+        words += f"; lower bound{bounded}: {number(estimator.lower_bound_, None)}"
+    return words
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Spell out line breaks and control characters, which no format shows as text."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _conjunction(model: Model, conditions: list[Condition]) -> str:
+    if len(conditions) == 1:
+        return statement(model, conditions[0])
+    parts = [
+        f"({statement(model, c)})"
+        if names_missing(c, model.columns)
+        else statement(model, c)
+        for c in conditions
+    ]
+    return " and ".join(parts) or "all rows"
