@@ -12,7 +12,7 @@ from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
 from skgrove.tree_search.fitting.targets import Classes
 from skgrove.tree_search.rules import Rule
 from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
-from skgrove.tree_search.table import Table, read_labels
+from skgrove.tree_search.table import Table, plain_labels, read_labels
 from sklearn.base import ClassifierMixin
 
 
@@ -206,3 +206,22 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         """
         leaves = self.apply(X)
         return self.tree_.value[:, 0].take(leaves, axis=0)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the share of the rows whose class is predicted rightly.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The rows, with the columns that ``fit`` saw.
+        y : array-like of shape (n_samples,)
+            Their labels, in any form that ``fit`` takes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The accuracy.
+        """
+        return super().score(X, plain_labels(y), sample_weight)

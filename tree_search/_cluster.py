@@ -1,10 +1,12 @@
 """Clustering by an optimal tree."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from functools import wraps
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search._messages import warn
 from skgrove.tree_search.export import LabelLeaves, Leaves
 from skgrove.tree_search.fitting.assembly import find_leaves
 from skgrove.tree_search.fitting.base import BaseOptimalTree, Callback
@@ -22,6 +24,24 @@ from skgrove.tree_search.table import Axes, Table, choose_axes, encode_table, to
 from skgrove.tree_search.table.levels import forget_levels
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _warns_of_misplaced_weights(method: Method) -> Method:
+    """scikit-learn's estimators take weights third, where this one takes X_error."""
+
+    @wraps(method)
+    def checked(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 3 and "sample_weight" not in kwargs and np.ndim(args[2]) == 1:
+            warn(
+                f"The third argument of {type(self).__name__}.{method.__name__} is "
+                "taken as X_error, the points to measure distances between. Pass "
+                "weights as sample_weight=, or points as X_error=."
+            )
+        return method(self, *args, **kwargs)
+
+    return cast(Method, checked)
 
 
 @with_shared_docs
@@ -115,6 +135,7 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
         self.criterion = criterion
         self.error_function = error_function
 
+    @_warns_of_misplaced_weights
     def fit(
         self, X: Any, y: Any = None, X_error: Any = None, sample_weight: Any = None
     ) -> Self:
@@ -240,6 +261,7 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
         leaves = self.apply(X)
         return self.tree_.label.take(leaves)
 
+    @_warns_of_misplaced_weights
     def score(
         self, X: Any, y: Any = None, X_error: Any = None, sample_weight: Any = None
     ) -> float:

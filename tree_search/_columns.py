@@ -71,15 +71,6 @@ class Columns(PlainPickle):
     def __len__(self) -> int:
         return len(self.kinds)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        absent_in_version_1 = {
-            "ordered": frozenset(),
-            "time_zones": {},
-            "rounded": frozenset(),
-            "other_names": None,
-        }
-        super().__setstate__(absent_in_version_1 | state)
-
     def temporal_value(
         self, column: int, threshold: float
     ) -> date | datetime | time | timedelta:

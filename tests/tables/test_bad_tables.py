@@ -1,7 +1,5 @@
 """A table that cannot be used gets an error that names the column."""
 
-import datetime
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,11 +13,9 @@ BAD_COLUMNS = {
     "infinity": [1, np.inf, np.nan],
     "nullable infinity": pd.array([1, -np.inf, None], "Float64"),
     "huge integer": pd.Series([1, 10**400, 2], dtype=object),
-    "timestamps": pd.date_range("2020", periods=3),
-    "zoned timestamps": pd.date_range("2020", periods=3, tz="UTC"),
-    "durations": pd.to_timedelta([1, 2, 3], "D"),
     "periods": pd.period_range("2020", periods=3),
-    "dates": [datetime.date(2020, 1, day) for day in (1, 2, 3)],
+    "dates among numbers": [pd.Timestamp("2020"), 2, 3],
+    "the year 20000": np.array(["2020", "2021", "20000"], "M8[s]"),
     "complex": [1j, 2, 3],
     "lists": [[1], [2], [3]],
     "bytes": [b"a", b"b", b"c"],
@@ -36,7 +32,7 @@ def test_unsupported_columns(kind):
         DL85Classifier().fit(GOOD, Y).predict(X)
 
 
-@pytest.mark.parametrize("kind", ["infinity", "dates", "lists", "bytes"])
+@pytest.mark.parametrize("kind", ["infinity", "lists", "bytes"])
 def test_unsupported_polars_columns(kind):
     polars = pytest.importorskip("polars")
     X = polars.DataFrame({"size": [1, 2, 3], "odd": BAD_COLUMNS[kind]}, strict=False)
@@ -65,12 +61,22 @@ def test_columns_out_of_order_or_missing(names, message):
         DL85Classifier().fit(GOOD, Y).predict(GOOD[names])
 
 
-@pytest.mark.parametrize(("fitted", "given"), [(int, str), (str, int)])
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        ([1, 2, 3], ["1", "b"]),
+        (["a", "b", "c"], ["a", 2]),
+        (["a", "b", "c"], pd.date_range("2020", periods=2)),
+        (pd.date_range("2020", periods=3), pd.date_range("2020", periods=2, tz="UTC")),
+        (["7", "07", "8"], [7]),
+        ([2**60, 2**60 + 1, 5], [2.0**60, np.nan]),
+    ],
+)
 def test_categories_of_another_type_are_not_taken_for_unseen(fitted, given):
-    X = pd.DataFrame({"zip": [1, 2, 3]})
-    model = DL85Classifier(categorical_features=["zip"]).fit(X.astype(fitted), Y)
+    X = pd.DataFrame({"zip": fitted})
+    model = DL85Classifier(categorical_features=["zip"]).fit(X, Y)
     with pytest.raises(ValueError, match=r"Column 'zip' .* in fit"):
-        model.predict(X.astype(given))
+        model.predict(pd.DataFrame({"zip": given}))
 
 
 @pytest.mark.parametrize("listed", [None, [], ["size"]])

@@ -102,7 +102,7 @@ def records():
 
 def reversed_categories(columns):
     levels = ["zookeeper", "vet", "pilot", "nurse", "cook"]
-    job = pd.Categorical(columns["job"], levels, ordered=True)
+    job = pd.Categorical(columns["job"], levels)
     return pd.DataFrame(columns).assign(job=job)
 
 
@@ -128,9 +128,8 @@ FRAMES = {
     "rows": lambda c: list(zip(*c.values(), strict=True)),
     "polars": polars_frame,
     "polars categories": lambda c: polars_frame(c, lambda pl: pl.Categorical),
-    "polars enum": lambda c: polars_frame(
-        c, lambda pl: pl.Enum(["vet", "x", "cook", "pilot", "nurse"])
-    ),
+    "pyarrow": lambda c: pytest.importorskip("pyarrow").table(c),
+    "pyarrow batch": lambda c: pytest.importorskip("pyarrow").record_batch(c),
 }
 
 

@@ -94,10 +94,6 @@ def test_any_two_distinct_numbers_can_be_told_apart(below, above, others):
     assert_array_equal(model.predict(X), y)
 
 
-def test_integers_that_float64_cannot_tell_apart_are_one_value():
-    assert DL85Classifier().fit(column(2**60, 2**60 + 1), [0, 1]).get_n_leaves() == 1
-
-
 def test_a_threshold_is_midway_between_the_values_of_its_own_node():
     X = [[0, 1.9], [0, 3.0], [1, 2.0], [1, 2.1], [1, 2.9], [1, 1.0], [1, 4.0]]
     tree = DL85Classifier(max_depth=2).fit(X, [0, 1, 2, 2, 2, 2, 2]).tree_

@@ -6,9 +6,10 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search._columns import TEMPORAL, Columns
 from skgrove.tree_search._tree import NO_CHILD, NO_TEST, Tree
 from skgrove.tree_search.fitting.targets import Partition, Target
-from skgrove.tree_search.fitting.thresholds import place_threshold
+from skgrove.tree_search.fitting.thresholds import place_threshold, place_time_threshold
 from skgrove.tree_search.solver.problem import LEAF
 from skgrove.tree_search.splits import Candidates
 from skgrove.tree_search.table import Table
@@ -18,18 +19,22 @@ from skgrove.tree_search.table.walk import walk
 def find_leaves(tree: Tree, table: Table) -> NDArray[np.intp]:
     """The leaf that each row reaches."""
     leaves, check = np.zeros(table.n_rows, dtype=np.intp), table.pending_check
-    is_finite = False
+    is_finite = tree.node_count > 1  # Unless a walk finds otherwise.
     if tree.node_count > 1:
         columns = np.where(tree.is_leaf, tree.feature[0], tree.feature)
         for start, block, positions in table.row_blocks(columns):
-            is_finite = walk(block, positions, tree, leaves[start:], check is not None)
+            is_finite &= walk(block, positions, tree, leaves[start:], check is not None)
     if check is not None and not is_finite:
         check()
     return leaves
 
 
 def assemble_tree(
-    preorder: NDArray[np.int32], candidates: Candidates, table: Table, target: Target
+    preorder: NDArray[np.int32],
+    candidates: Candidates,
+    table: Table,
+    columns: Columns,
+    target: Target,
 ) -> Tree:
     """Build the tree whose nodes use the splits in ``preorder``."""
     ends = _subtree_ends(preorder.tolist())
@@ -44,7 +49,7 @@ def assemble_tree(
         n_node_samples=partition.counts,
         weighted_n_node_samples=partition.totals(target.weights),
     )
-    _generalize_tests(tree, partition, candidates, table)
+    _generalize_tests(tree, partition, candidates, table, columns)
     return tree
 
 
@@ -95,7 +100,11 @@ def _bare_tree(
 
 
 def _generalize_tests(
-    tree: Tree, partition: Partition, candidates: Candidates, table: Table
+    tree: Tree,
+    partition: Partition,
+    candidates: Candidates,
+    table: Table,
+    columns: Columns,
 ) -> None:
     """Settle, in place, what the training rows leave open: where in its gap a
     threshold lies, and where missing values go at a node that saw none."""
@@ -111,7 +120,10 @@ def _generalize_tests(
             if (on_left := codes[codes <= below]).size:
                 below = float(on_left.max())
         if not math.isnan(below):
-            placed = place(below, above)
+            if columns.kinds[column] in TEMPORAL and above < math.inf:
+                placed = place_time_threshold(columns, int(column), below, above)
+            else:
+                placed = place(below, above)
             tree.threshold[node] = placed.value
             tree.threshold_float32[node] = placed.as_float32
             tree.threshold_decimals[node] = placed.decimals

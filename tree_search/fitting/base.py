@@ -1,7 +1,6 @@
 """What the three tree estimators share: one ``fit``, prediction and pickling."""
 
 import time
-import warnings
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -17,6 +16,7 @@ from skgrove.tree_search._format import (
     parameter_defaults,
 )
 from skgrove.tree_search._integrity import check_loaded_tree
+from skgrove.tree_search._messages import warn
 from skgrove.tree_search._tree import decision_paths, feature_importances
 from skgrove.tree_search.export import ExportMixin
 from skgrove.tree_search.fitting.assembly import assemble_tree, find_leaves
@@ -131,7 +131,9 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
             )
             with self._open_search(candidates, target, settings, rules) as search:
                 self._run(search, started, callback)
-                tree = assemble_tree(search.tree, candidates, table, target)
+                tree = assemble_tree(
+                    search.tree, candidates, table, self._columns, target
+                )
                 self.tree_ = shrink(tree, getattr(self, "shrinkage", 0), target)
                 self._record(search, table)
             self.exhaustive_splits_ = candidates.exhaustive
@@ -143,12 +145,11 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
         if self.status_ == "interrupted":
             raise KeyboardInterrupt
         if self.status_ == "time_limit":
-            warnings.warn(
+            warn(
                 f"max_time={self.max_time:g} ran out before the tree was proven "
                 f"optimal: its error is {self.train_error_:.6g}, and the lower bound "
                 f"{self.lower_bound_:.6g}. Raise max_time or lower max_depth.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
         return self
 

@@ -3,6 +3,7 @@
 import inspect
 from typing import TypeVar
 
+from skgrove.tree_search._messages import name_inherited_methods
 from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
 
 _PARAMETERS = f"""\
@@ -97,7 +98,11 @@ T = TypeVar("T", bound=type)
 
 
 def with_shared_docs(cls: T) -> T:
-    """Fill in the shared parts, such as ``{parameters}``, in a class's docstring."""
+    """Fill in the shared parts, such as ``{parameters}``, in a class's docstring.
+
+    The methods that it inherits also take its name.
+    """
+    name_inherited_methods(cls)
     if cls.__doc__:  # None under python -OO.
         text = inspect.cleandoc(cls.__doc__).replace("{parameters}", _PARAMETERS)
         text = text.replace("{shrinkage}", _SHRINKAGE)

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from skgrove.tree_search._columns import Columns
 from skgrove.tree_search._tree import round_threshold
 
 # About every second decimal is at least its float32, so few tries are needed.
@@ -23,6 +24,14 @@ def place_threshold(below: float, above: float) -> Threshold:
     value = above if math.isinf(above) else _midpoint(below, above)
     as_float32 = round_threshold(value, np.array([below, above]))
     return Threshold(value, as_float32, _fewest_decimals(value, below, above))
+
+
+def place_time_threshold(
+    columns: Columns, column: int, below: float, above: float
+) -> Threshold:
+    """A round time near halfway, which is never printed with fewer digits."""
+    value = columns.temporal_threshold(column, below, above)
+    return Threshold(value, round_threshold(value, np.array([below, above])), math.inf)
 
 
 def _midpoint(below: float, above: float) -> float:

@@ -1,46 +1,86 @@
-"""One column of a table, from whatever holds it to numbers or level positions."""
+"""One column of a table, and its cells as numbers, times or levels."""
 
-import math
-import sys
-from dataclasses import dataclass
-from decimal import Decimal
-from numbers import Integral, Real
+import heapq
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search._columns import DATETIME, DURATION, TIME
+from skgrove.tree_search.table.containers import row_slices
+from skgrove.tree_search.table.spelling import meaning, parse_number
+from skgrove.tree_search.table.times import (
+    Moment,
+    UnreadableTimeError,
+    describe_times,
+    microseconds,
+    parse_moment,
+)
+from skgrove.tree_search.table.values import (
+    Level,
+    UnsupportedColumnError,
+    Value,
+    as_level,
+    plain_value,
+)
 
-Level = str | bool | int | float
+Block = tuple[NDArray[Any], Iterable[Any]]
+"""Consecutive rows, as positions among some values, and those values."""
 
-
-class UnsupportedColumnError(ValueError, TypeError):
-    """A column holds something that a tree cannot test."""
+_MAX_SORTED_ROWS = 1 << 20
 
 
 @dataclass(frozen=True)
 class Cells:
-    """A column as ``distinct[array]``, or as ``array`` alone if that holds numbers.
+    """A column as ``distinct[array]``, or as an ``array`` of numbers or times.
 
-    In ``distinct``, None stands for a missing value.
+    Missing values are None in ``distinct``; NaN or NaT in ``array``; or, for integers
+    and booleans, marked in ``missing``.
     """
 
     title: str
     array: NDArray[Any]
-    distinct: list[Level | None] | None = None
+    distinct: list[Value | None] | None = None
+    missing: NDArray[np.bool_] | None = None
+    zone: str | None = None
+    """The time zone of an ``array`` of datetimes, which is in UTC."""
+    float_type: type | None = None
+    """The type of the floats that ``distinct`` was taken from."""
     has_category_dtype: bool = False
-    has_boolean_dtype: bool = False
+    order: Iterable[Any] | None = None
+    """The categories that an ordered dtype declares."""
 
-    @property
-    def present(self) -> list[Level]:
+    @classmethod
+    def of_blocks(
+        cls, title: str, n_rows: int, blocks: Iterable[Block], is_category: bool = False
+    ) -> "Cells":
+        """Join blocks, each of whose values must occur in its rows."""
+        position_of: dict[Value | None, int] = {}
+        array, start = np.empty(n_rows, dtype=np.int32), 0
+        for positions, values in blocks:
+            plain = (plain_value(title, value, is_category) for value in values)
+            joined = [position_of.setdefault(x, len(position_of)) for x in plain]
+            array[start : start + len(positions)] = np.array(joined)[positions]
+            start += len(positions)
+        return cls(title, array, list(position_of), has_category_dtype=is_category)
+
+    @cached_property
+    def present(self) -> list[Value]:
         return [value for value in self.distinct or () if value is not None]
 
-    @property
-    def has_text(self) -> bool:
-        return any(isinstance(value, str) for value in self.present)
+    @cached_property
+    def _types(self) -> set[type]:
+        return set(map(type, self.present))
 
     @property
     def is_boolean(self) -> bool:
-        return self.has_boolean_dtype or set(map(type, self.present)) == {bool}
+        return self.array.dtype == bool or self._types == {bool}
+
+    @property
+    def is_temporal(self) -> bool:
+        return self.array.dtype.kind in "mM" or Moment in self._types
 
     @property
     def looks_categorical(self) -> bool:
@@ -50,153 +90,142 @@ class Cells:
         """
         if self.distinct is None:
             return False
-        return self.has_category_dtype or set(map(type, self.present)) <= {str}
+        return self.has_category_dtype or self._types <= {str}
 
     def numbers(self) -> NDArray[Any]:
         """The codes of a numeric or boolean column."""
+        if self.is_temporal:
+            if self.distinct is None and np.isnat(self.array).all():
+                return np.full(len(self.array), np.nan)
+            raise self._error("dates, times or durations, but held numbers in fit.")
         if self.distinct is None:
-            return self.array
-        for value in self.distinct:
-            if isinstance(value, str):
-                raise UnsupportedColumnError(
-                    f"{self.title} is read as numbers but holds the text {value!r}. "
-                    "Convert it, or list it in categorical_features when fitting."
-                )
+            if self.missing is None:
+                return self.array
+            missing = np.float32(np.nan) if self.array.itemsize < 4 else np.nan
+            return np.where(self.missing, missing, self.array)
+        if str in self._types:
+            texts = [value for value in self.present if isinstance(value, str)]
+            text = next((x for x in texts if parse_number(x) is None), texts[0])
+            raise UnsupportedColumnError(
+                f"{self.title} is read as numbers but holds the text {text!r}. "
+                "Convert it, or list it in categorical_features when fitting."
+            )
         return np.array(self.distinct, dtype=np.float64)[self.array]
+
+    def time_kind(self) -> tuple[int, str | None]:
+        """The kind and the zone of a temporal column. Several zones count as UTC."""
+        if self.distinct is None:
+            return (DATETIME if self.array.dtype.kind == "M" else DURATION), self.zone
+        moments = [value for value in self.present if isinstance(value, Moment)]
+        zones = {moment.zone for moment in moments}
+        return moments[0].kind, zones.pop() if len(zones) == 1 else "UTC"
+
+    def times(self, kind: int, zone: str | None) -> NDArray[np.float64]:
+        """The codes of a temporal column, whose cells must be of the given sort."""
+        form = describe_times(kind, zone)
+        if self.array.dtype.kind in "mM":
+            found = describe_times(*self.time_kind())
+            if found != form and not np.isnat(self.array).all():
+                raise self._error(f"{found}, but held {form} in fit.")
+            codes = np.empty(len(self.array))
+            try:
+                for rows in row_slices(len(codes)):
+                    codes[rows] = microseconds(self.array[rows])
+            except UnreadableTimeError as error:
+                raise self._error(f"{error}.") from None
+            return codes
+
+        def code(value: Value | None) -> float:
+            if value is None:
+                return np.nan
+            moment = parse_moment(value) if isinstance(value, str) else value
+            if not isinstance(moment, Moment):
+                raise self._error(f"{value!r}, but is read as {form}. Convert it.")
+            is_clock = isinstance(value, str) and (moment.kind, kind) == (
+                TIME,
+                DURATION,
+            )
+            if moment.form != form and not is_clock:
+                raise self._error(f"{moment.form}, but is read as {form}.")
+            return moment.code
+
+        cells = self.factorized()
+        codes = np.array([code(x) for x in cells.distinct or ()], dtype=np.float64)
+        return codes[cells.array]
+
+    def is_rounded(self, codes: NDArray[Any]) -> bool:
+        """Whether different cells got the same code.
+
+        A column too long to sort quickly counts as rounded if any of its cells was.
+        """
+        if self.distinct is not None:
+            if self._types <= {float, bool}:
+                return False
+            exact = {
+                x.nanoseconds if isinstance(x, Moment) else x for x in self.present
+            }
+            code_of = np.empty(len(self.distinct))
+            code_of[self.array] = codes
+            n_codes = len(np.unique(code_of[~np.isnan(code_of)]))
+            return n_codes < len(exact) and str not in self._types
+        if self.array.itemsize < 8 or self.array.dtype == np.float64:
+            return False
+        if all(_is_exact(self.array[s], codes[s]) for s in row_slices(len(codes))):
+            return False
+        if len(codes) > _MAX_SORTED_ROWS:
+            return True
+        present = codes == codes
+        n_codes = len(np.unique(codes[present].astype(np.float64)))
+        return n_codes < len(np.unique(self.array[present]))
 
     def factorized(self) -> "Cells":
         """The same column, with ``distinct`` filled in."""
         if self.distinct is not None:
             return self
-        distinct, positions = np.unique(self.array, return_inverse=True)
-        return _cells(self.title, positions, distinct.tolist())
+
+        def block(rows: slice) -> Block:
+            values, positions = np.unique(self.array[rows], return_inverse=True)
+            if self.missing is None or not self.missing[rows].any():
+                return positions, values
+            # What stands under a missing value need not occur otherwise.
+            positions[self.missing[rows]] = -1
+            used, positions = np.unique(positions, return_inverse=True)
+            return positions, [None, *values[used[1:]]]
+
+        n_rows, dtype = len(self.array), self.array.dtype
+        cells = Cells.of_blocks(self.title, n_rows, map(block, row_slices(n_rows)))
+        if self.zone:
+            moments: Any = cells.distinct
+            zoned = [x and x._replace(zone=self.zone) for x in moments]
+            return replace(cells, distinct=zoned)
+        return replace(cells, float_type=dtype.type if dtype.kind == "f" else None)
 
     def levels(self) -> tuple[Level, ...]:
-        """The values that occur, sorted, so that no dtype's own order matters."""
-        values = set(self.present)
-        text = {value for value in values if isinstance(value, str)}
-        return (*sorted(values - text), *sorted(text))
+        """The declared levels if they have an order, else those that occur, sorted."""
+        if self.order is not None:
+            declared = (plain_value(self.title, x, True) for x in self.order)
+            return tuple(dict.fromkeys(as_level(x) for x in declared if x is not None))
+        values = dict.fromkeys(as_level(value) for value in self.present)
+        text = [value for value in values if isinstance(value, str)]
+        numbers = [value for value in values if not isinstance(value, str)]
+        if text and numbers:  # A spreadsheet may give both 0 and "0" for one level.
+            spelled = {meaning(value) for value in text}
+            numbers = [value for value in numbers if meaning(value) not in spelled]
+        return (*_sorted(numbers), *_sorted(text))
 
-    def level_codes(self, levels: tuple[Level, ...]) -> NDArray[Any]:
-        """The codes of a factorized categorical column."""
-        code_of: dict[Level | None, float] = {x: i for i, x in enumerate(levels)}
-        code_of[None] = math.nan
-        codes = [code_of.get(value, len(levels)) for value in self.distinct or ()]
-        dtype = np.float32 if len(levels) < 2**24 else np.float64
-        return np.array(codes, dtype=dtype)[self.array]
-
-
-def infinity_error(title: str) -> ValueError:
-    return ValueError(
-        f"{title} holds infinity or a value too large for float64. Replace it with a "
-        "finite number, or with NaN to mark it as missing."
-    )
+    def _error(self, holds: str) -> UnsupportedColumnError:
+        return UnsupportedColumnError(f"{self.title} holds {holds}")
 
 
-def is_missing(value: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    if value is None or (pandas and (value is pandas.NA or value is pandas.NaT)):
-        return True
-    return isinstance(value, float | np.floating | Decimal) and value != value
+def _is_exact(values: NDArray[Any], codes: NDArray[Any]) -> bool:
+    """Whether the codes can be turned back into the values."""
+    present = codes == codes
+    values, codes = values[present], codes[present].astype(np.float64)
+    dtype = f"{values.dtype.kind}8[us]" if values.dtype.kind in "mM" else values.dtype
+    with np.errstate(invalid="ignore"):
+        return bool((codes.astype(dtype) == values).all())
 
 
-def as_array(values: Any) -> NDArray[Any]:
-    """Like ``np.asarray``, but masks, and numbers beside strings, are not lost."""
-    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
-        return np.where(values.mask, None, values.data)  # type: ignore[call-overload]
-    array = np.asarray(values)
-    if isinstance(values, list | tuple) and array.dtype.kind == "U":
-        objects = np.array(values, dtype=object)
-        if not all(isinstance(value, str) for value in objects.flat):
-            return objects
-    return array
-
-
-def read_array(title: str, array: NDArray[Any]) -> Cells:
-    """Read a column of a NumPy array."""
-    if array.dtype.kind in "biuf":
-        return Cells(title, array, has_boolean_dtype=array.dtype.kind == "b")
-    if array.dtype.kind not in "OUT":
-        raise _unsupported(title, array.dtype)
-    return _read_objects(title, array.tolist())
-
-
-def read_pandas(title: str, series: Any, as_levels: bool) -> Cells:
-    """Read a pandas Series; ``as_levels`` keeps large nullable integers apart."""
-    dtype = series.dtype
-    if dtype.kind in "biuf" and isinstance(dtype, np.dtype):
-        return read_array(title, series.to_numpy())
-    if dtype.kind in "biuf" and not as_levels:
-        numbers = series.to_numpy(dtype=np.float64, na_value=np.nan)
-        return Cells(title, numbers, has_boolean_dtype=dtype.kind == "b")
-    if dtype.kind in "mMc":
-        raise _unsupported(title, dtype)
-    try:
-        positions, distinct = series.factorize(use_na_sentinel=False)
-    except (TypeError, NotImplementedError):  # Such as lists: let the error name them.
-        return _read_objects(title, series.tolist())
-    return _cells(title, positions, distinct.tolist(), dtype.name == "category")
-
-
-def read_polars(title: str, series: Any, as_levels: bool) -> Cells:
-    """Read a polars Series; ``as_levels`` keeps large nullable integers apart."""
-    polars = sys.modules["polars"]
-    dtype = series.dtype
-    if dtype in (polars.String, polars.Categorical, polars.Enum):
-        text = series.cast(polars.String)
-        distinct = text.drop_nulls().unique()
-        positions = text.cast(polars.Enum(distinct)).to_physical().cast(polars.Int64)
-        levels = [*distinct, None]
-        return Cells(title, positions.fill_null(len(distinct)).to_numpy(), levels, True)
-    if dtype.is_temporal() or dtype.is_nested():
-        raise _unsupported(title, dtype)
-    if as_levels or not (dtype.is_numeric() or dtype == polars.Boolean):
-        return _read_objects(title, series.to_list())
-    is_boolean = dtype == polars.Boolean
-    is_narrow = dtype in (polars.Boolean, polars.UInt8, polars.Int8, polars.Float32)
-    if series.has_nulls() or not is_narrow:
-        series = series.cast(polars.Float64)
-    return Cells(title, series.to_numpy(), has_boolean_dtype=is_boolean)
-
-
-def _read_objects(title: str, values: list[Any]) -> Cells:
-    position_of: dict[Any, int] = {}
-    positions = np.empty(len(values), dtype=np.intp)
-    for row, value in enumerate(values):
-        try:
-            positions[row] = position_of.setdefault(value, len(position_of))
-        except TypeError:
-            raise _unsupported(title, type(value).__name__) from None
-    return _cells(title, positions, list(position_of))
-
-
-def _cells(
-    title: str, positions: NDArray[Any], distinct: list[Any], is_category: bool = False
-) -> Cells:
-    plain = [_plain(title, value, is_category) for value in distinct]
-    return Cells(title, positions, plain, is_category)
-
-
-def _plain(title: str, value: Any, is_category: bool) -> Level | None:
-    """The value as a built-in type, the same whichever dtype held it."""
-    if isinstance(value, str):
-        return str.__str__(value)
-    if is_missing(value):
-        return None
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if isinstance(value, Real | Decimal) and not isinstance(value, np.timedelta64):
-        number = int(value) if isinstance(value, Integral) else float(value)
-        if abs(number) > sys.float_info.max:
-            raise infinity_error(title)
-        return int(number) if number == int(number) else number
-    if is_category:  # Such as the intervals of pandas.cut.
-        return str(value)
-    raise _unsupported(title, type(value).__name__)
-
-
-def _unsupported(title: str, kind: object) -> UnsupportedColumnError:
-    return UnsupportedColumnError(
-        f"{title} holds values of type {kind}, but each cell of the X argument must be "
-        "a string, a real number, a boolean or missing. Convert or drop the column."
-    )
+def _sorted(values: list[Any]) -> Iterable[Any]:
+    """Sort in blocks, between which Ctrl-C is heard."""
+    return heapq.merge(*(sorted(values[rows]) for rows in row_slices(len(values))))
