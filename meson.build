@@ -7,6 +7,7 @@ project(
 
 fs = import('fs')
 py = import('python').find_installation(pure: false)
+build_python = meson.is_cross_build() ? find_program('python3', native: true) : py
 cython = find_program('cython')
 cc = meson.get_compiler('c')
 
@@ -46,8 +47,11 @@ kernel_options = {
 
 install_subdir('package', install_dir: py.get_install_dir() / 'skgrove', strip_directory: true)
 foreach folder : ['tree_search', 'ensemble']
+  build_only = run_command(build_python, 'tools/build_only_files.py', folder, check: true)
   install_subdir(
-    folder, install_dir: py.get_install_dir() / 'skgrove', exclude_files: 'meson.build',
+    folder,
+    install_dir: py.get_install_dir() / 'skgrove',
+    exclude_files: build_only.stdout().splitlines(),
   )
 endforeach
 
@@ -97,20 +101,31 @@ py.extension_module(
   install: true,
 )
 
+names = []
+sources = []
+outputs = []
 foreach module : cython_modules
-  generated = custom_target(
-    input: module + '.pyx',
-    output: module.underscorify() + '.c',
-    depfile: module.underscorify() + '.c.dep',
-    depends: mirror,
-    command: [
-      cython, '--depfile', '-X', directives, '-I', meson.current_build_dir(),
-      '--shared=skgrove._cyutility', '--module-name', 'skgrove.' + module.replace('/', '.'),
-      '@INPUT@', '-o', '@OUTPUT@',
-    ],
-  )
+  names += 'skgrove.' + module.replace('/', '.')
+  sources += module + '.pyx'
+  outputs += module.underscorify() + '.c'
+endforeach
+generated = custom_target(
+  'translate',
+  input: sources,
+  output: outputs,
+  depfile: 'translate.dep',
+  depends: mirror,
+  command: [
+    build_python, files('tools/translate.py'), '@DEPFILE@',
+    '--modules', names, '--sources', '@INPUT@', '--outputs', '@OUTPUT@',
+    '--', '-X', directives, '-I', meson.current_build_dir(), '--shared=skgrove._cyutility',
+  ],
+)
+
+foreach index : range(cython_modules.length())
+  module = cython_modules[index]
   py.extension_module(
-    fs.name(module), generated, c_sources.get(module, []),
+    fs.name(module), generated[index], c_sources.get(module, []),
     include_directories: [fs.parent(module), 'tree_search/solver'],
     link_with: c_libraries.get(module, []),
     dependencies: cc.find_library('m', required: false),
