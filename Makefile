@@ -16,7 +16,7 @@ SOURCES := pyproject.toml meson.build meson.options \
 	$(shell find $(FOLDERS) -type f ! -name '*.pyc' ! -name '*.so')
 SEARCH_TESTS = tests/solver tests/search
 
-.PHONY: help demo test lint doc optima sanitize clang installs oldest newest conda workflows clean
+.PHONY: help demo test lint doc optima databases sanitize clang installs oldest newest conda workflows clean
 
 help:
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' Makefile
@@ -42,6 +42,11 @@ doc: $(VENV)/.skgrove $(VENV)/.group-doc ## Build the manual in build/html and r
 
 optima: $(VENV)/.skgrove ## Reproduce the known optima: make optima DATA=folder
 	"$(BIN)/python" benchmarks/check_optima.py "$(or $(DATA),$(error Pass DATA=folder))"
+
+# The tests start both servers in a temporary folder, on sockets inside it. They need
+# pg_config and mariadbd: Debian's postgresql, libpq-dev and mariadb-server-core.
+databases: $(VENV)/.skgrove $(VENV)/.group-test $(VENV)/.group-databases ## Run the exported SQL on PostgreSQL and MariaDB
+	PATH="$$PATH:/usr/sbin" $(PYTEST) -m server tests/export/test_sql.py
 
 # The interpreter is not instrumented, so the runtime is preloaded; libstdc++ with it,
 # or SciPy's exceptions abort. Python itself never frees everything, hence no leak check.

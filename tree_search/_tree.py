@@ -10,6 +10,7 @@ from scipy import sparse
 # Pickles of format 1 look for Columns in this module.
 from skgrove.tree_search._columns import Columns  # noqa: F401
 from skgrove.tree_search._format import PlainPickle
+from sklearn import get_config
 
 NO_CHILD = -1
 """Both children of a leaf, as in scikit-learn."""
@@ -163,7 +164,9 @@ def feature_importances(tree: Tree, n_columns: int) -> NDArray[np.float64]:
     return importances / importances.sum() if importances.any() else importances
 
 
-def decision_paths(tree: Tree, leaves: NDArray[np.intp]) -> sparse.csr_matrix:
+def decision_paths(
+    tree: Tree, leaves: NDArray[np.intp]
+) -> sparse.csr_matrix | sparse.csr_array:
     """Mark, in one row for each entry of ``leaves``, the nodes from the root to it."""
     paths = [[0]] * tree.node_count
     for node in np.flatnonzero(~tree.is_leaf):
@@ -172,5 +175,8 @@ def decision_paths(tree: Tree, leaves: NDArray[np.intp]) -> sparse.csr_matrix:
     nodes = np.concatenate(paths)
     starts = np.cumsum([0, *map(len, paths)])
     shape = (tree.node_count, tree.node_count)
-    by_end = sparse.csr_matrix((np.ones(len(nodes), np.intp), nodes, starts), shape)
+    # scikit-learn 1.6 has no such setting.
+    as_array = get_config().get("sparse_interface") == "sparray"
+    container = sparse.csr_array if as_array else sparse.csr_matrix
+    by_end = container((np.ones(len(nodes), np.intp), nodes, starts), shape)
     return by_end[leaves]

@@ -9,7 +9,25 @@ HOSTILE_TEXTS = [
     "&lt;\\N\\l $\\frac$",
     "</svg><script>",
     "größe 年齢",
+    "a`b]c{0}%s",
 ]
+
+MOMENTS = pd.Series(pd.date_range("2024-03-30 20:00", periods=25, freq="30min"))
+TEMPORAL_COLUMNS = {
+    "date": pd.Series(pd.date_range("1969-12-20", periods=25)).dt.date,
+    "midnight": pd.Series(pd.date_range("2024-02-20", periods=25)),
+    "datetime": MOMENTS,
+    "milliseconds": pd.Series(pd.date_range("2024-01-01", periods=25, freq="10ms")),
+    "zoned": MOMENTS.dt.tz_localize("UTC").dt.tz_convert("Europe/Paris"),
+    "time": MOMENTS.dt.time[8:],
+    "duration": MOMENTS - MOMENTS[20],
+}
+
+
+@pytest.fixture(params=TEMPORAL_COLUMNS)
+def temporal(request):
+    """A rising column of each kind of time."""
+    return TEMPORAL_COLUMNS[request.param]
 
 
 @pytest.fixture(params=HOSTILE_TEXTS)

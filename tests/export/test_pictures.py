@@ -1,4 +1,5 @@
 import itertools
+import re
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import sklearn
-from skgrove import DL85Classifier
+from skgrove import DL85Classifier, DL85Regressor
 
 
 @pytest.fixture(autouse=True)
@@ -113,6 +114,25 @@ def test_notebooks_follow_the_display_setting():
     with sklearn.config_context(display="text"):
         assert not hasattr(model, "_repr_html_")
         assert model._repr_mimebundle_() == {"text/plain": repr(model)}
+
+
+def test_notebooks_show_the_status():
+    assert (
+        "status: optimal; leaves: 2; training error: 0<" in full_tree(1)._repr_html_()
+    )
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 6)), rng.integers(2, size=200)
+    html = DL85Classifier(max_depth=1, max_thresholds=2).fit(X, y)._repr_html_()
+    assert "status: optimal over the candidate splits" in html
+    html = DL85Classifier(max_depth=4, max_error=150).fit(X, y)._repr_html_()
+    assert re.search("status: error_bound_reached;[^<]*lower bound: ", html)
+
+
+def test_colours_follow_the_prediction():
+    X = np.arange(4)[:, None]
+    for model in DL85Classifier(), DL85Regressor():
+        patches = model.fit(X, [0, 1, 0, 1]).plot().patches
+        assert len({patch.get_facecolor() for patch in patches}) == 3  # with white
 
 
 def test_only_plots_need_matplotlib():

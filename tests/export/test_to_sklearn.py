@@ -1,8 +1,11 @@
+import itertools
+import math
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
@@ -98,13 +101,102 @@ def test_a_value_on_the_threshold_goes_left():
     )
 
 
-def test_categories_are_refused():
-    model = DL85Classifier().fit(pd.DataFrame({"pet": ["cat", "dog"]}), [0, 1])
-    with pytest.raises(ValueError, match="categorical column 'pet'"):
+def test_skl2onnx_converts_a_test_for_missing_values():
+    skl2onnx = pytest.importorskip("skl2onnx")
+    onnxruntime = pytest.importorskip("onnxruntime")
+    X = np.float32([[-3e38], [3e38], [np.nan]])
+    converted = DL85Classifier().fit(X, [0, 0, 1]).to_sklearn()
+    assert np.isfinite(converted.tree_.threshold).all()  # Or the next line never ends.
+    graph = skl2onnx.to_onnx(converted, X[:1]).SerializeToString()
+    found = onnxruntime.InferenceSession(graph).run(None, {"X": X})[0]
+    assert found.tolist() == converted.predict(X).tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "x, words",
+    [
+        (["cat", "dog"], "categorical column 'x'"),
+        (pd.date_range("2024-01-01", periods=2), "temporal column 'x'"),
+        ([1.0, 1.0 + 2**-52], "column 'x' around"),
+    ],
+)
+def test_what_needs_encoding_says_so(x, words):
+    X = pd.DataFrame({"x": x})
+    model = DL85Classifier().fit(X, [0, 1])
+    with pytest.raises(ValueError, match=f"{words}.*encode=True"):
         model.to_sklearn()
+    assert model.to_sklearn(encode=True).predict(X).tolist() == [0, 1]
 
 
-def test_minority_predictions_are_refused():
-    model = DL85Classifier(max_depth=0, error_function=lambda counts: (counts[0], 1))
-    with pytest.raises(ValueError, match="most frequent class"):
-        model.fit([[0], [0], [0]], [0, 0, 1]).to_sklearn()
+@pytest.mark.parametrize("seed", range(4))
+def test_the_pipeline_takes_any_table(fit_any, mixed_table, seed):
+    rng = np.random.default_rng(seed)
+    X, new = mixed_table(rng, 50), mixed_table(rng, 200, new=True)
+    model = fit_any(X, rng.normal(size=50), max_depth=seed, max_thresholds=3)
+    pipeline, expected = model.to_sklearn(encode=True), model.predict(new)
+    model.fit(X[["size"]].fillna(0), np.arange(50) % 2)
+    assert_array_equal(pickle.loads(pickle.dumps(pipeline)).predict(new), expected)
+
+
+def shapley_values(model, X):
+    """By the definition. An unknown column follows both branches, by their weight."""
+    tree, n_columns = model.tree_, X.shape[1]
+
+    def expected(node, row, known):
+        if tree.is_leaf[node]:
+            return tree.value[node, 0, 0]
+        children = [tree.children_left[node], tree.children_right[node]]
+        values = [expected(child, row, known) for child in children]
+        if tree.feature[node] not in known:
+            return np.average(values, weights=tree.weighted_n_node_samples[children])
+        level = model._columns.levels[tree.feature[node]].index(row[tree.feature[node]])
+        return values[not tree.level_goes_left[tree.level_offsets[node] + level]]
+
+    values = np.zeros(X.shape)
+    for i, row in enumerate(X.to_numpy()):
+        for order in itertools.permutations(range(n_columns)):
+            path = [expected(0, row, order[:k]) for k in range(n_columns + 1)]
+            values[i, list(order)] += np.diff(path) / math.factorial(n_columns)
+    return values
+
+
+def test_shap_values_are_those_of_the_original_columns():
+    shap = pytest.importorskip("shap")
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({name: rng.choice(list("uvwxyz"), 150) for name in "abc"})
+    model = DL85Regressor(shrinkage=5).fit(X, rng.normal(size=150))
+    pipeline = model.to_sklearn(encode=True)
+    assert pipeline["tree"].tree_.node_count > model.tree_.node_count
+    assert_allclose(pipeline["tree"].feature_importances_, model.feature_importances_)
+    explained = shap.TreeExplainer(pipeline["tree"])(
+        pipeline["encode"].transform(X[:9])
+    )
+    assert_allclose(explained.values, shapley_values(model, X[:9]), atol=1e-9)
+    total = explained.base_values.ravel() + explained.values.sum(axis=1)
+    assert_allclose(total, model.predict(X[:9]))
+
+
+def test_minority_predictions_convert_as_probabilities_only():
+    X = [[0], [0], [0], [1]]
+    model = DL85Classifier(error_function=lambda counts: (counts[0] * counts[1], 1))
+    model.fit(X, [0, 0, 1, 1])
+    with pytest.raises(ValueError, match=r"most frequent class.*output='proba'"):
+        model.to_sklearn()
+    for encode in False, True:
+        converted = model.to_sklearn(encode=encode, output="proba")
+        assert_array_equal(converted.predict(X), model.predict_proba(X))
+    with pytest.raises(ValueError, match="output must be"):
+        model.to_sklearn(output="leaf")
+
+
+@pytest.mark.skipif("sparse_interface" not in sklearn.get_config(), reason="too old")
+@pytest.mark.parametrize("interface", ["sparray", "spmatrix"])
+def test_decision_path_follows_the_sparse_interface(interface):
+    model = DL85Classifier().fit([[0], [1]], [0, 1])
+    with sklearn.config_context(sparse_interface=interface):
+        path, theirs = (
+            model.decision_path([[1]]),
+            model.to_sklearn().decision_path([[1]]),
+        )
+    assert type(path) is type(theirs)
+    assert path.toarray().tolist() == [[1, 0, 1]]

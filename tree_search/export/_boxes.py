@@ -31,7 +31,8 @@ _COLUMN_GAP = 3.4
 
 class Phrase(NamedTuple):
     words: str
-    ink: str
+    ink: str = FAINT_INK
+    weight: str = "normal"
 
 
 @dataclass
@@ -59,17 +60,17 @@ class Box:
         for child in self.children:
             yield from child.walk()
 
-    def texts(self) -> Iterator[tuple[float, float, str, str]]:
-        """The centre, words and colour of each phrase and of each answer's label."""
+    def texts(self) -> Iterator[tuple[float, float, Phrase]]:
+        """The centre of each phrase and of each answer's label."""
         top = self.y - (len(self.lines) - 1) * _LINE_HEIGHT / 2
         for i, line in enumerate(self.lines):
             left = self.x - self.width / 2 + _PADDING
             for phrase in line:
                 width = _width([phrase])
-                yield left + width / 2, top + i * _LINE_HEIGHT, *phrase
+                yield left + width / 2, top + i * _LINE_HEIGHT, phrase
                 left += width + _PHRASE_GAP
         for answer, child in zip(ANSWERS, self.children, strict=False):
-            yield child.x - child.width / 2 - 1.25, child.y - 0.7, answer, FAINT_INK
+            yield child.x - child.width / 2 - 1.25, child.y - 0.7, Phrase(answer)
 
     def edges(self) -> Iterator[list[tuple[float, float]]]:
         """The corners of the line to each child."""
@@ -88,7 +89,7 @@ def build_boxes(model: Model, max_depth: int | None = None) -> Box:
         if question is None:
             color = _color(*model.leaves.shade(node))
             return Box(node, depth, _leaf_lines(model, node), color)
-        rows = [Phrase(_text.rows(model, node), FAINT_INK)]
+        rows = [Phrase(_text.rows(model, node))]
         if depth == max_depth:
             return Box(node, depth, [[Phrase("more tests...", INK)], rows], "#e6e6e6")
         words = _text.statement(model, question.if_yes, _MAX_LEVELS)
@@ -124,20 +125,21 @@ def place_boxes(root: Box) -> tuple[float, float]:
 
 def _leaf_lines(model: Model, node: int) -> list[list[Phrase]]:
     """The prediction with the support beside it if there is room, then the details."""
-    lines = _wrap(_text.prediction(model, node), _LEAF_LINE_LENGTH, INK) or [[]]
+    lines = _wrap(_text.prediction(model, node), _LEAF_LINE_LENGTH, INK, "bold") or [[]]
     for words in filter(None, [_text.rows(model, node), _text.weight(model, node)]):
-        phrase = Phrase(words, FAINT_INK)
+        phrase = Phrase(words)
         if _width([*lines[-1], phrase]) > _LEAF_LINE_LENGTH * _CHARACTER_WIDTH:
             lines.append([])
         lines[-1].append(phrase)
-    return lines + _wrap(_text.details(model, node), _LEAF_LINE_LENGTH, FAINT_INK)
+    return lines + _wrap(_text.details(model, node), _LEAF_LINE_LENGTH)
 
 
-def _wrap(text: str, length: int, ink: str) -> list[list[Phrase]]:
+def _wrap(text: str, length: int, *style: str) -> list[list[Phrase]]:
     # A comparison stays with its threshold, and a rate with its class.
     glued = text.replace(" <= ", " <=\0").replace("% ", "%\0")
+    glued = glued.replace("or missing", "or\0missing")
     lines = textwrap.wrap(glued, length, break_long_words=False, break_on_hyphens=False)
-    return [[Phrase(line.replace("\0", " "), ink)] for line in lines]
+    return [[Phrase(line.replace("\0", " "), *style)] for line in lines]
 
 
 def _width(line: list[Phrase]) -> float:

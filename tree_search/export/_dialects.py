@@ -58,6 +58,8 @@ class Dialect:
             return self.booleans[bool(value)]
         if isinstance(value, int | np.integer):
             return str(int(value))
+        if isinstance(value, Decimal) and value.is_finite():
+            return f"{value:f}"
         if isinstance(value, float | np.floating) and math.isfinite(value):
             return self.double(float(value))
         raise ValueError(

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from skgrove.tree_search._tree import Tree
 from skgrove.tree_search.export._numbers import DIGITS, number, percentage
 
+NO_PROBABILITIES = "output='proba' needs a classifier, which has predict_proba."
+
 _MAX_RATES = 3
 
 

@@ -48,9 +48,9 @@ def to_svg(root: Box) -> str:
                 f'<polyline points="{points}" fill="none" stroke="{LINE_COLOR}"/>'
             )
         parts.extend(
-            f'<text x="{_pixels(x)}" y="{_pixels(y)}" dy="0.35em" fill="{ink}">'
-            f"{escape(words)}</text>"
-            for x, y, words, ink in box.texts()
+            f'<text x="{_pixels(x)}" y="{_pixels(y)}" dy="0.35em" fill="{ink}" '
+            f'font-weight="{weight}">{escape(words)}</text>'
+            for x, y, (words, ink, weight) in box.texts()
         )
     return "".join([*parts, "</svg>"])
 

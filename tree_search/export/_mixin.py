@@ -5,6 +5,7 @@ from html import escape
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+import numpy as np
 from skgrove.tree_search.export import _markup, _sklearn, _sql, _text
 from skgrove.tree_search.export._boxes import build_boxes
 from skgrove.tree_search.export._dialects import find_dialect
@@ -12,12 +13,14 @@ from skgrove.tree_search.export._leaves import Leaves
 from skgrove.tree_search.export._model import Model
 from sklearn import get_config
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import check_scalar, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from onnx import ModelProto
 
 # A notebook shows a tree of more leaves than this down to the given depth only.
 _NOTEBOOK_LEAVES, _NOTEBOOK_DEPTH = 64, 6
@@ -177,25 +180,66 @@ class ExportMixin:
         """
         return _sql.to_sql(Model.of(self, feature_names), output, find_dialect(dialect))
 
-    def to_sklearn(self) -> DecisionTreeClassifier | DecisionTreeRegressor:
+    def to_sklearn(
+        self, *, encode: bool = False, output: str = "prediction"
+    ) -> DecisionTreeClassifier | DecisionTreeRegressor | Pipeline:
         """Convert to a fitted scikit-learn tree, for tools that accept no other.
 
-        scikit-learn rounds its input to float32. The converted tree routes every
-        training row as this one does; a new row can differ only if its value is within
-        float32 rounding of a threshold.
+        Parameters
+        ----------
+        encode : bool, default=False
+            If False, the tree has the same nodes and reads the same numbers.
+            scikit-learn rounds them to float32: every training row still reaches its
+            leaf, and a new row can differ only within that rounding of a threshold.
+
+            If True, the result is a pipeline that is exact for any table. Its step
+            ``"encode"`` makes one column of small numbers from each column, and its
+            step ``"tree"`` tests those. This is the way to SHAP values.
+        output : {"prediction", "proba"}, default="prediction"
+            With ``"proba"``, the tree is a regressor that predicts the probabilities.
 
         Returns
         -------
-        DecisionTreeClassifier or DecisionTreeRegressor
-            The same nodes. A clusterer becomes a classifier of its clusters.
+        DecisionTreeClassifier, DecisionTreeRegressor or Pipeline
+            A clusterer becomes a classifier of its clusters.
 
         Raises
         ------
         ValueError
-            If the tree tests a categorical column, separates values that are equal in
-            float32, or has a leaf that does not predict its most frequent class.
+            Without ``encode``, if the tree tests a category or a time, or separates
+            values that are equal in float32. Without ``output="proba"``, if a leaf
+            does not predict its most frequent class.
         """
-        return _sklearn.to_sklearn(Model.of(self))
+        if check_scalar(encode, "encode", (bool, np.bool_)):
+            return _sklearn.to_pipeline(self._exported_tree(), output)
+        return _sklearn.to_sklearn(Model.of(self), output)
+
+    def to_onnx(
+        self, feature_names: Iterable[str] | None = None, *, missing_text: str = ""
+    ) -> "ModelProto":
+        """Convert to an ONNX model, with the package onnx.
+
+        The model has one input vector for each column that the tree tests. It holds
+        strings for a column with text among its levels, and else doubles, with NaN
+        for a missing value and microseconds for a time.
+
+        Parameters
+        ----------
+        feature_names : list of str, default=None
+            A name for each column. By default the table's own, or ``x0``, ``x1``, ...
+        missing_text : str, default=""
+            The string that stands for a missing value, since ONNX has no null.
+
+        Returns
+        -------
+        onnx.ModelProto
+            Its outputs ``prediction``, ``proba`` (of a classifier) and ``leaf`` are
+            what ``predict``, ``predict_proba`` and ``apply`` give.
+        """
+        from skgrove.tree_search.export._onnx import to_onnx
+
+        check_scalar(missing_text, "missing_text", str)
+        return to_onnx(Model.of(self, feature_names), missing_text)
 
     def plot(
         self,

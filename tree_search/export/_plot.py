@@ -51,8 +51,10 @@ def plot_tree(root: Box, ax: Axes | None) -> Axes:
                 linewidth=0.8,
             )
         )
-        for x, y, words, ink in box.texts():
-            text = _ScaledText(x, y, words, color=ink, family="monospace")
+        for x, y, (words, ink, weight) in box.texts():
+            text = _ScaledText(
+                x, y, words, color=ink, weight=weight, family="monospace"
+            )
             text.set(ha="center", va="center_baseline", in_layout=False)
             text.set(parse_math=False, usetex=False)
             ax.add_artist(text)

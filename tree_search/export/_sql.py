@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from skgrove.tree_search._columns import BOOLEAN, NUMERIC, TEMPORAL
-from skgrove.tree_search.export._conditions import Condition
+from skgrove.tree_search.export._conditions import Condition, listed_levels
 from skgrove.tree_search.export._dialects import Dialect
-from skgrove.tree_search.export._leaves import LabelLeaves
+from skgrove.tree_search.export._leaves import NO_PROBABILITIES, LabelLeaves
 from skgrove.tree_search.export._model import Model
 
 _OUTPUTS = ("prediction", "proba", "leaf")
@@ -25,7 +25,7 @@ def to_sql(model: Model, output: str, dialect: Dialect) -> str | dict[Any, str]:
         role = "class label" if isinstance(leaves, LabelLeaves) else "prediction"
         return case_expression(model, leaves.predictions, dialect, role)
     if not isinstance(leaves, LabelLeaves) or leaves.probabilities is None:
-        raise ValueError("output='proba' needs a classifier, which has predict_proba.")
+        raise ValueError(NO_PROBABILITIES)
     by_class = zip(leaves.classes.tolist(), leaves.probabilities.T, strict=True)
     return {label: case_expression(model, rates, dialect) for label, rates in by_class}
 
@@ -82,11 +82,9 @@ def _comparison(
     name = model.feature_names[condition.column]
     kind = model.columns.kinds[condition.column]
     if condition.codes is not None:
-        levels = model.columns.levels[condition.column]
-        listed = [levels[code] for code in sorted(condition.codes)]
-        if any(isinstance(level, str) for level in levels):
-            # A database keeps a column of numbers and text as text.
-            column, listed = dialect.as_exact_text.format(column), [*map(str, listed)]
+        listed = listed_levels(condition, model.columns)
+        if isinstance(listed[0], str):
+            column = dialect.as_exact_text.format(column)
         role = f"level of column {name!r}"
         return f"{column} IN ({', '.join(dialect.literal(x, role) for x in listed)})"
     if kind == BOOLEAN:

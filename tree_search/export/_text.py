@@ -87,7 +87,7 @@ def weight(model: Model, node: int) -> str:
 def details(model: Model, node: int) -> str:
     """What a leaf's training rows are like, such as their class rates."""
     words = ", ".join(model.leaves.details(node, model.precision))
-    return printable(f"by weight {words}" if words and weight(model, node) else words)
+    return printable(f"{words} by weight" if words and weight(model, node) else words)
 
 
 def status(estimator: Any) -> str:

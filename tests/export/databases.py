@@ -1,0 +1,175 @@
+"""Real databases to run the exported SQL in.
+
+The servers are started in a temporary folder, and listen only on a socket inside it.
+"""
+
+import datetime
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+import pandas as pd
+import pytest
+
+TYPES = {
+    "boolean": "BOOLEAN",
+    "integer": "BIGINT",
+    "floating": "DOUBLE PRECISION",
+    "string": "VARCHAR(200)",
+    "empty": "VARCHAR(200)",
+    "date": "DATE",
+    "datetime": "TIMESTAMP",
+    "zoned": "TIMESTAMP WITH TIME ZONE",
+    "time": "TIME",
+    "timedelta": "INTERVAL",
+}
+MYSQL_TYPES = {"datetime": "DATETIME(6)", "zoned": "DATETIME(6)", "time": "TIME(6)"}
+
+
+@dataclass
+class Database:
+    dialect: str
+    connection: object
+    error: type
+
+    def execute(self, statement):
+        with closing(self.connection.cursor()) as cursor:
+            cursor.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def load(self, X, **types):
+        """Make ``X`` the table t. ``types`` overrides the SQL types of columns."""
+        known = TYPES | (MYSQL_TYPES if self.dialect == "mysql" else {})
+        mark = "`" if self.dialect == "mysql" else '"'
+        declared, columns = ["position INTEGER"], [range(len(X))]
+        for name in X:
+            cells = X[name].astype(object)
+            kind = pd.api.types.infer_dtype(cells.dropna())
+            kind = "zoned" if getattr(X[name].dtype, "tz", None) else kind
+            quoted = mark + name.replace(mark, 2 * mark) + mark
+            declared.append(f"{quoted} {types.get(name) or known[kind]}")
+            columns.append([self._plain(cell) for cell in cells])
+        self.execute("DROP TABLE IF EXISTS t")
+        self.execute(f"CREATE TABLE t ({', '.join(declared)})")
+        slot = "?" if self.dialect in ("sqlite", "duckdb") else "%s"
+        rows = [f"({', '.join([slot] * len(columns))})"] * len(X)
+        values = [cell for row in zip(*columns, strict=True) for cell in row]
+        with closing(self.connection.cursor()) as cursor:
+            cursor.execute(f"INSERT INTO t VALUES {', '.join(rows)}", values)
+
+    def select(self, expression):
+        rows = self.execute(f"SELECT {expression} FROM t ORDER BY position")
+        return [value for (value,) in rows]
+
+    def _plain(self, cell):
+        if pd.isna(cell):
+            return None
+        if isinstance(cell, pd.Timedelta):
+            return cell.to_pytimedelta()
+        if isinstance(cell, pd.Timestamp):
+            if cell.tz and self.dialect == "mysql":
+                cell = cell.tz_convert(None)
+            cell = cell.to_pydatetime()
+        is_moment = isinstance(cell, datetime.date | datetime.time)
+        return str(cell) if is_moment and self.dialect == "sqlite" else cell
+
+
+@contextmanager
+def sqlite():
+    with closing(sqlite3.connect(":memory:")) as connection:
+        yield Database("sqlite", connection, sqlite3.Error)
+
+
+@contextmanager
+def duckdb():
+    driver = pytest.importorskip("duckdb")
+    with driver.connect(config={"threads": 1}) as connection:
+        yield Database("duckdb", connection, driver.Error)
+
+
+@contextmanager
+def postgresql():
+    import psycopg
+
+    programs = subprocess.check_output(["pg_config", "--bindir"], text=True).strip()
+    with _private_folder() as (folder, as_owner):
+        data = f"{folder}/data"
+        create = [
+            f"{programs}/initdb",
+            "-NA",
+            "trust",
+            "-E",
+            "UTF8",
+            "-U",
+            "test",
+            data,
+        ]
+        subprocess.run(create, check=True, stdout=subprocess.DEVNULL, **as_owner)
+        serve = [f"{programs}/postgres", "-FD", data, "-h", "", "-k", folder]
+
+        def connect():
+            return psycopg.connect(
+                host=folder, user="test", dbname="postgres", autocommit=True
+            )
+
+        with _server(serve, as_owner, connect, psycopg.OperationalError) as connection:
+            yield Database("postgresql", connection, psycopg.Error)
+
+
+@contextmanager
+def mariadb():
+    import pymysql
+
+    with _private_folder() as (folder, as_owner):
+        serve = [
+            "mariadbd",
+            "--no-defaults",
+            "--skip-networking",
+            "--skip-grant-tables",
+        ]
+        serve += [f"--datadir={folder}", f"--socket={folder}/socket"]
+        serve += [f"--pid-file={folder}/pid"]
+
+        def connect():
+            return pymysql.connect(unix_socket=f"{folder}/socket", autocommit=True)
+
+        with _server(serve, as_owner, connect, pymysql.OperationalError) as connection:
+            database = Database("mysql", connection, pymysql.Error)
+            database.execute("CREATE DATABASE trees CHARACTER SET utf8mb4")
+            database.execute("USE trees")
+            yield database
+
+
+@contextmanager
+def _private_folder():
+    """A folder, and the arguments that run a program as its owner."""
+    with tempfile.TemporaryDirectory() as folder:
+        as_owner = {"cwd": folder}
+        if os.geteuid() == 0:  # Neither server will run as root.
+            shutil.chown(folder, "nobody")
+            as_owner["user"] = "nobody"
+        yield folder, as_owner
+
+
+@contextmanager
+def _server(command, as_owner, connect, not_ready):
+    with subprocess.Popen(command, **as_owner) as server:
+        try:
+            deadline = time.monotonic() + 120
+            while True:
+                try:
+                    connection = connect()
+                    break
+                except not_ready:
+                    if server.poll() is not None or time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.2)
+            with closing(connection):
+                yield connection
+        finally:
+            server.terminate()
