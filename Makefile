@@ -9,23 +9,39 @@ VENV := build/venv
 BIN := $(CURDIR)/$(VENV)/bin
 PIP = "$(BIN)/python" -m pip --quiet
 PYTEST = "$(BIN)/pytest" --quiet
+SPREAD = --numprocesses logical --maxprocesses 4 --dist worksteal
+MESON = PATH="$(BIN):$$PATH" meson
+INTO_SITE = --prefix=/ -Dpython.platlibdir=site -Dpython.purelibdir=site
 CONDA_CREATE = micromamba create --yes --quiet --channel conda-forge --prefix
 
 FOLDERS = package tree_search ensemble
-SOURCES := pyproject.toml meson.build meson.options \
+SOURCES := pyproject.toml meson.build meson.options $(wildcard tools/*.py) \
 	$(shell find $(FOLDERS) -type f ! -name '*.pyc' ! -name '*.so')
 SEARCH_TESTS = tests/solver tests/search
+GROUPS = test interop lint doc build
 
-.PHONY: help demo test lint doc optima databases sanitize clang installs oldest newest conda workflows clean
+# Tests run side by side, and their arrays are small.
+export OMP_NUM_THREADS = 1
+export OPENBLAS_NUM_THREADS = 1
+
+.PHONY: help setup groups demo test lint doc optima databases sanitize tsan clang installs \
+	oldest newest conda recipe workflows clean
 
 help:
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+include tools/cross/cross.mk
+
+# Two pips must not write to one environment at once.
+setup: build/wheel groups ## Install all tools, so that targets can then run with --jobs
+groups: $(VENV)/.created
+	$(MAKE) --jobs 1 $(GROUPS:%=$(VENV)/.group-%)
 
 demo: $(VENV)/.skgrove ## Fit a tree and set it beside CART's
 	"$(BIN)/python" demo.py
 
 test: $(VENV)/.skgrove $(VENV)/.group-test $(VENV)/.group-interop ## Test a built wheel
-	$(PYTEST)
+	$(PYTEST) $(SPREAD)
 
 # mypy needs the folders laid out as they are installed.
 lint: $(VENV)/.group-lint ## Run ruff, cython-lint and mypy
@@ -48,18 +64,31 @@ optima: $(VENV)/.skgrove ## Reproduce the known optima: make optima DATA=folder
 databases: $(VENV)/.skgrove $(VENV)/.group-test $(VENV)/.group-databases ## Run the exported SQL on PostgreSQL and MariaDB
 	PATH="$$PATH:/usr/sbin" $(PYTEST) -m server tests/export/test_sql.py
 
-# The interpreter is not instrumented, so the runtime is preloaded; libstdc++ with it,
-# or SciPy's exceptions abort. Python itself never frees everything, hence no leak check.
-sanitize: $(VENV)/.skgrove $(VENV)/.group-test ## Test the search with bounds checks, ASan and UBSan (gcc)
-	rm -rf build/sanitize
-	CC=gcc $(PIP) install --no-deps --target build/sanitize . $(addprefix -Csetup-args=-D, \
-		bounds_checks=true b_sanitize=address,undefined b_lundef=false \
-		buildtype=debug optimization=1)
+# The interpreter is not instrumented, so the runtimes are preloaded; libstdc++ too, or
+# SciPy's exceptions abort. Python itself never frees everything, hence no leak check.
+CASES = 4
+SANITIZED_TESTS = $(SEARCH_TESTS) tests/tables tests/ensemble/test_metrics.py \
+	tests/ensemble/test_selection.py
+sanitize: build/sanitize/site $(VENV)/.skgrove $(VENV)/.group-test ## Test with bounds checks, ASan and UBSan (gcc)
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
-	PYTHONMALLOC=malloc PYTHONPATH="$(BUILD)/sanitize" \
-		$(PYTEST) --capture=sys $(SEARCH_TESTS)
+	PYTHONMALLOC=malloc PYTHONPATH="$(CURDIR)/$<" \
+		$(PYTEST) --capture=sys --cases $(CASES) $(SANITIZED_TESTS)
+
+# GCC 12's runtime can fail to start where addresses are randomised.
+tsan: build/tsan/site $(VENV)/.skgrove $(VENV)/.group-test ## Test the threads with ThreadSanitizer (gcc)
+	setarch --addr-no-randomize env LD_PRELOAD="$$(gcc -print-file-name=libtsan.so)" \
+	TSAN_OPTIONS=halt_on_error=1:allocator_may_return_null=1 PYTHONPATH="$(CURDIR)/$<" \
+		$(PYTEST) --capture=sys --cases $(CASES) -k 'thread and not fork' $(SEARCH_TESTS)
+
+build/sanitize/site: OPTIONS = -Db_sanitize=address,undefined -Dbounds_checks=true
+build/tsan/site: OPTIONS = -Db_sanitize=thread
+build/sanitize/site build/tsan/site: $(SOURCES) $(VENV)/.group-build
+	rm -rf $@
+	CC=gcc $(MESON) setup --reconfigure $(@D)/meson $(OPTIONS) $(INTO_SITE) \
+		-Db_lundef=false -Doptimization=g -Dc_args=-g1
+	$(MESON) install -C $(@D)/meson --quiet --destdir ..
 
 clang: $(VENV)/.skgrove $(VENV)/.group-test build/tools/clang ## Test a build by clang (micromamba)
 	rm -rf build/clang
@@ -90,7 +119,7 @@ oldest newest:
 	$(CONDA_CREATE) "$(BUILD)/$@" python=$(VERSION) 'pip>=25.1'
 	build/$@/bin/python -m pip install --quiet --prefer-binary --group test $(PINS) .
 	build/$@/bin/python -c 'import sklearn; sklearn.show_versions()'
-	build/$@/bin/pytest --quiet
+	build/$@/bin/pytest --quiet $(SPREAD)
 
 conda: build/tools/rattler-build ## Build the conda package; run it in a new environment (micromamba)
 	rm -rf build/conda build/conda-env
@@ -100,6 +129,10 @@ conda: build/tools/rattler-build ## Build the conda package; run it in a new env
 	build/conda-env/bin/python demo.py > build/conda/demo.txt
 	grep -A 4 '^status: optimal' build/conda/demo.txt
 	! grep -qsw avx2 /proc/cpuinfo || grep -q '^kernel: avx' build/conda/demo.txt
+
+# The linter fails on the home page and the maintainers, which the recipe lacks.
+recipe: build/tools/conda-smithy ## Show what conda-forge's linter says of the recipe (micromamba)
+	-build/tools/conda-smithy/bin/conda-smithy recipe-lint recipe
 
 workflows: build/tools/actionlint ## Check the GitHub workflows (micromamba)
 	build/tools/actionlint/bin/actionlint
@@ -113,7 +146,7 @@ $(VENV)/.created:
 	touch $@
 
 $(VENV)/.group-%: pyproject.toml $(VENV)/.created
-	$(PIP) install --prefer-binary --group $*
+	$(PIP) install --prefer-binary --no-compile --group $*
 	touch $@
 
 build/wheel: $(SOURCES) $(VENV)/.created

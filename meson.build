@@ -7,8 +7,6 @@ project(
 
 fs = import('fs')
 py = import('python').find_installation(pure: false)
-build_python = meson.is_cross_build() ? find_program('python3', native: true) : py
-cython = find_program('cython')
 cc = meson.get_compiler('c')
 
 # No fused multiply-add: every kernel must round alike to give the same model.
@@ -19,6 +17,11 @@ add_project_arguments(
   ),
   language: 'c',
 )
+
+if host_machine.system() == 'windows' and cc.get_id() == 'gcc' and cc.sizeof('void *') == 8
+  # Before 3.12, Python's headers detect a 64-bit Windows under MSVC only.
+  add_project_arguments('-DMS_WIN64=', language: 'c')
+endif
 
 # The instruction sets that the kernels are compiled for, with the flags of each.
 instruction_sets = {'portable': []}
@@ -47,7 +50,7 @@ kernel_options = {
 
 install_subdir('package', install_dir: py.get_install_dir() / 'skgrove', strip_directory: true)
 foreach folder : ['tree_search', 'ensemble']
-  build_only = run_command(build_python, 'tools/build_only_files.py', folder, check: true)
+  build_only = run_command(py, 'tools/build_only_files.py', folder, check: true)
   install_subdir(
     folder,
     install_dir: py.get_install_dir() / 'skgrove',
@@ -95,7 +98,9 @@ directives = ','.join(
 # Cython's memoryview code is compiled once, not in each module.
 py.extension_module(
   '_cyutility',
-  custom_target(output: '_cyutility.c', command: [cython, '-3', '--generate-shared=@OUTPUT@']),
+  custom_target(
+    output: '_cyutility.c', command: [py, '-m', 'cython', '-3', '--generate-shared=@OUTPUT@'],
+  ),
   override_options: 'optimization=1',
   subdir: 'skgrove',
   install: true,
@@ -116,7 +121,7 @@ generated = custom_target(
   depfile: 'translate.dep',
   depends: mirror,
   command: [
-    build_python, files('tools/translate.py'), '@DEPFILE@',
+    py, files('tools/translate.py'), '@DEPFILE@',
     '--modules', names, '--sources', '@INPUT@', '--outputs', '@OUTPUT@',
     '--', '-X', directives, '-I', meson.current_build_dir(), '--shared=skgrove._cyutility',
   ],

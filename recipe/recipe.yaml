@@ -13,7 +13,14 @@ source:
 
 build:
   number: 0
-  script: ${{ PYTHON }} -m pip install . --no-deps --no-build-isolation -v
+  skip: match(python, "<3.11")
+  script:
+    # When cross-compiling, the compiler's package names its cross file in MESON_ARGS.
+    - if: unix
+      then: >-
+        ${{ PYTHON }} -m pip install . --no-deps --no-build-isolation -v
+        $(printf -- '-Csetup-args=%s ' ${MESON_ARGS} -Dbuildtype=release)
+      else: ${{ PYTHON }} -m pip install . --no-deps --no-build-isolation -v
 
 requirements:
   build:
@@ -21,6 +28,13 @@ requirements:
     - ${{ stdlib("c") }}
     - ninja
     - pkg-config
+    - if: build_platform != target_platform
+      then:
+        - python
+        - cross-python_${{ target_platform }}
+        - meson-python >=0.18
+        - meson >=1.12
+        - cython >=3.1
   host:
     - python
     - pip

@@ -2,10 +2,10 @@
 
 import gc
 import multiprocessing
+import os
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -30,8 +30,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /proc")
 unsanitized = pytest.mark.skipif(
-    sys.platform == "linux" and "libasan" in Path("/proc/self/maps").read_text(),
-    reason="AddressSanitizer holds on to memory",
+    "san.so" in os.environ.get("LD_PRELOAD", "") or "QEMU_CPU" in os.environ,
+    reason="a sanitizer or an emulator has its own use for the address space",
 )
 
 
@@ -84,7 +84,7 @@ def test_the_same_tree_on_any_number_of_threads(objective, rule, path, rng):
     assert threading.active_count() <= n_threads
 
 
-@pytest.mark.parametrize("n_jobs", [1, 3])
+@pytest.mark.parametrize("n_jobs", [1, pytest.param(3, marks=pytest.mark.threads)])
 @pytest.mark.parametrize(
     "rules",
     [
@@ -107,6 +107,7 @@ def test_a_full_cache_evicts_and_goes_on(rules, n_jobs):
 
 
 @pytest.mark.parametrize("objective", ADDITIVE)
+@pytest.mark.threads
 def test_any_max_memory_gives_the_optimum_or_a_refusal(objective, path, rng):
     problem = draw_problem(rng, objective, draw_bits(rng, 60, 7), max_depth=4)
     refused = []
@@ -166,14 +167,19 @@ def test_a_thousand_fits_leak_nothing():
         {},
         {"n_jobs": 2, "max_depth": 4},
         {"topk": TopKRule()},
-        {"max_memory": 0.01},
-        {"error_function": lambda counts: (1 / (sum(counts) > 30), 0)},
     ]
 
+    def fail_on_few_rows(counts):
+        return 1 / int(sum(counts) > 30) * min(counts), 0
+
     def size_after(n_rounds):
-        for params in kinds * n_rounds:
-            with suppress(ValueError, ZeroDivisionError):
-                DL85Classifier(**params).fit(X, y)
+        for _ in range(n_rounds):
+            for params in kinds:
+                assert DL85Classifier(**params).fit(X, y).status_ == "optimal"
+            with pytest.raises(ValueError, match="max_memory"):
+                DL85Classifier(max_memory=0.001).fit(X, y)
+            with pytest.raises(ZeroDivisionError):
+                DL85Classifier(error_function=fail_on_few_rows).fit(X, y)
         gc.collect()
         return np.array([process_bytes("VmRSS"), sys.getallocatedblocks()])
 
@@ -198,6 +204,7 @@ def test_a_search_out_of_time_is_no_worse_than_greedy(shape, depth):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("objective", [*ADDITIVE, "distance"])
+@pytest.mark.threads
 def test_no_false_claim_wherever_the_clock_stops(objective, path, rng):
     problem = draw_larger_problem(rng, objective)
     solved = problem.fit()
@@ -212,6 +219,7 @@ def test_no_false_claim_wherever_the_clock_stops(objective, path, rng):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("objective", ["classes", "regression"])
+@pytest.mark.threads
 def test_a_search_in_many_sittings_ends_at_the_optimum(objective, path, rng):
     problem = draw_larger_problem(rng, objective)
     problem.optimum = problem.cost(problem.fit())
