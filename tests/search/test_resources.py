@@ -181,12 +181,14 @@ def test_a_thousand_fits_leak_nothing():
             with pytest.raises(ZeroDivisionError):
                 DL85Classifier(error_function=fail_on_few_rows).fit(X, y)
         gc.collect()
+        # The interpreter's cache of attribute look-ups holds a varying number of names.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         return np.array([process_bytes("VmRSS"), sys.getallocatedblocks()])
 
     before = size_after(20)
     n_bytes, n_objects = size_after(200) - before
     assert n_bytes < 2**21
-    assert n_objects < 200
+    assert n_objects < 100
 
 
 @pytest.mark.parametrize(
