@@ -24,6 +24,9 @@ _MIN_LOOKALIKES = 5
 _MAX_NUMBERED_LEVELS = 20
 """So few whole numbers, with nothing else, were most often made text on purpose."""
 
+_MAX_UNSEEN = 5000
+"""So many new levels are identifiers, and comparing more would slow ``predict``."""
+
 _SAMPLE_SIZE = 200
 
 
@@ -72,7 +75,7 @@ def warn_of_respellings(cells: Cells, is_declared: bool) -> None:
 def warn_of_unseen(title: str, unseen: list[Any], levels: tuple[Level, ...]) -> None:
     """At ``predict``: a new level that resembles a known one, or a missing value."""
     known = {likeness(level): level for level in levels}
-    for value in unseen:
+    for value in unseen[:_MAX_UNSEEN]:
         if (level := known.get(likeness(value))) is not None:
             advice = f"If it means {level!r}, spell it so."
         elif marks_missing(value):

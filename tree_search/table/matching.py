@@ -5,15 +5,16 @@ Every cell is judged alone, so that a row's code never depends on the other rows
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search._columns import DURATION, MICROSECOND
 from skgrove.tree_search.table.cells import Cells
 from skgrove.tree_search.table.doubts import warn_of_unseen
 from skgrove.tree_search.table.spelling import NUMBERS, meaning, narrowed
+from skgrove.tree_search.table.times import Moment
 from skgrove.tree_search.table.values import (
     Level,
     UnsupportedColumnError,
@@ -40,13 +41,21 @@ class _LevelIndex:
     def __init__(self, cells: Cells, levels: tuple[Level, ...]) -> None:
         self._title, self._float_type = cells.title, cells.float_type
         self._levels = levels
-        self._by_value = _codes_by_key(
-            x if isinstance(x, str) else narrowed(x, cells.float_type) for x in levels
-        )
+        keys = [
+            x if isinstance(x, str) else narrowed(x, self._float_type) for x in levels
+        ]
+        self._by_value = dict(zip(keys, range(len(keys)), strict=True))
+        # Levels that the cells' floats cannot tell apart are left to the slower way.
+        for code, key in enumerate(keys):
+            if self._by_value.get(key) != code:
+                self._by_value.pop(key, None)
 
     @cached_property
     def _by_meaning(self) -> dict[Any, list[int]]:
-        return _codes_by_key(meaning(x, self._float_type) for x in self._levels)
+        codes = defaultdict(list)
+        for code, level in enumerate(self._levels):
+            codes[meaning(level, self._float_type)].append(code)
+        return codes
 
     @cached_property
     def _forms(self) -> set[str]:
@@ -57,7 +66,9 @@ class _LevelIndex:
         return any(isinstance(level, str) for level in self._levels)
 
     def find(self, value: Value) -> int:
-        codes = self._by_value.get(as_level(value)) or self._respelled(value)
+        if (code := self._by_value.get(as_level(value))) is not None:
+            return code
+        codes = self._respelled(value)
         if len(codes) > 1:
             first, second = (self._levels[code] for code in codes[:2])
             raise UnsupportedColumnError(
@@ -67,6 +78,11 @@ class _LevelIndex:
         return codes[0] if codes else len(self._levels)
 
     def _respelled(self, value: Value) -> list[int]:
+        if isinstance(value, Moment) and value.kind == DURATION:
+            # Python writes a duration of less than a day like a time of day.
+            written = str(value.code * MICROSECOND)
+            if written in self._by_value:
+                return [self._by_value[written]]
         form, key = meaning(value, self._float_type)
         is_text = isinstance(value, str)
         # Values of another sort would all pass for unseen levels.
@@ -81,13 +97,8 @@ class _LevelIndex:
                 f"categories were {fitted} in fit."
             )
         codes = self._by_meaning.get((form, key), [])
-        if is_text and form == NUMBERS:  # As text, "007" and "7" are two codes.
+        if (
+            codes and is_text and form == NUMBERS
+        ):  # As text, "007" and "7" are two codes.
             return [code for code in codes if not isinstance(self._levels[code], str)]
         return codes
-
-
-def _codes_by_key(keys: Iterable[Hashable]) -> dict[Any, list[int]]:
-    codes = defaultdict(list)
-    for code, key in enumerate(keys):
-        codes[key].append(code)
-    return codes

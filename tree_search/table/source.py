@@ -48,7 +48,7 @@ class Source:
         self.names = None if names is None else tuple(map(str, names))
         self.other_names = None
 
-        dtypes = [None] if self._library else [self._data.dtype]
+        dtypes: list[Any] = [None] if self._library else [self._data.dtype]
         if self._library == "pandas":
             dtypes = list(X.dtypes)
             if names is None and not isinstance(X.columns[0], str):

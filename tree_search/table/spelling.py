@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Hashable
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 from skgrove.tree_search.table.times import Moment, parse_moment
@@ -27,12 +28,17 @@ def parse_number(text: str) -> Number | None:
     return _BOOLEANS.get(text.lower())
 
 
-def meaning(value: Value, float_type: type | None = None) -> tuple[str, Hashable]:
+def meaning(value: Value, float_type: type | None = None) -> tuple[str, Any]:
     """The sort of a value in words, and a key that its other spellings share.
 
     With ``float_type``, numbers are compared as that type would hold them.
     """
     if isinstance(value, str):
+        # Two short cuts, since a column of identifiers has a level for each row.
+        if value[:1].isalpha() and value.rstrip().lower() not in _BOOLEANS:
+            return TEXT, value
+        if len(value) < 16 and value.isdecimal() and float_type is None:
+            return NUMBERS, int(value)
         if match := _INTERVAL.fullmatch(value):
             return TEXT, (match[1], meaning(match[2]), meaning(match[3]), match[4])
         number = parse_number(value)
@@ -62,14 +68,15 @@ def narrowed(number: Number, float_type: type | None) -> Number:
 def likeness(value: Value) -> Hashable:
     """A key shared by values that a person would take for the same."""
     form, key = meaning(fold(value) if isinstance(value, str) else value)
-    if form == NUMBERS:
-        return narrowed(key, np.float64 if isinstance(key, int) else np.float32)  # type: ignore[arg-type]
-    return form, key
+    if form != NUMBERS:
+        return form, key
+    return float(key) if isinstance(key, int) else narrowed(key, np.float32)
 
 
 def fold(text: str) -> str:
-    """The text without regard to case, spacing or Unicode's variants of a letter."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """The text without regard to case, spacing, hidden marks or forms of a letter."""
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return text if text.isprintable() else "".join(filter(str.isprintable, text))
 
 
 def marks_missing(value: Value) -> bool:

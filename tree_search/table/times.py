@@ -82,6 +82,7 @@ def zone_name(zone: tzinfo | str | None) -> str | None:
 def to_moment(value: Any) -> Moment | None:
     """A temporal scalar of Python, NumPy or pandas; None for anything else."""
     if isinstance(value, np.datetime64 | np.timedelta64):
+        microseconds(np.array([value]))  # Refuses what is out of range.
         counts, attoseconds = _counts(np.array([value]))
         kind = DATETIME if isinstance(value, np.datetime64) else DURATION
         return Moment(kind, int(counts[0]) * attoseconds // 10**9)
@@ -123,6 +124,7 @@ def parse_moment(text: str) -> Moment | None:
 def microseconds(array: NDArray[Any]) -> NDArray[np.float64]:
     """The codes of an array of datetime64 or timedelta64."""
     counts, attoseconds = _counts(array)
+    codes: NDArray[Any]
     if attoseconds % 10**12 == 0:
         codes = counts * float(attoseconds // 10**12)
     else:
