@@ -48,7 +48,11 @@ def as_array(values: Any) -> NDArray[Any]:
         if values.dtype.kind in "mM":
             missing = values.dtype.type("NaT")
         return np.where(values.mask, missing, values.data)
-    if (library := _library(values, _SERIES)) and len(values) > BLOCK_ROWS:
+    library = _library(values, _SERIES)
+    if library == "pyarrow" and getattr(values, "chunks", None):
+        # Converted whole, a chunked dictionary gives one of its values for a null.
+        return np.concatenate([as_array(chunk) for chunk in values.chunks])
+    if library and len(values) > BLOCK_ROWS:
         series = values.iloc if library == "pandas" else values
         return np.concatenate([np.asarray(series[s]) for s in row_slices(len(values))])
     array = np.asarray(values)

@@ -36,7 +36,7 @@ def plain_labels(y: Any) -> NDArray[Any]:
     They stay objects after a frame's ``dropna``, which scikit-learn cannot score.
     """
     y = _as_vector(y)
-    if y.dtype.kind == "f" and np.isnan(y).any():
+    if y.dtype.kind in "fmM" and np.isnan(y).any():
         raise _missing_error()
     if y.dtype != object:
         return y

@@ -107,8 +107,10 @@ def read_pyarrow(title: str, column: Any) -> Cells:
     def block(part: Any) -> Block:
         if is_category:
             used = part.indices.dictionary_encode("encode")
-            values = part.dictionary.take(used.dictionary)
-            return used.indices.to_numpy(), values.to_pylist()
+            values = part.dictionary
+            if values.type == "string_view":  # pyarrow cannot take from those.
+                values = values.cast(pyarrow.large_string())
+            return used.indices.to_numpy(), values.take(used.dictionary).to_pylist()
         if types.is_string(dtype) or types.is_large_string(dtype):
             used = part.dictionary_encode("encode")
             return used.indices.to_numpy(), used.dictionary.to_pylist()
