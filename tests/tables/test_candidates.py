@@ -156,7 +156,7 @@ def test_integer_weights_give_the_candidates_of_repeated_rows(has_classes, seed)
     y = rng.integers(3, size=100)
     y = y if has_classes else np.c_[y] * 0.1
     copies = rng.permutation(np.arange(100).repeat(weights))
-    options = {"categorical": [0, 2], "max_depth": 5}
+    options = {"categorical": [0, 5], "max_depth": 5}
     weighted = candidates_of(X, y, 5, weights, **options).splits
     repeated = candidates_of(X[copies], y[copies], 5, **options).splits
     assert_array_equal(left_rows(weighted)[:, copies], left_rows(repeated))

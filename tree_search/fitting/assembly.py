@@ -11,7 +11,7 @@ from skgrove.tree_search._tree import NO_CHILD, NO_TEST, Tree
 from skgrove.tree_search.fitting.targets import Partition, Target
 from skgrove.tree_search.fitting.thresholds import place_threshold, place_time_threshold
 from skgrove.tree_search.solver.problem import LEAF
-from skgrove.tree_search.splits import Candidates
+from skgrove.tree_search.splits import Candidates, ColumnReader
 from skgrove.tree_search.table import Table
 from skgrove.tree_search.table.walk import walk
 
@@ -109,16 +109,15 @@ def _generalize_tests(
     """Settle, in place, what the training rows leave open: where in its gap a
     threshold lies, and where missing values go at a node that saw none."""
     place = cache(place_threshold)  # Two-valued columns mostly share one pair.
-    weights = tree.weighted_n_node_samples
+    weights, reader = tree.weighted_n_node_samples, None
     for node in np.flatnonzero(~tree.is_leaf).tolist():
         column, below = tree.feature[node], float(tree.threshold[node])
         above, has_missing = float(candidates.high[column]), False
         if math.isnan(candidates.low[column]):
-            codes = table.column(column)[partition.rows(node)]
-            has_missing = bool(np.isnan(codes).any())
-            above = float(codes.min(where=codes > below, initial=np.inf))
-            if (on_left := codes[codes <= below]).size:
-                below = float(on_left.max())
+            reader = reader or ColumnReader(table)
+            rows = partition.rows(node).astype(np.int32)
+            last, above, has_missing = reader.gap(column, rows, below)
+            below = last if last > -math.inf else below
         if not math.isnan(below):
             if columns.kinds[column] in TEMPORAL and above < math.inf:
                 placed = place_time_threshold(columns, int(column), below, above)

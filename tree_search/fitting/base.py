@@ -1,5 +1,6 @@
 """What the three tree estimators share: one ``fit``, prediction and pickling."""
 
+import math
 import time
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +8,6 @@ from contextlib import contextmanager, nullcontext
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from scipy import sparse
 from skgrove.tree_search._format import (
@@ -20,7 +20,11 @@ from skgrove.tree_search._messages import warn
 from skgrove.tree_search._tree import decision_paths, feature_importances
 from skgrove.tree_search.export import ExportMixin
 from skgrove.tree_search.fitting.assembly import assemble_tree, find_leaves
-from skgrove.tree_search.fitting.parameters import check_parameters, solver_settings
+from skgrove.tree_search.fitting.parameters import (
+    check_parameters,
+    solver_settings,
+    thread_count,
+)
 from skgrove.tree_search.fitting.progress import progress_line
 from skgrove.tree_search.fitting.shrinkage import shrink
 from skgrove.tree_search.fitting.targets import Target
@@ -126,16 +130,24 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
             has_all_rows = len(target.kept) == whole.n_rows
             table = whole if has_all_rows else whole.take_rows(target.kept)
             settings = solver_settings(self, table.n_rows, target.min_rows)
+            # A paused search is found again by its candidates, so they must be whole.
+            is_resumed = self.warm_start and "_paused" in vars(self)
             candidates = find_candidates(
-                table, self._columns, target.guide, settings, self.max_thresholds
+                table,
+                self._columns,
+                target.guide,
+                settings,
+                self.max_thresholds,
+                None if is_resumed else started + (self.max_time or math.inf),
+                target.node_errors,
             )
             with self._open_search(candidates, target, settings, rules) as search:
-                self._run(search, started, callback)
+                self._run(search, started, callback, candidates.stopped is None)
                 tree = assemble_tree(
                     search.tree, candidates, table, self._columns, target
                 )
                 self.tree_ = shrink(tree, getattr(self, "shrinkage", 0), target)
-                self._record(search, table)
+                self._record(search, table, candidates.stopped)
             self.exhaustive_splits_ = candidates.exhaustive
             self._describe_leaves(whole)
             self._forget_levels()
@@ -170,7 +182,8 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
         self, candidates: Candidates, target: Target, settings: Settings, rules: Any
     ) -> Iterator[Search]:
         """Resume the paused search or start one; afterwards, pause or close it."""
-        problem = describe_problem(self, candidates, target) if self.warm_start else {}
+        may_resume = self.warm_start and candidates.stopped is None
+        problem = describe_problem(self, candidates, target) if may_resume else {}
         paused = self.__dict__.pop("_paused", None)
         if paused and paused.problem == problem:
             search = paused.search
@@ -183,16 +196,24 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
                 settings,
                 rules,
                 candidates.coarse,
+                # A rule's limit says how far from the heuristic's tree to look.
+                candidates.greedy if rules else candidates.start,
             )
         try:
             yield search
-            if self.warm_start:
+            if may_resume:
                 self._paused = PausedSearch(problem, search)
         finally:
             if "_paused" not in vars(self):
                 search.close()
 
-    def _run(self, search: Search, started: float, callback: Callback | None) -> None:
+    def _run(
+        self,
+        search: Search,
+        started: float,
+        callback: Callback | None,
+        has_time: bool = True,
+    ) -> None:
         """Search until there is a status; Ctrl-C gives the status "interrupted"."""
 
         def on_improvement(error: float, seconds: float) -> None:
@@ -204,9 +225,9 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
             try:
                 search.run(
                     started=started,
-                    max_time=self.max_time,
+                    max_time=self.max_time if has_time else 0.0,
                     max_error=self.max_error,
-                    n_threads=effective_n_jobs(self.n_jobs),
+                    n_threads=thread_count(self.n_jobs),
                     on_improvement=None if callback is None else on_improvement,
                     on_progress=show,
                 )
@@ -218,8 +239,9 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
                 error = search.history["error"][-1]
                 show(seconds, search.statistics["passes"], error, search.lower_bound)
 
-    def _record(self, search: Search, table: Table) -> None:
-        self.status_: str = search.status
+    def _record(self, search: Search, table: Table, stopped: str | None = None) -> None:
+        """If the choice of candidates was ``stopped``, the search proves nothing."""
+        self.status_: str = stopped or search.status
         self.train_error_ = float(self.tree_.error[self.tree_.is_leaf].sum())
         objective = self.train_error_ + float(self.leaf_penalty) * self.tree_.n_leaves
         is_proven = self.status_ == "optimal"
@@ -227,6 +249,8 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
             objective if is_proven else min(search.lower_bound, objective)
         )
         self.history_ = {name: np.array(x) for name, x in search.history.items()}
+        if stopped:
+            self.lower_bound_ = self.history_["lower_bound"][:] = 0.0
         self.statistics_ = dict(search.statistics)
         # The names under which scripts for pytrees-rs look for these.
         self.statistics_.update(

@@ -5,13 +5,22 @@ from collections.abc import Callable, Collection
 from numbers import Integral, Real
 from typing import Any
 
+import joblib
 import numpy as np
+from joblib import parallel
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.problem import Settings
 from sklearn.utils.validation import check_array
 
 Requirement = tuple[Callable[[Any], bool], str]
 """A test of a value, and the words for what passes it."""
+
+_LOCAL_BACKENDS = (
+    parallel.LokyBackend,
+    parallel.MultiprocessingBackend,
+    parallel.SequentialBackend,
+    parallel.ThreadingBackend,
+)
 
 
 def _is_number(value: Any) -> bool:
@@ -116,6 +125,17 @@ def solver_settings(estimator: Any, n_rows: int, min_rows: int) -> Settings:
         similarity_lb=bool(estimator.similarity_lb),
         dynamic_branching=bool(estimator.dynamic_branching),
     )
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """As joblib counts jobs, but on this machine alone."""
+    backend, _ = parallel.get_active_backend()
+    if isinstance(backend, _LOCAL_BACKENDS):
+        return int(joblib.effective_n_jobs(n_jobs))
+    # Whatever it is asked, Dask's back end answers with the size of the whole cluster.
+    if n_jobs is None:
+        return 1
+    return int(n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1))
 
 
 def check_numbers(name: str, values: Any, **options: Any) -> NDArray[np.float64]:

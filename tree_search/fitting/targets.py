@@ -80,6 +80,12 @@ class Target(ABC):
     def summarize(self, partition: Partition) -> Summary:
         """What each node predicts, and the error that it makes."""
 
+    def node_errors(
+        self, leaves: NDArray[np.intp], ends: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        """Each node's error as a leaf; the arguments are those of ``Partition``."""
+        return self.summarize(Partition(leaves, ends))[2]
+
     def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
         """Each node's label, if ``value`` were its value. Shrinkage needs this."""
         raise NotImplementedError

@@ -1,16 +1,18 @@
 """From a table of numbers to the tests that a tree may use."""
 
+from skgrove.tree_search.splits._reader import ColumnReader
 from skgrove.tree_search.splits.candidates import (
     DEFAULT_MAX_THRESHOLDS,
     Candidates,
-    check_fits,
     find_candidates,
 )
 from skgrove.tree_search.splits.guide import Guide, center
+from skgrove.tree_search.splits.memory import check_fits
 
 __all__ = [
     "DEFAULT_MAX_THRESHOLDS",
     "Candidates",
+    "ColumnReader",
     "Guide",
     "center",
     "check_fits",

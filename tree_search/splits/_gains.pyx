@@ -1,15 +1,17 @@
-"""Score the splits of one node, to decide which are worth giving to the search."""
+"""How much the cuts of one node lower its squared error or its entropy."""
+
+cimport cython
+from libc.math cimport INFINITY, fabs, ilogb, ldexp, log
+from libc.stdint cimport uint8_t
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
-from libc.math cimport log
-from libc.stdint cimport int32_t, uint8_t
-
-# A set of rows is summed up as its row count, its weight, then one sum per slot.
-cdef enum:
-    COUNT = 0
-    WEIGHT = 1
-    SLOTS = 2
+# Gains this close, as a share of the node's scale, are tied. Weighted rows and repeated
+# rows round differently, and must still give the same tree.
+cdef double ROUNDING = 1e-11
+# A running sum over a sweep may drift this much further.
+cdef double DRIFT = 100
 
 # Sums are mostly small whole numbers, and a look-up is far cheaper than a logarithm.
 cdef enum:
@@ -28,113 +30,105 @@ cdef inline double x_log_x(double x) noexcept nogil:
     return x * log(x)
 
 
+cdef inline double entropy_of(const double* sums, Py_ssize_t width) noexcept nogil:
+    cdef double result = x_log_x(sums[WEIGHT])
+    cdef Py_ssize_t k
+    for k in range(SLOTS, width):
+        result -= x_log_x(sums[k])
+    return result
+
+
+@cython.final
 cdef class NodeGains:
-    """How much each split lowers a node's squared error or its entropy.
+    """For classes, squared error is Gini impurity. Only a node's own classes get a slot."""
 
-    Row r adds amounts[r] to the slots from first_slots[r] on. With a slot for each
-    class and the weight as the amount, squared error is Gini impurity. A split that
-    leaves fewer than min_rows on a side has a gain of -1.
-    """
+    def __init__(self, guide, Py_ssize_t n_columns, Py_ssize_t min_rows):
+        cdef Py_ssize_t n_rows = len(guide.weights)
+        self.buffers, self.weights, self.min_rows = [], guide.weights, min_rows
+        self.has_classes, self.max_width = guide.has_classes, SLOTS + guide.n_slots
+        self.row_weights = <double*>self.take(n_rows, sizeof(double))
+        if self.has_classes:
+            self.classes = np.ascontiguousarray(guide.targets, np.intp)
+            self.fields = <int32_t*>self.take(n_rows, sizeof(int32_t))
+            self.field_of_class = <int32_t*>self.take(guide.n_slots, sizeof(int32_t))
+        else:
+            self.points = np.ascontiguousarray(guide.targets, np.float64)
+            self.n_amounts = guide.n_slots
+            self.amounts = <double*>self.take(n_rows * self.n_amounts, sizeof(double))
+        self.total = <double*>self.take(3 * self.max_width, sizeof(double))
+        self.left, self.terms = self.total + self.max_width, self.total + 2 * self.max_width
+        self.contenders = <Cut*>self.take(2 * n_columns, sizeof(Cut))
 
-    cdef const int32_t[::1] rows
-    cdef const Py_ssize_t[::1] first_slots
-    cdef const double[:, ::1] amounts
-    cdef const double[::1] weights
-    cdef double[::1] total
-    cdef double total_entropy
-    cdef Py_ssize_t width, min_rows
-    cdef bint entropy
+    cdef void* take(self, Py_ssize_t count, size_t size) except NULL:
+        """Memory that lives as long as this object. Pages cost nothing until written."""
+        cdef uint8_t[::1] buffer = np.empty((count + 1) * size, dtype=np.uint8)
+        self.buffers.append(buffer)
+        return &buffer[0]
 
-    def __init__(self, rows, first_slots, amounts, weights, n_slots, entropy, min_rows):
-        cdef Py_ssize_t i
-        self.rows, self.first_slots = rows, first_slots
-        self.amounts, self.weights = amounts, weights
-        self.width, self.entropy, self.min_rows = SLOTS + n_slots, entropy, min_rows
-        self.total = np.zeros(self.width)
-        for i in range(self.rows.shape[0]):
-            self.add(&self.total[0], self.rows[i])
-        self.total_entropy = x_log_x(self.total[WEIGHT])
-        for i in range(SLOTS, self.width):
-            self.total_entropy -= x_log_x(self.total[i])
+    cdef bint load(self, const int32_t* rows, Py_ssize_t n_rows) noexcept nogil:
+        self.rows, self.n_rows = rows, n_rows
+        self.floor, self.n_contenders, self.cut.gain = 0, 0, -1
+        memset(self.total, 0, self.max_width * sizeof(double))
+        self.total[COUNT] = n_rows
+        return self._load_classes() if self.has_classes else self._load_points()
 
-    def of_bits(self, const uint8_t[:, ::1] bits, Py_ssize_t n_tests):
-        """The gain of each yes/no test, packed as in Splits.bits."""
-        cdef double[:, ::1] left = np.zeros((n_tests, self.width))
-        cdef Py_ssize_t i, test, row
-        with nogil:
-            for i in range(self.rows.shape[0]):
-                row = self.rows[i]
-                for test in range(n_tests):
-                    if bits[row, test >> 3] >> (test & 7) & 1:
-                        self.add(&left[test, 0], row)
-        return self.of_sums(left)
+    cdef bint _load_classes(self) noexcept nogil:
+        cdef Py_ssize_t i, k
+        cdef double* total = self.total
+        for i in range(self.n_rows):
+            self.row_weights[i] = self.weights[self.rows[i]]
+            self.fields[i] = <int32_t>self.classes[self.rows[i]]
+            total[SLOTS + self.fields[i]] += self.row_weights[i]
+        self.width = SLOTS
+        for k in range(self.max_width - SLOTS):
+            if total[SLOTS + k] > 0:
+                total[WEIGHT] += total[SLOTS + k]
+                total[self.width] = total[SLOTS + k]
+                self.field_of_class[k] = <int32_t>self.width
+                self.width += 1
+        for i in range(self.n_rows):
+            self.fields[i] = self.field_of_class[self.fields[i]]
+        self.impurity = entropy_of(total, self.width) if self.entropy else 0
+        self.scale, self.tolerance = 1, ROUNDING * total[WEIGHT]
+        return self.width > SLOTS + 1
 
-    def of_groups(self, const Py_ssize_t[::1] groups, Py_ssize_t n_groups):
-        """The gain of setting each group of rows against all others."""
-        cdef double[:, ::1] left = np.zeros((n_groups, self.width))
-        cdef Py_ssize_t i
-        for i in range(self.rows.shape[0]):
-            self.add(&left[groups[self.rows[i]], 0], self.rows[i])
-        return self.of_sums(left)
+    cdef bint _load_points(self) noexcept nogil:
+        cdef Py_ssize_t i, k, heaviest = 0, n_amounts = self.n_amounts
+        cdef double origin, mean, deviation
+        cdef double* amounts
+        self.width, self.impurity = self.max_width, 0
+        for i in range(self.n_rows):
+            self.row_weights[i] = self.weights[self.rows[i]]
+            self.total[WEIGHT] += self.row_weights[i]
+            if self.row_weights[i] > self.row_weights[heaviest]:
+                heaviest = i
+        for k in range(n_amounts):
+            # From the heaviest point, so that nothing is lost far from zero.
+            origin, mean, amounts = self.points[self.rows[heaviest], k], 0, self.amounts + k
+            for i in range(self.n_rows):
+                amounts[i * n_amounts] = self.points[self.rows[i], k] - origin
+                mean += amounts[i * n_amounts] * self.row_weights[i]
+            mean /= self.total[WEIGHT]
+            for i in range(self.n_rows):
+                deviation = amounts[i * n_amounts] - mean
+                amounts[i * n_amounts] = deviation * self.row_weights[i]
+                self.total[SLOTS + k] += amounts[i * n_amounts]
+                self.impurity += amounts[i * n_amounts] * deviation
+        self.scale = (self.impurity / self.total[WEIGHT]) ** 0.5
+        self.tolerance = ROUNDING * self.impurity
+        return 0 < self.scale < INFINITY
 
-    def of_chains(
-        self,
-        const int32_t[:, ::1] orders,
-        const int32_t[:, ::1] codes,
-        double tolerance,
-    ):
-        """Each chain's best gain, and the first cut that is within tolerance of it.
-
-        orders[chain] lists the node's rows by rising codes[chain].
-        """
-        cdef double[::1] gains = np.full(orders.shape[0], -1.0)
-        cdef Py_ssize_t[::1] cuts = np.zeros(orders.shape[0], dtype=np.intp)
-        cdef double[::1] left = np.empty(self.width)
-        cdef Py_ssize_t chain, i
-        cdef int32_t code, next_code
-        cdef double gain
-        with nogil:
-            for chain in range(orders.shape[0]):
-                left[:] = 0
-                next_code = codes[chain, orders[chain, 0]]
-                for i in range(orders.shape[1] - 1):
-                    self.add(&left[0], orders[chain, i])
-                    code, next_code = next_code, codes[chain, orders[chain, i + 1]]
-                    if code == next_code:
-                        continue
-                    gain = self.gain(&left[0])
-                    if gain >= 0 and (
-                        gains[chain] < 0 or gain > gains[chain] + tolerance
-                    ):
-                        gains[chain], cuts[chain] = gain, code
-        return np.asarray(gains), np.asarray(cuts)
-
-    cdef object of_sums(self, double[:, ::1] left):
-        cdef double[::1] gains = np.empty(left.shape[0])
-        cdef Py_ssize_t i
-        for i in range(left.shape[0]):
-            gains[i] = self.gain(&left[i, 0])
-        return np.asarray(gains)
-
-    cdef inline void add(self, double* sums, Py_ssize_t row) noexcept nogil:
-        cdef double* slots = sums + SLOTS + self.first_slots[row]
-        cdef Py_ssize_t k
-        sums[COUNT] += 1
-        sums[WEIGHT] += self.weights[row]
-        for k in range(self.amounts.shape[1]):
-            slots[k] += self.amounts[row, k]
-
-    cdef inline double gain(self, const double* left) noexcept nogil:
-        cdef const double* total = &self.total[0]
+    cdef double gain(self, const double* left) noexcept nogil:
+        cdef const double* total = self.total
         cdef double right_weight = total[WEIGHT] - left[WEIGHT]
         cdef double share, excess, gain = 0
         cdef Py_ssize_t k
         if min(left[COUNT], total[COUNT] - left[COUNT]) < self.min_rows:
             return -1
-        if right_weight <= 0:  # Lost in rounding beside the left side's.
+        if right_weight <= 0 or left[WEIGHT] <= 0:  # Lost in rounding beside the other.
             return 0
         if self.entropy:
-            gain = self.total_entropy - x_log_x(left[WEIGHT]) - x_log_x(right_weight)
+            gain = self.impurity - x_log_x(left[WEIGHT]) - x_log_x(right_weight)
             for k in range(SLOTS, self.width):
                 gain += x_log_x(left[k]) + x_log_x(total[k] - left[k])
             return max(gain, 0.0)
@@ -142,4 +136,122 @@ cdef class NodeGains:
         for k in range(SLOTS, self.width):
             excess = left[k] - share * total[k]
             gain += excess * (excess / right_weight)
-        return gain / share
+        return gain / share if gain > 0 else 0
+
+    cdef double bound(self, const double* before, const double* between) noexcept nogil:
+        # A gain is the squared excess of each slot on the left, over the product of the
+        # sides' shares of the weight. Both are bounded on their own.
+        cdef const double* total = self.total
+        cdef double first = before[WEIGHT] / total[WEIGHT]
+        cdef double last = first + between[WEIGHT] / total[WEIGHT]
+        cdef double product = min(first * (1 - first), last * (1 - last))
+        cdef double excess, rise, fall, rate = 1, result = 0, removed
+        cdef Py_ssize_t k
+        if product < ROUNDING:
+            return INFINITY
+        for k in range(SLOTS, self.width):
+            excess = before[k] - first * total[k]
+            if self.has_classes:
+                rate = total[k] / total[WEIGHT]
+                rise, fall = between[k] * (1 - rate), (between[WEIGHT] - between[k]) * rate
+            else:
+                rise = (between[self.n_amounts + k] + between[k]) / 2
+                fall = rise - between[k]
+            excess = max(fabs(excess + rise), fabs(excess - fall))
+            # Divided by the rates, this is Pearson's statistic, which is above entropy's gain.
+            result += excess * (excess / (total[k] if self.entropy else total[WEIGHT]))
+        result /= product
+        if not self.entropy or result < self.floor:
+            return result
+        # Nor do further rows lower a side's entropy, so leave out those between.
+        for k in range(self.width):
+            self.terms[k] = total[k] - before[k] - between[k]
+        removed = entropy_of(before, self.width) + entropy_of(self.terms, self.width)
+        return min(result, self.impurity - removed)
+
+    cdef void begin_sweep(self, Py_ssize_t variant, const double* sums) noexcept nogil:
+        self.variant = variant
+        if sums == NULL:
+            memset(self.left, 0, self.width * sizeof(double))
+        else:
+            memcpy(self.left, sums, self.width * sizeof(double))
+
+    cdef void move_sums(self, const double* sums, double value) noexcept nogil:
+        add_sums(self.left, sums, self.width)
+        self._try_cut(value)
+
+    cdef void move_items(self, const Item* items, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t i
+        if self.has_classes and self.entropy:
+            sweep_entropy(self, items, n)
+        elif self.has_classes:
+            sweep_gini(self, items, n)
+        else:
+            for i in range(n):
+                add_row(self, self.left, items[i].position)
+                if ends_value(items, i, n):
+                    self._try_cut(items[i].value)
+
+    cdef void _try_cut(self, double threshold) noexcept nogil:
+        cdef double gain = self.gain(self.left)
+        if gain >= self.floor and (self.cut.gain < 0 or gain > self.cut.gain + self.tolerance):
+            self.cut = Cut(gain, 0, self.variant, threshold, self.left[COUNT])
+            self.floor = max(self.floor, gain - self.tolerance)
+
+    cdef void end_feature(self, Py_ssize_t feature) noexcept nogil:
+        if self.cut.gain >= 0:
+            self.cut.feature = feature
+            self.contenders[self.n_contenders] = self.cut
+            self.n_contenders += 1
+            self.cut.gain = -1
+
+
+cdef inline bint ends_value(const Item* items, Py_ssize_t i, Py_ssize_t n) noexcept nogil:
+    return i + 1 == n or items[i].value != items[i + 1].value
+
+
+# The two sweeps below keep a running gain, so that a row costs the same however many
+# classes there are. Only a cut that may be the best is scored afresh.
+
+cdef void sweep_entropy(NodeGains node, const Item* items, Py_ssize_t n) noexcept nogil:
+    cdef const double* total = node.total
+    cdef double* left = node.left
+    cdef double term, sides, running = node.impurity + DRIFT * node.tolerance
+    cdef Py_ssize_t i, k
+    for k in range(SLOTS, node.width):
+        node.terms[k] = x_log_x(left[k]) + x_log_x(total[k] - left[k])
+        running += node.terms[k]
+    for i in range(n):
+        k = node.fields[items[i].position]
+        add_row(node, left, items[i].position)
+        term = x_log_x(left[k]) + x_log_x(total[k] - left[k])
+        running += term - node.terms[k]
+        node.terms[k] = term
+        if ends_value(items, i, n):
+            sides = x_log_x(left[WEIGHT]) + x_log_x(total[WEIGHT] - left[WEIGHT])
+            if not running - sides < node.floor:
+                node._try_cut(items[i].value)
+
+
+cdef void sweep_gini(NodeGains node, const Item* items, Py_ssize_t n) noexcept nogil:
+    cdef const double* total = node.total
+    cdef double* left = node.left
+    # A power of two, which keeps the squares in range and those of whole numbers exact.
+    cdef double unit = ldexp(1, -max(ilogb(total[WEIGHT]), -1000))
+    cdef double on_left = 0, on_right = 0, whole = 0, weight, x, y
+    cdef Py_ssize_t i, k
+    for k in range(SLOTS, node.width):
+        on_left += (left[k] * unit) ** 2
+        on_right += ((total[k] - left[k]) * unit) ** 2
+        whole += (total[k] * unit) ** 2
+    whole = whole / (total[WEIGHT] * unit) - DRIFT * node.tolerance * unit
+    for i in range(n):
+        k, weight = node.fields[items[i].position], node.row_weights[items[i].position] * unit
+        on_left += weight * (2 * (left[k] * unit) + weight)
+        on_right -= weight * (2 * ((total[k] - left[k]) * unit) - weight)
+        add_row(node, left, items[i].position)
+        x, y = left[WEIGHT] * unit, (total[WEIGHT] - left[WEIGHT]) * unit
+        # The gain is on_left / x + on_right / y - whole.
+        if not on_left * y + on_right * x < (node.floor * unit + whole) * x * y:
+            if ends_value(items, i, n):
+                node._try_cut(items[i].value)

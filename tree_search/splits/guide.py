@@ -1,14 +1,13 @@
 """The weights and the target, as far as the choice of candidate splits needs them."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.splits._gains import NodeGains
 
-_ROUNDING = 1e-11
-"""Gains this close, as a share of the node's scale, are tied. Weighted rows and
-repeated rows round differently, and must still give the same candidates."""
+_MOST_SIGNALS = 8
 
 
 class Guide:
@@ -18,34 +17,31 @@ class Guide:
         self.targets = targets
         self.weights = weights
         self.has_classes = targets.ndim == 1
-        # Scratch space: only the rows of the node being scored are up to date.
-        self._deviations = np.empty(targets.shape)
-        self._no_offsets = np.zeros(len(weights), dtype=np.intp)
-        self._n_slots = targets.max() + 1 if self.has_classes else targets.shape[1]
 
-    def changes(self, rows: NDArray[np.int32]) -> NDArray[np.bool_]:
+    @cached_property
+    def n_slots(self) -> int:
+        """The number of classes or of coordinates."""
+        return int(
+            self.targets.max() + 1 if self.has_classes else self.targets.shape[1]
+        )
+
+    def changes(self, rows: NDArray[np.integer[Any]]) -> NDArray[np.bool_]:
         """Whether the target changes from each of ``rows`` to the next."""
         targets = self.targets[rows]
         differs = targets[1:] != targets[:-1]
         return differs if self.has_classes else differs.any(axis=1)
 
-    def gains(
-        self, rows: NDArray[np.int32], entropy: bool = False, min_rows: int = 1
-    ) -> tuple[NodeGains, float]:
-        """A scorer of the splits of ``rows``, valid until the next call, and the
-        tolerance within which its gains are tied."""
-        weights = self.weights[rows]
-        if self.has_classes:
-            slots, amounts, scale = self.targets, self.weights[:, None], weights.sum()
-        else:
-            _, deviations = center(self.targets[rows], weights)
-            slots, amounts = self._no_offsets, self._deviations
-            amounts[rows] = deviations * weights[:, None]
-            scale = np.einsum("ij,ij,i->", deviations, deviations, weights)
-        scorer = NodeGains(
-            rows, slots, amounts, self.weights, self._n_slots, entropy, min_rows
-        )
-        return scorer, _ROUNDING * float(scale)
+    def signals(self) -> Iterator[NDArray[np.float64]]:
+        """The target as a few columns of numbers: its first coordinates, or 0/1 columns
+        for its heaviest classes. One tells two classes apart."""
+        if not self.has_classes:
+            for k in range(min(self.n_slots, _MOST_SIGNALS)):
+                yield center(self.targets[:, k : k + 1], self.weights)[1][:, 0]
+            return
+        totals = np.bincount(self.targets, self.weights)
+        count = _MOST_SIGNALS if np.count_nonzero(totals) > 2 else 1
+        for label in np.argsort(-totals, kind="stable")[:count]:
+            yield (self.targets == label).astype(np.float64)
 
 
 def center(

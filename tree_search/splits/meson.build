@@ -1,1 +1,6 @@
-cython_modules += ['tree_search/splits/_gains', 'tree_search/splits/_two_valued']
+cython_modules += [
+  'tree_search/splits/_gains',
+  'tree_search/splits/_reader',
+  'tree_search/splits/_splitter',
+]
+cython_headers += 'tree_search/splits/_sorting'

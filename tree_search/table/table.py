@@ -61,6 +61,10 @@ class Table:
         np.add.at(codes, matrix.indices[entries], matrix.data[entries])
         return codes.astype(np.float64, copy=False)
 
+    def dense_parts(self) -> list[NDArray[Any]]:
+        """Matrices that, side by side, are a dense table. They are seldom copies."""
+        return [self.matrix]
+
     def take_rows(self, rows: NDArray[np.intp]) -> "Table":
         """The table of the given rows."""
         if self.is_sparse:
@@ -70,21 +74,11 @@ class Table:
             taken[part] = self.matrix[rows[part]]
         return Table(taken)
 
-    def column_blocks(self, columns: NDArray[np.intp], multiple: int = 8) -> Blocks:
-        """Give ``columns`` as dense blocks, all but the last a ``multiple`` wide.
-
-        Yields where the block starts in ``columns``, a matrix, and the positions of
-        the block's columns in that matrix.
-        """
-        if not self.is_sparse:
-            yield 0, self.matrix, columns
-            return
-        for part in self._column_slices(len(columns), multiple):
-            block = self.matrix[:, columns[part]].toarray()
-            yield part.start, block, np.arange(block.shape[1])
-
     def row_blocks(self, columns: NDArray[np.intp]) -> Blocks:
-        """Like ``column_blocks``, cut by rows: each block starts at a row number."""
+        """Give ``columns`` as dense blocks of rows.
+
+        Yields a block's first row, a matrix, and the positions of the columns in it.
+        """
         if not self.is_sparse:
             for rows in row_slices(self.n_rows, _VIEW_CELLS // self.n_columns):
                 yield rows.start, self.matrix[rows], columns
@@ -110,10 +104,6 @@ class Table:
                 found[np.searchsorted(matrix.indptr, entries, "right") - 1] = True
         return found
 
-    def _column_slices(self, n_columns: int, multiple: int) -> Iterator[slice]:
-        width = multiple * max(1, _BLOCK_CELLS // (multiple * self.n_rows))
-        return row_slices(n_columns, width)
-
 
 class _SeparateColumns(Table):
     """A long table whose columns stay the separate arrays that the user's frame has."""
@@ -137,13 +127,11 @@ class _SeparateColumns(Table):
     def column(self, column: int) -> NDArray[np.float64]:
         return _as_float64(self._arrays[column])
 
+    def dense_parts(self) -> list[NDArray[Any]]:
+        return [Table(array[:, None]).matrix for array in self._arrays]
+
     def take_rows(self, rows: NDArray[np.intp]) -> Table:
         return _SeparateColumns([array[rows] for array in self._arrays])
-
-    def column_blocks(self, columns: NDArray[np.intp], multiple: int = 8) -> Blocks:
-        for part in self._column_slices(len(columns), multiple):
-            arrays = [self._arrays[column] for column in columns[part]]
-            yield part.start, _stack(arrays), np.arange(len(arrays))
 
     def row_blocks(self, columns: NDArray[np.intp]) -> Blocks:
         distinct, positions = np.unique(columns, return_inverse=True)

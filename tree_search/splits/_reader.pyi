@@ -1,0 +1,30 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.table.table import Table
+
+class ColumnReader:
+    n_rows: int
+    is_sparse: bool
+    def __init__(self, table: Table) -> None: ...
+    def set_deadline(self, moment: float, free_work: int = 0) -> None: ...
+    def spend(self, work: int) -> None: ...
+    def values(
+        self, column: int, rows: NDArray[np.int32] | None = None
+    ) -> NDArray[np.float64]: ...
+    def gap(
+        self, column: int, rows: NDArray[np.int32], threshold: float
+    ) -> tuple[float, float, bool]: ...
+    def find_two_values(
+        self, low: NDArray[np.float64], high: NDArray[np.float64]
+    ) -> None: ...
+    def pack(
+        self,
+        columns: NDArray[np.intp],
+        limits: NDArray[np.float64],
+        missing_left: NDArray[np.uint8],
+    ) -> NDArray[np.uint8]: ...
+    def encode(
+        self, jobs: list[tuple[int, int, NDArray[np.float64], int]], out: NDArray[Any]
+    ) -> None: ...

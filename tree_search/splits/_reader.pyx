@@ -1,0 +1,274 @@
+"""Passes over a table's columns, with no copy of it and with an eye on the clock."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int8_t, uint8_t, uint16_t, uintptr_t
+
+from skgrove.tree_search.solver.runtime.clock cimport Signals
+from skgrove.tree_search.table.matrix_cell cimport Cell
+
+import numpy as np
+
+# Dense rows are taken a tile at a time, which suits C and Fortran order alike.
+cdef enum:
+    TILE = 1024
+    SEARCHES_AT_ONCE = 8
+
+ctypedef fused Code:
+    uint16_t
+    int32_t
+
+cdef list CELL_TYPES = [np.uint8, np.int8, np.int32, np.int64, np.float32, np.float64]
+
+
+def _let_others_run():
+    """Running any Python code gives the GIL to a thread that waits for it."""
+
+
+@cython.final
+cdef class ColumnReader:
+    """Its methods hear Ctrl-C, and raise OutOfTime after ``set_deadline``'s moment."""
+
+    def __init__(self, table):
+        self.clock = Clock(Signals())
+        self.clock.call_regularly(_let_others_run, 0)
+        self.n_rows, self.is_sparse = table.n_rows, table.is_sparse
+        if self.is_sparse:
+            self.matrix = table.matrix.tocsc()
+            if not self.matrix.has_canonical_format:
+                self.matrix = self.matrix.copy()
+                self.matrix.sum_duplicates()
+            self.starts = np.ascontiguousarray(self.matrix.indptr, np.int64)
+            self.entry_rows = np.ascontiguousarray(self.matrix.indices, np.int32)
+            self.entry_values = np.ascontiguousarray(self.matrix.data, np.float64)
+            self.zeros = np.zeros(self.n_rows)
+            return
+        cdef Py_ssize_t column = 0, address, stride, step, cell_type, k
+        cdef Py_buffer view
+        self.parts = table.dense_parts()
+        self.layout = np.empty((table.n_columns, 3), dtype=np.intp)
+        for part in self.parts:
+            PyObject_GetBuffer(part, &view, PyBUF_STRIDES)
+            address, stride, step = <uintptr_t>view.buf, view.strides[0], view.strides[1]
+            PyBuffer_Release(&view)
+            cell_type = CELL_TYPES.index(part.dtype)
+            for k in range(part.shape[1]):
+                self.layout[column, 0] = address + k * step
+                self.layout[column, 1], self.layout[column, 2] = stride, cell_type
+                column += 1
+
+    def set_deadline(self, double moment, Py_ssize_t free_work=0):
+        """The clock is first read after ``free_work``, in rough nanoseconds."""
+        self.clock.signals.deadline, self.clock.countdown = moment, free_work
+
+    def spend(self, Py_ssize_t work):
+        """Count work that was done elsewhere."""
+        self.clock.tick(work)
+
+    cdef int read(
+        self, Py_ssize_t column, Py_ssize_t first, const int32_t* rows, Py_ssize_t n, double* out
+    ) except -1 nogil:
+        cdef Py_ssize_t entry
+        if self.is_sparse:
+            for entry in range(self.starts[column], self.starts[column + 1]):
+                self.zeros[self.entry_rows[entry]] = self.entry_values[entry]
+            gather(<const double*>&self.zeros[first], sizeof(double), rows, n, out)
+            for entry in range(self.starts[column], self.starts[column + 1]):
+                self.zeros[self.entry_rows[entry]] = 0
+            return self.clock.tick(n + self.starts[column + 1] - self.starts[column])
+        cdef Py_ssize_t stride = self.layout[column, 1], cell_type = self.layout[column, 2]
+        cdef const char* cells = <const char*><uintptr_t>self.layout[column, 0] + first * stride
+        if cell_type == 0:
+            gather(<const uint8_t*>cells, stride, rows, n, out)
+        elif cell_type == 1:
+            gather(<const int8_t*>cells, stride, rows, n, out)
+        elif cell_type == 2:
+            gather(<const int32_t*>cells, stride, rows, n, out)
+        elif cell_type == 3:
+            gather(<const int64_t*>cells, stride, rows, n, out)
+        elif cell_type == 4:
+            gather(<const float*>cells, stride, rows, n, out)
+        else:
+            gather(<const double*>cells, stride, rows, n, out)
+        return self.clock.tick(2 * n)
+
+    def values(self, Py_ssize_t column, const int32_t[::1] rows=None):
+        """The codes of a column at these rows, or at all."""
+        cdef const int32_t* wanted = NULL if rows is None else &rows[0]
+        result = np.empty(self.n_rows if rows is None else rows.shape[0])
+        cdef double[::1] out = result
+        self.read(column, 0, wanted, out.shape[0], &out[0])
+        return result
+
+    def gap(self, Py_ssize_t column, const int32_t[::1] rows, double threshold):
+        """Of these rows, the last value up to the threshold, the first above it, and
+        whether any is missing. Infinities stand for no such value."""
+        cdef double below = -INFINITY, above = INFINITY, x
+        cdef bint has_missing = False
+        cdef const double[::1] values = self.values(column, rows)
+        cdef Py_ssize_t i
+        for i in range(values.shape[0]):
+            x = values[i]
+            below = max(below, x if x <= threshold else -INFINITY)
+            above = min(above, x if x > threshold else INFINITY)
+            has_missing |= x != x
+        return below, above, has_missing
+
+    def find_two_values(self, double[::1] low, double[::1] high):
+        """Write the two values of each column, which are equal if it is constant.
+
+        Both are NaN if the column has a third value or a missing one.
+        """
+        cdef Py_ssize_t tile, column, n
+        cdef double[TILE] values
+        with nogil:
+            if self.is_sparse:
+                for column in range(low.shape[0]):
+                    n = self.starts[column + 1] - self.starts[column]
+                    low[column] = high[column] = (
+                        self.entry_values[self.starts[column]] if n == self.n_rows else 0
+                    )
+                    if n:
+                        note_values(
+                            &self.entry_values[self.starts[column]], n, &low[column], &high[column]
+                        )
+                    self.clock.tick(n)
+            else:
+                for tile in range((self.n_rows + TILE - 1) // TILE):
+                    n = min(<Py_ssize_t>TILE, self.n_rows - tile * TILE)
+                    for column in range(low.shape[0]):
+                        if tile and low[column] != low[column]:
+                            continue
+                        self.read(column, tile * TILE, NULL, n, values)
+                        if not tile:
+                            low[column] = high[column] = values[0]
+                        note_values(values, n, &low[column], &high[column])
+
+    def pack(
+        self,
+        const Py_ssize_t[::1] columns,
+        const double[::1] limits,
+        const uint8_t[::1] missing_left,
+    ):
+        """Whether each row is at most limits[k] in columns[k], packed as Splits.bits.
+
+        A limit of NaN leaves its bits clear.
+        """
+        cdef Py_ssize_t n_tests = columns.shape[0], tile, byte, k, i, n, entry
+        result = np.zeros((self.n_rows, (n_tests + 7) // 8), dtype=np.uint8)
+        cdef uint8_t[:, ::1] bits = result
+        cdef double[TILE] values
+        cdef uint8_t[TILE] packed
+        cdef uint8_t bit, missing_bit
+        cdef double limit, x
+        if self.is_sparse:
+            of_zeros = np.packbits(np.asarray(limits) >= 0, bitorder="little")
+            for tile in range((self.n_rows + TILE - 1) // TILE):
+                result[tile * TILE : (tile + 1) * TILE] = of_zeros
+                self.clock.tick(TILE * bits.shape[1])
+            for k in range(n_tests):
+                for entry in range(self.starts[columns[k]], self.starts[columns[k] + 1]):
+                    x = self.entry_values[entry]
+                    bit = x <= limits[k] or (x != x and missing_left[k])
+                    bits[self.entry_rows[entry], k >> 3] ^= (bit ^ (limits[k] >= 0)) << (k & 7)
+                self.clock.tick(10 * (self.starts[columns[k] + 1] - self.starts[columns[k]]))
+            return result
+        with nogil:
+            for tile in range((self.n_rows + TILE - 1) // TILE):
+                n = min(<Py_ssize_t>TILE, self.n_rows - tile * TILE)
+                for byte in range(bits.shape[1]):
+                    for i in range(n):
+                        packed[i] = 0
+                    for k in range(8 * byte, min(8 * byte + 8, n_tests)):
+                        limit, bit = limits[k], 1 << (k & 7)
+                        if limit != limit:
+                            continue
+                        self.read(columns[k], tile * TILE, NULL, n, values)
+                        for i in range(n):
+                            packed[i] |= <uint8_t>(values[i] <= limit) << (k & 7)
+                        missing_bit = bit if missing_left[k] else 0
+                        for i in range(n if missing_bit else 0):
+                            packed[i] |= missing_bit if values[i] != values[i] else 0
+                    for i in range(n):
+                        bits[tile * TILE + i, byte] = packed[i]
+        return result
+
+    def encode(self, list jobs, Code[:, ::1] out):
+        """For each job (place, column, rising thresholds, code of the missing values),
+        write in out[place] how many thresholds are below each row's value."""
+        cdef Py_ssize_t height = self.n_rows if self.is_sparse else 8 * TILE
+        cdef double[::1] values = np.empty(height + SEARCHES_AT_ONCE)
+        cdef const double[::1] thresholds
+        cdef Py_ssize_t place, column, missing, first, n
+        for first in range(0, self.n_rows, height):
+            n = min(height, self.n_rows - first)
+            values[n : n + SEARCHES_AT_ONCE] = 0
+            for place, column, thresholds, missing in jobs:
+                with nogil:
+                    self.read(column, first, NULL, n, &values[0])
+                    count_below(
+                        &thresholds[0], thresholds.shape[0], &values[0], n, missing,
+                        &out[place, first],
+                    )
+                    self.clock.tick(8 * n)
+
+
+cdef inline void gather(
+    const Cell* cells, Py_ssize_t stride, const int32_t* rows, Py_ssize_t n, double* out
+) noexcept nogil:
+    cdef const char* first = <const char*>cells
+    cdef Py_ssize_t i
+    if rows == NULL:
+        for i in range(n):
+            out[i] = (<const Cell*>(first + i * stride))[0]
+    else:
+        for i in range(n):
+            out[i] = (<const Cell*>(first + rows[i] * stride))[0]
+
+
+cdef void note_values(
+    const double* values, Py_ssize_t n, double* low, double* high
+) noexcept nogil:
+    """Bring a column's two values up to date with more of its cells."""
+    cdef double x, first = low[0], second = high[0]
+    cdef Py_ssize_t i, start = 0, n_known = 0
+    while start < n and values[start] == first == second:
+        start += 1
+    if start < n and first == second and values[start] == values[start]:
+        first, second = min(values[start], first), max(values[start], first)
+    # Counted: a branch on each random bit would be mispredicted.
+    for i in range(start, n):
+        x = values[i]
+        n_known += (x == first) | (x == second)
+    if n_known < n - start:
+        first = second = NAN
+    low[0], high[0] = first, second
+
+
+cdef inline void count_below(
+    const double* thresholds,
+    Py_ssize_t n_thresholds,
+    const double* values,
+    Py_ssize_t n,
+    Py_ssize_t missing,
+    Code* out,
+) noexcept nogil:
+    """Binary searches without branches, several in step so that their loads overlap."""
+    cdef Py_ssize_t[SEARCHES_AT_ONCE] found
+    cdef Py_ssize_t group, first, k, size, half
+    cdef double x
+    for group in range((n + SEARCHES_AT_ONCE - 1) // SEARCHES_AT_ONCE):
+        first, size = group * SEARCHES_AT_ONCE, n_thresholds
+        for k in range(SEARCHES_AT_ONCE):
+            found[k] = 0
+        while size > 1:
+            half = size >> 1
+            for k in range(SEARCHES_AT_ONCE):
+                found[k] += half & -<Py_ssize_t>(
+                    thresholds[found[k] + half - 1] < values[first + k]
+                )
+            size -= half
+        for k in range(min(<Py_ssize_t>SEARCHES_AT_ONCE, n - first)):
+            x = values[first + k]
+            out[first + k] = <Code>(found[k] + (thresholds[found[k]] < x) if x == x else missing)

@@ -1,0 +1,236 @@
+"""Greedy trees over every threshold, and over the levels sorted at each node."""
+
+import heapq
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.solver.problem import Settings
+from skgrove.tree_search.splits import _splitter
+from skgrove.tree_search.splits._gains import NodeGains
+from skgrove.tree_search.splits._reader import ColumnReader
+from skgrove.tree_search.splits.categories import Category
+from skgrove.tree_search.splits.chains import Question
+from skgrove.tree_search.splits.guide import Guide
+from skgrove.tree_search.splits.thresholds import sample_rows
+
+NodeErrors = Callable[[NDArray[np.intp], NDArray[np.intp]], NDArray[np.float64]]
+"""The objective's error of each node of a tree in preorder, as a leaf, given each row's
+leaf and the number after each node's last descendant."""
+
+_SMALL_TREE = 32
+"""Up to this many leaves, a tree's tests are all candidates, whatever the penalty."""
+
+_MAX_TIED_CUTS = 4
+"""How many of a node's equally good thresholds become candidates while the tree is
+small: other builders of greedy trees break ties in other ways."""
+
+_MAX_SETS = 256
+"""Each set of levels is one more column for the search. A tree that has this many goes
+on with single levels."""
+
+_ROWS_WORTH_BINNING = 1024
+_MOST_BINS = 4096
+_SAMPLES_PER_BIN = 8
+
+
+@dataclass
+class GreedyTree:
+    """Node 0 is the root, and a node's rows are a span of ``rows``.
+
+    It is a valid tree at every moment of its growth.
+    """
+
+    rows: NDArray[np.int32]
+    spans: list[tuple[int, int]]
+    tests: dict[int, tuple[Question, int]] = field(default_factory=dict)
+    """By node: its question, and its left child. The right child is the next node."""
+    ties: list[Question] = field(default_factory=list)
+
+    def preorder(self) -> list[int]:
+        nodes, waiting = [], [0]
+        while waiting:
+            nodes.append(node := waiting.pop())
+            if node in self.tests:
+                left = self.tests[node][1]
+                waiting += left + 1, left
+        return nodes
+
+    def questions(self) -> list[Question | None]:
+        """In preorder, with None for a leaf."""
+        return [self.tests[n][0] if n in self.tests else None for n in self.preorder()]
+
+    def errors(self, node_errors: NodeErrors) -> dict[int, float]:
+        """Each node's error as a leaf, in preorder."""
+        nodes = self.preorder()
+        starts, stops = np.array([self.spans[node] for node in nodes]).T
+        in_leaf = np.where([node in self.tests for node in nodes], 0, stops - starts)
+        leaves = np.empty(len(self.rows), dtype=np.intp)
+        leaves[self.rows] = np.repeat(np.arange(len(nodes)), in_leaf)
+        errors = node_errors(leaves, starts.searchsorted(stops))
+        return dict(zip(nodes, errors.tolist(), strict=True))
+
+    def prune(self, node_errors: NodeErrors, penalty: float) -> float:
+        """Give the least cost of any pruning; in a large tree, drop the other tests."""
+        is_large = len(self.tests) >= _SMALL_TREE
+        costs: dict[int, float] = {}
+        for node, error in reversed(self.errors(node_errors).items()):
+            costs[node] = error + penalty
+            if node in self.tests:
+                left = self.tests[node][1]
+                if costs[left] + costs[left + 1] < costs[node]:
+                    costs[node] = costs[left] + costs[left + 1]
+                elif is_large:
+                    del self.tests[node]
+        return costs[0]
+
+
+class Grower:
+    """Grows the trees of one table into ``trees``, the split of most gain first."""
+
+    def __init__(
+        self,
+        reader: ColumnReader,
+        guide: Guide,
+        settings: Settings,
+        node_errors: NodeErrors | None,
+    ) -> None:
+        self.trees: list[GreedyTree] = []
+        self._reader, self._guide = reader, guide
+        self._settings, self._node_errors = settings, node_errors
+
+    def prepare(
+        self,
+        low: NDArray[np.float64],
+        bit_columns: NDArray[np.intp],
+        bits: NDArray[np.uint8],
+        numeric: NDArray[np.intp],
+        categories: dict[int, Category],
+    ) -> None:
+        """``bits`` says whether each row has the ``low`` value in ``bit_columns``."""
+        reader = self._reader
+        node = NodeGains(self._guide, len(low), self._settings.min_sup)
+        finders: list[_splitter.Finder] = []
+        if len(bit_columns):
+            limits = low[bit_columns]
+            finders.append(_splitter.BitFinder(node, reader, bit_columns, limits, bits))
+        if categories:
+            columns = np.array(list(categories), dtype=np.intp)
+            groups = [category.groups for category in categories.values()]
+            self._levels = _splitter.LevelFinder(node, reader, columns, groups)
+            finders.append(self._levels)
+        if len(numeric) and reader.is_sparse:
+            finders.append(_splitter.SparseFinder(node, reader, numeric))
+        elif len(numeric):
+            bins = (
+                _bins(reader, numeric) if reader.n_rows >= _ROWS_WORTH_BINNING else ()
+            )
+            finders.append(_splitter.DenseFinder(node, reader, numeric, *bins))
+        self._splitter = _splitter.Splitter(node, reader, finders)
+        self._categories = categories
+        self._places = {column: place for place, column in enumerate(categories)}
+
+    def grow(self, entropy: bool) -> None:
+        """Add the tree for entropy, or for squared error (for classes, Gini's)."""
+        splitter, settings = self._splitter, self._settings
+        splitter.start_tree(entropy)
+        tree = GreedyTree(splitter.rows, [(0, len(splitter.rows))])
+        self.trees.append(tree)
+        most_tests = (settings.max_leaves or math.inf) - 1
+        waiting: list[tuple[float, int, int, Question]] = []
+        n_sets, next_review = 0, _SMALL_TREE
+
+        def consider(node: int, depth: int) -> None:
+            start, stop = tree.spans[node]
+            if depth == settings.max_depth or stop - start < 2 * settings.min_sup:
+                return
+            if self._categories:
+                self._levels.tries_sets = n_sets < _MAX_SETS
+            if cuts := splitter.best_cuts(start, stop):
+                question = self._question(*cuts[0])
+                heapq.heappush(waiting, (-cuts[0][1], node, depth, question))
+                if len(tree.tests) < _SMALL_TREE:
+                    tied = (cut for cut in cuts[1:_MAX_TIED_CUTS] if cut[0] % 2 == 0)
+                    tree.ties += (self._question(*cut) for cut in tied)
+
+        if most_tests:
+            consider(0, 0)
+        while waiting:
+            _, node, depth, question = heapq.heappop(waiting)
+            (start, stop), left = tree.spans[node], len(tree.spans)
+            category = self._categories.get(question.column)
+            condition = question.condition(category.n_levels if category else None)
+            middle = splitter.divide(start, stop, condition)
+            tree.spans += (start, middle), (middle, stop)
+            tree.tests[node] = question, left
+            if len(tree.tests) == most_tests:
+                break
+            n_sets += len(question.levels) > 1
+            consider(left, depth + 1)
+            consider(left + 1, depth + 1)
+            if len(tree.tests) == next_review:
+                next_review *= 4
+                waiting[:] = self._worth_splitting(tree, waiting)
+
+    def _worth_splitting(
+        self, tree: GreedyTree, waiting: list[tuple[float, int, int, Question]]
+    ) -> list[tuple[float, int, int, Question]]:
+        """No split can save more than a node's error, and it costs a penalty."""
+        penalty = self._settings.leaf_penalty
+        if not penalty or self._node_errors is None:
+            return waiting
+        errors = tree.errors(self._node_errors)
+        return sorted(entry for entry in waiting if errors[entry[1]] > penalty)
+
+    def _question(
+        self, feature: int, gain: float, sweep: int, threshold: float
+    ) -> Question:
+        column, is_set = divmod(feature, 2)
+        if not is_set:
+            return Question(column, threshold, bool(sweep))
+        sides = self._levels.left_groups(self._places[column], sweep, int(threshold))
+        return self._categories[column].question(*sides)
+
+    def finish(self) -> list[GreedyTree]:
+        """Free the working memory. Give the trees, pruned if large, the best first."""
+        self.__dict__.pop("_splitter", None)
+        self.__dict__.pop("_levels", None)
+        trees, penalty = self.trees[::-1], self._settings.leaf_penalty
+        node_errors = self._node_errors
+        must_prune = penalty and any(len(tree.tests) >= _SMALL_TREE for tree in trees)
+        differ = len(trees) == 2 and trees[0].questions() != trees[1].questions()
+        if node_errors is not None and (must_prune or differ):
+            trees.sort(key=lambda tree: tree.prune(node_errors, penalty))
+        return trees
+
+
+def _bins(
+    reader: ColumnReader, columns: NDArray[np.intp]
+) -> tuple[NDArray[np.uint16], NDArray[np.float64], NDArray[np.intp]]:
+    """Each cell's bin, and each column's edges and their number; see ``DenseFinder``.
+
+    The edges affect only the speed.
+    """
+    n_bins = min(_MOST_BINS, int(4 * math.sqrt(reader.n_rows)))
+    rows = sample_rows(reader.n_rows, n_bins * _SAMPLES_PER_BIN)
+    step = -(-len(rows) // n_bins)
+    edges = np.zeros((len(columns), n_bins))
+    n_edges = np.empty(len(columns), dtype=np.intp)
+    jobs = []
+    for place, column in enumerate(columns.tolist()):
+        values = reader.values(column, rows)
+        picks = np.sort(values[~np.isnan(values)])[::step]
+        # A common value gets a bin to itself, which never has to be sorted.
+        repeated = np.flatnonzero(picks[:-1] == picks[1:])
+        with np.errstate(all="ignore"):
+            picks[repeated] = np.nextafter(picks[repeated], -np.inf)
+        picks = np.unique(picks)
+        edges[place, : len(picks)], n_edges[place] = picks, max(len(picks), 1)
+        own = edges[place, : n_edges[place]]
+        jobs.append((place, column, own, _splitter.missing_bin))
+        reader.spend(30_000 + 20 * len(rows))
+    bins = np.empty((len(columns), reader.n_rows), dtype=np.uint16)
+    reader.encode(jobs, bins)
+    return bins, edges, n_edges
