@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from skgrove import DL85Classifier, DL85Cluster
+from skgrove import DL85Classifier, DL85Cluster, DL85Regressor
 
 Y = [0, 1, 1]
 GOOD = pd.DataFrame({"size": [1.0, 2, 3], "odd": [5.0, 5, 5], "pet": list("abc")})
@@ -104,3 +104,48 @@ def test_a_table_too_large_for_max_memory(estimator):
     X = sparse.identity(30_000)
     with pytest.raises(ValueError, match="max_memory is 64"):
         estimator(max_memory=64).fit(X, np.zeros(30_000))
+
+
+@pytest.mark.parametrize("holder", [np.array, sparse.csr_array, pd.DataFrame])
+def test_numbers_in_a_boolean_column(holder):
+    model = DL85Classifier().fit(holder([[False], [True], [True]]), Y)
+    assert model.predict(holder([[0.0], [1.0], [np.nan]])).tolist() == Y
+    with pytest.raises(ValueError, match="Column 0 holds 2, but held booleans"):
+        model.predict(holder([[1], [2]]))
+
+
+def test_swapped_columns_whose_names_are_numbers():
+    X = pd.DataFrame(np.eye(3))
+    with pytest.raises(ValueError, match="Found column 1 where fit had column 0"):
+        DL85Classifier().fit(X, Y).predict(X[[1, 0, 2]])
+
+
+def test_a_reordered_pyarrow_table():
+    X = pytest.importorskip("pyarrow").table(GOOD)
+    with pytest.raises(ValueError, match="Found 'odd' where fit had 'size'"):
+        DL85Classifier().fit(X, Y).predict(X.select([1, 0, 2]))
+
+
+def test_a_lazy_frame():
+    X = pytest.importorskip("polars").LazyFrame({"size": [1, 2, 3]})
+    with pytest.raises(ValueError, match=r"X\.collect\(\)"):
+        DL85Classifier().fit(X, Y)
+
+
+@pytest.mark.parametrize("estimator", [DL85Classifier, DL85Regressor, DL85Cluster])
+@pytest.mark.parametrize("method", ["__init__", "fit", "apply", "to_text"])
+def test_a_wrong_argument_names_the_public_class(estimator, method):
+    with pytest.raises(TypeError, match=rf"^{estimator.__name__}\.{method}\(\)"):
+        getattr(estimator(), method)(depth=2)
+
+
+def test_missing_labels_of_any_container():
+    pa, pl = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
+    for y in (
+        pa.chunked_array([pa.array(["a", None, "b"]).dictionary_encode()]),
+        pl.Series([1, None, 2]),
+        pd.array([True, None, False]),
+        np.array([1, "NaT", 2], "M8[D]"),
+    ):
+        with pytest.raises(ValueError, match="y holds missing values"):
+            DL85Classifier().fit(GOOD, y)

@@ -124,9 +124,9 @@ def parse_moment(text: str) -> Moment | None:
 def microseconds(array: NDArray[Any]) -> NDArray[np.float64]:
     """The codes of an array of datetime64 or timedelta64."""
     counts, attoseconds = _counts(array)
-    codes: NDArray[Any]
     if attoseconds % 10**12 == 0:
-        codes = counts * float(attoseconds // 10**12)
+        codes = counts.astype(np.float64)
+        codes *= float(attoseconds // 10**12)
     else:
         codes = (-(-counts // (10**12 // attoseconds))).astype(np.float64)
     codes[np.isnat(array)] = np.nan
