@@ -92,6 +92,7 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
             self.n_bags,
             self.bag_fraction,
             self.random_state,
+            None,
         )
         scorer = self._check_scoring()
         candidates = list_candidates(self.estimators, list(self.get_params(deep=False)))

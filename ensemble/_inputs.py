@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -111,6 +112,14 @@ def check_weights(weights: ArrayLike, count: int, name: str) -> NDArray:
     if not array.any():
         raise ValueError(f"{name} must not be all zero: every weight is zero.")
     return array
+
+
+def check_count(value: Any, name: str, least: int) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) < 2**31:
+        raise ValueError(
+            f"{name} must be an integer of at least {least} (and below 2**31), "
+            f"got {value!r}."
+        )
 
 
 def check_classes(classes: ArrayLike) -> NDArray:

@@ -1,11 +1,9 @@
 """Greedy ensemble selection on stored predictions."""
 
-import math
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,12 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import get_scorer
 from sklearn.utils import check_random_state
 
-from ._inputs import Pool, check_classes, check_pool, check_weights
+from ._inputs import Pool, check_classes, check_count, check_pool, check_weights
 from ._metrics import Scoring, Truth, function_scoring, named_scoring
-from .compiled.greedy import grow, own_scores
-
-# A relative gain below this is taken for rounding.
-_NOISE = 1e-12
+from ._rounds import Run, run_rounds
+from .compiled.greedy import own_scores
 
 
 @dataclass(frozen=True)
@@ -30,14 +26,17 @@ class Plan:
     n_bags: int
     bag_fraction: float | None
     random_state: Any
+    max_members: int | None
 
     def __post_init__(self) -> None:
         for name, least in [("n_rounds", 1), ("n_init", 0), ("n_bags", 1)]:
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or not least <= int(value) < 2**31:
+            check_count(getattr(self, name), name, least)
+        if self.max_members is not None:
+            check_count(self.max_members, "max_members", 1)
+            if self.n_init > self.max_members:
                 raise ValueError(
-                    f"{name} must be an integer of at least {least} (and below 2**31), "
-                    f"got {value!r}."
+                    f"n_init={self.n_init} keeps more models than "
+                    f"max_members={self.max_members} allows."
                 )
         share: Any = self.bag_fraction
         if share is not None and not (
@@ -63,7 +62,8 @@ class Selection:
     weights: NDArray
     score: float
     order: list[int]
-    round_scores: list[NDArray]  # for each bag, the score after each member
+    round_scores: list[NDArray]  # for each bag, the score after each round
+    round_members: list[NDArray]  # and the number of distinct members then
     own_scores: NDArray | None
 
 
@@ -78,54 +78,42 @@ def select(
     n_members = len(pool.arrays)
     scoring = scoring_for(pool)
     own = own_scores(scoring.metric) if with_own_scores or plan.n_init else None
-    weights = np.zeros(n_members)
-    order: list[int] = []
-    round_scores = []
-    for bag in plan.bags(n_members):
-        initial = bag[:0]
-        if own is not None:
-            scored = bag[~np.isnan(own[bag])]
-            initial = scored[np.argsort(-own[scored], kind="stable")[: plan.n_init]]
-        members, values = grow(scoring.metric, bag, initial, plan.n_rounds)
-        length = _best_prefix(members, values, shortest=len(initial))
-        if length:
-            weights += np.bincount(members[:length], minlength=n_members) / length
-            order += members[:length]
-            round_scores.append(scoring.to_score(np.array(values)))
-            score = round_scores[-1][length - 1]
-    if not order:
-        raise ValueError("The scorer gave nothing but NaN scores.")
-    if len(round_scores) > 1:
-        weights /= len(round_scores)
+
+    def select_in(bags: Iterable[NDArray]) -> tuple[list[Run], NDArray]:
+        runs = []
+        for bag in bags:
+            initial = bag[:0]
+            if own is not None:
+                scored = bag[~np.isnan(own[bag])]
+                initial = scored[np.argsort(-own[scored], kind="stable")[: plan.n_init]]
+            run = run_rounds(
+                scoring.metric, bag, initial, plan.n_rounds, plan.max_members
+            )
+            if run.order:
+                runs.append(run)
+        if not runs:
+            raise ValueError("The scorer gave nothing but NaN scores.")
+        shares = (np.bincount(r.order, minlength=n_members) / len(r.order) for r in runs)
+        return runs, np.divide(sum(shares), len(runs))
+
+    runs, weights = select_in(plan.bags(n_members))
+    if plan.max_members is not None and np.count_nonzero(weights) > plan.max_members:
+        # Each bag kept to the limit, but together they pass it.
+        heaviest = np.argsort(-weights, kind="stable")[: plan.max_members]
+        runs, weights = select_in([np.sort(heaviest)])
+    if len(runs) == 1:
+        score = scoring.to_score(runs[0].score)
+    else:
         blend = scoring_for(pool.blend(weights))
         score = blend.to_score(own_scores(blend.metric)[0])
-    own = None if own is None else scoring.to_score(own)
-    return Selection(weights, float(score), order, round_scores, own)
-
-
-def _best_prefix(members: list[int], scores: list[float], shortest: int) -> int:
-    """Return the length of the shortest prefix with the best score; 0 if none has one.
-
-    Rounding may move a score by any amount, through a tie or a cancellation, so a
-    prefix with the proportions of an earlier one is passed over whatever it scores.
-    """
-    counts: Counter[int] = Counter()
-    seen = set()
-    best_length, to_beat, magnitude = 0, -math.inf, 0.0
-    for length, (member, score) in enumerate(zip(members, scores, strict=True), 1):
-        counts[member] += 1
-        if length < shortest or math.isnan(score):
-            continue
-        divisor = math.gcd(*counts.values())
-        proportions = tuple(count // divisor for count in counts.values())
-        if proportions not in seen and (score > to_beat or not best_length):
-            # The first score sets the scale for later ones that cancel to about zero.
-            if not magnitude and math.isfinite(score):
-                magnitude = abs(score)
-            best_length = length
-            to_beat = score + _NOISE * min(max(magnitude, abs(score)), 1e308)
-        seen.add(proportions)
-    return best_length
+    return Selection(
+        weights,
+        float(score),
+        [member for run in runs for member in run.order],
+        [scoring.to_score(np.array(run.round_scores)) for run in runs],
+        [run.round_members for run in runs],
+        None if own is None else scoring.to_score(own),
+    )
 
 
 def greedy_selection(
@@ -137,6 +125,7 @@ def greedy_selection(
     decode: Callable[[NDArray], Any] | None = None,
     sample_weight: ArrayLike | None = None,
     classes: ArrayLike | None = None,
+    max_members: int | None = None,
     n_init: int = 0,
     n_bags: int = 1,
     bag_fraction: float | None = None,
@@ -173,6 +162,10 @@ def greedy_selection(
     classes : array-like, default=None
         The label of each column, for a scorer name. By default, the sorted labels of
         ``y_true``.
+    max_members : int, default=None
+        The most distinct models to use. Once there are that many, the rounds go on
+        among them; then each is swapped for another wherever that raises the score.
+        If bags choose more between them, a last selection is made among the heaviest.
     n_init : int, default=0
         Start from this many of the best single models, and keep them all.
     n_bags : int, default=1
@@ -190,7 +183,8 @@ def greedy_selection(
         The ensemble's score. With neither ``n_init`` nor bags, it is at least that
         of the best single model.
     order : list of int
-        The kept members, in the order of their choice, bag after bag.
+        The kept members, in the order of their choice, bag after bag. A model that
+        was swapped in stands where the other stood.
 
     Examples
     --------
@@ -198,7 +192,7 @@ def greedy_selection(
     >>> greedy_selection([[1.0], [-1.0]], [0.0], "neg_mean_squared_error")
     (array([0.5, 0.5]), 0.0, [0, 1])
     """
-    plan = Plan(n_rounds, n_init, n_bags, bag_fraction, random_state)
+    plan = Plan(n_rounds, n_init, n_bags, bag_fraction, random_state, max_members)
     if not (isinstance(scorer, str) or callable(scorer)):
         raise ValueError(f"scorer must be a name or a function, got {scorer!r}.")
     if isinstance(scorer, type(get_scorer("r2"))):

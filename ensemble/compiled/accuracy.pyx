@@ -134,8 +134,8 @@ cdef class Accuracy(BoundedMetric):
         BoundedMetric.reset(self)
         self.settle_rows()
 
-    cdef void add(self, Py_ssize_t member) noexcept nogil:
-        BoundedMetric.add(self, member)
+    cdef void add(self, Py_ssize_t member, double copies) noexcept nogil:
+        BoundedMetric.add(self, member, copies)
         self.settle_rows()
 
     cdef inline double slack(self) noexcept nogil:

@@ -29,7 +29,7 @@ cdef class Metric:
     cdef Member* members
     cdef readonly Py_ssize_t n_members
     cdef Py_ssize_t length  # values in one member
-    cdef Py_ssize_t size  # members chosen so far, repeats included
+    cdef double size  # members chosen so far, repeats included
     cdef double[::1] total  # their sum, unless a subclass says otherwise
     cdef double[BLOCK] widened
 
@@ -38,9 +38,9 @@ cdef class Metric:
         self, Py_ssize_t member, Py_ssize_t start, Py_ssize_t count
     ) noexcept nogil
 
-    # Forget the chosen members; choose one more.
+    # Forget the chosen members; choose one more, which may count for a fraction.
     cdef void reset(self) noexcept nogil
-    cdef void add(self, Py_ssize_t member) noexcept nogil
+    cdef void add(self, Py_ssize_t member, double copies) noexcept nogil
 
     # The score of the mean of the chosen members and this one.
     cdef double score_with(self, Py_ssize_t member) except? -1 nogil

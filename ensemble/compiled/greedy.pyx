@@ -1,4 +1,4 @@
-"""The greedy loop, and the metrics' common ground."""
+"""The greedy loop, the swaps that follow it, and the metrics' common ground."""
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
@@ -52,13 +52,13 @@ cdef class Metric:
         for i in range(self.length):
             self.total[i] = 0
 
-    cdef void add(self, Py_ssize_t member) noexcept nogil:
+    cdef void add(self, Py_ssize_t member, double copies) noexcept nogil:
         cdef Member source = self.members[member]
         cdef double* total = &self.total[0]
         cdef Py_ssize_t i
-        self.size += 1
+        self.size += copies
         for i in range(self.length):
-            total[i] += value_at(source, i)
+            total[i] += copies * value_at(source, i)
 
     cdef double score_with(self, Py_ssize_t member) except? -1 nogil:
         with gil:
@@ -158,15 +158,17 @@ def grow(
     const Py_ssize_t[::1] candidates,
     const Py_ssize_t[::1] initial,
     Py_ssize_t n_rounds,
+    max_members=None,
 ):
     """Take the initial members, then the best candidate in each round.
 
+    Once there are ``max_members`` distinct members, only those are candidates.
     Returns the members in order and the score after each. A round in which every
     candidate scores NaN has nothing to add, and ends the run.
     """
     cdef Py_ssize_t step, member
     cdef double score = NAN
-    order, scores = [], []
+    order, scores, chosen = [], [], set()
     with nogil:
         metric.reset()
     for step in range(initial.shape[0] + n_rounds):
@@ -178,8 +180,44 @@ def grow(
                 member = metric.best(candidates, &score)
             if member < 0:
                 break
-            metric.add(member)
+            metric.add(member, 1)
         order.append(member)
         scores.append(score)
+        chosen.add(member)
+        if len(chosen) == max_members:
+            candidates = np.array(sorted(chosen), dtype=np.intp)
         PyErr_CheckSignals()
     return order, scores
+
+
+def best_swap(
+    Metric metric not None,
+    const Py_ssize_t[::1] candidates,
+    const Py_ssize_t[::1] staying,
+    const double[::1] shares,
+):
+    """Find the candidate that does best in the place of a member that leaves.
+
+    ``shares`` are the weights of the members that stay, over the weight of the one that
+    leaves. Returns the candidate and its score; -1 if all score NaN.
+    """
+    cdef Py_ssize_t k, newcomer
+    cdef double score = NAN
+    with nogil:
+        metric.reset()
+        for k in range(staying.shape[0]):
+            metric.add(staying[k], shares[k])
+        newcomer = metric.best(candidates, &score)
+    return newcomer, score
+
+
+def score_of(Metric metric not None, const Py_ssize_t[::1] order):
+    """The score of these members, rounded as if `grow` had taken them in this order."""
+    cdef Py_ssize_t k, last = order.shape[0] - 1
+    cdef double score
+    with nogil:
+        metric.reset()
+        for k in range(last):
+            metric.add(order[k], 1)
+        score = metric.score_with(order[last])
+    return score

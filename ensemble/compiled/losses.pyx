@@ -67,12 +67,12 @@ cdef class LogLoss(MeanLoss):
         for i in range(self.length):
             self.total[i] = -self.flipped[i]
 
-    cdef void add(self, Py_ssize_t member) noexcept nogil:
+    cdef void add(self, Py_ssize_t member, double copies) noexcept nogil:
         cdef Member source = self.members[member]
         cdef Py_ssize_t i
-        self.size += 1
+        self.size += copies
         for i in range(self.length):
-            self.total[i] += value_at(source, i) - self.flipped[i]
+            self.total[i] += copies * (value_at(source, i) - self.flipped[i])
 
     cdef double block_loss(
         self, const double* values, Py_ssize_t start, Py_ssize_t count
@@ -96,14 +96,14 @@ cdef class ResidualLoss(MeanLoss):
         super().__init__(arrays, weight)
         self.target = target
 
-    cdef void add(self, Py_ssize_t member) noexcept nogil:
+    cdef void add(self, Py_ssize_t member, double copies) noexcept nogil:
         cdef Member source = self.members[member]
         cdef double* total = &self.total[0]
         cdef const double* target = &self.target[0]
         cdef Py_ssize_t i
-        self.size += 1
+        self.size += copies
         for i in range(self.length):
-            total[i] += value_at(source, i) - target[i]
+            total[i] += copies * (value_at(source, i) - target[i])
 
 
 cdef class AbsoluteError(ResidualLoss):
@@ -161,13 +161,13 @@ cdef class SquaredError(ResidualLoss):
             self.overlap[j] = 0
             self.growth[j] = self.norms[j]
 
-    cdef void add(self, Py_ssize_t member) noexcept nogil:
+    cdef void add(self, Py_ssize_t member, double copies) noexcept nogil:
         cdef Py_ssize_t j
-        ResidualLoss.add(self, member)
+        ResidualLoss.add(self, member, copies)
         if self.gram_row[member] < 0:
             self.make_gram_rows(member)
         for j in range(self.n_members):
-            self.overlap[j] += self.gram[self.gram_row[member], j]
+            self.overlap[j] += copies * self.gram[self.gram_row[member], j]
 
     cdef Py_ssize_t best(
         self, const Py_ssize_t[::1] candidates, double* score
