@@ -9,8 +9,15 @@ import numpy as np
 
 cdef enum:
     GRAM_BLOCK = 320  # a batch of residuals this long stays in the first-level cache
+    # A large pool comes from memory, which is fast only for a few long runs at a time.
+    TILE_MEMBERS = 8
+    TILE_BLOCKS = 16
     MAX_GRAM_ROWS = 1024
     CACHE_LINE = 64
+    SCOUTED_POOL = 512  # members, at least
+    SHORTLIST_SHARE = 16  # one member in this many
+    MAX_SHORTLIST = 96
+    MAX_SCOUT_ROUNDS = 32
 
 
 cdef aligned_zeros(Py_ssize_t n_rows, Py_ssize_t n_columns):
@@ -122,6 +129,10 @@ cdef class SquaredError(ResidualLoss):
     and T.r grows by one row of the Gram matrix per chosen member. The whole matrix
     would be quadratic in the pool, so rows are made on demand, a batch at a time: the
     one that is needed and those most likely to be needed next.
+
+    In a large pool many members look as likely, and most of a batch would be wasted.
+    There a scout plays the next rounds on a shortlist, and its picks fill the batch. It
+    decides only which rows are made early, never which member is chosen.
     """
 
     cdef double[::1] norms  # |r|^2, by member
@@ -131,6 +142,10 @@ cdef class SquaredError(ResidualLoss):
     cdef Py_ssize_t n_gram_rows
     cdef double[:, ::1] batch_residuals, batch_products
     cdef double[::1] overlap  # T.r, by member
+    cdef readonly Py_ssize_t n_batches  # passes over the pool, which take the time
+
+    cdef SquaredError scout  # its members are borrowed from ours
+    cdef Py_ssize_t[::1] shortlist, scout_candidates
 
     def __init__(self, arrays, target, weight):
         cdef Py_ssize_t member
@@ -139,12 +154,16 @@ cdef class SquaredError(ResidualLoss):
         n_rows = min(self.n_members, self.length // 4, <Py_ssize_t>MAX_GRAM_ROWS)
         self.gram = np.empty((n_rows + GRAM_BATCH, self.n_members))
         self.gram_row = np.full(self.n_members, -1, dtype=np.intp)
-        self.batch_residuals = aligned_zeros(GRAM_BATCH, GRAM_BLOCK)
+        self.batch_residuals = aligned_zeros(TILE_BLOCKS * GRAM_BATCH, GRAM_BLOCK)
         self.batch_products = np.empty((self.n_members, GRAM_BATCH))
         self.norms, self.growth, self.overlap = np.zeros((3, self.n_members))
         with nogil:
             for member in range(self.n_members):
                 self.norms[member] = -self.score_with(member)
+        if self.n_members >= SCOUTED_POOL:
+            count = min(self.n_members // SHORTLIST_SHARE, <Py_ssize_t>MAX_SHORTLIST)
+            self.scout = SquaredError(arrays[:count], target, weight)
+            self.shortlist, self.scout_candidates = np.arange(count), np.arange(count)
 
     cdef double block_loss(
         self, const double* values, Py_ssize_t start, Py_ssize_t count
@@ -162,16 +181,25 @@ cdef class SquaredError(ResidualLoss):
             self.growth[j] = self.norms[j]
 
     cdef void add(self, Py_ssize_t member, double copies) noexcept nogil:
-        cdef Py_ssize_t j
         ResidualLoss.add(self, member, copies)
+        self.add_overlaps(member, copies)
+
+    cdef void add_overlaps(self, Py_ssize_t member, double copies) noexcept nogil:
+        cdef Py_ssize_t j
         if self.gram_row[member] < 0:
-            self.make_gram_rows(member)
+            self.make_gram_rows(member, copies)
         for j in range(self.n_members):
             self.overlap[j] += copies * self.gram[self.gram_row[member], j]
 
     cdef Py_ssize_t best(
         self, const Py_ssize_t[::1] candidates, double* score
     ) except -2 nogil:
+        cdef Py_ssize_t winner = self.least_growth(candidates)
+        # From the rows, because the expansion cancels when the errors do.
+        score[0] = self.score_with(winner)
+        return winner
+
+    cdef Py_ssize_t least_growth(self, const Py_ssize_t[::1] candidates) noexcept nogil:
         cdef Py_ssize_t c, j, winner = candidates[0]
         for j in range(self.n_members):
             self.growth[j] = INFINITY
@@ -182,9 +210,46 @@ cdef class SquaredError(ResidualLoss):
                 self.growth[j] = INFINITY
             if self.growth[j] < self.growth[winner]:
                 winner = j
-        # From the rows, because the expansion cancels when the errors do.
-        score[0] = self.score_with(winner)
         return winner
+
+    cdef void forget_gram_rows(self) noexcept nogil:
+        self.n_gram_rows = 0
+        self.gram_row[:] = -1
+
+    cdef void send_scout(self, Py_ssize_t member, double copies) noexcept nogil:
+        """Point the scout at this member and those of least growth, and add this one."""
+        cdef Py_ssize_t j, at, count = 1, last = self.scout.n_members - 1
+        self.shortlist[0] = member
+        for j in range(self.n_members):  # an insertion sort that drops its tail
+            if j == member or (
+                count > last and self.growth[j] >= self.growth[self.shortlist[last]]
+            ):
+                continue
+            at = min(count, last)
+            while at > 1 and self.growth[j] < self.growth[self.shortlist[at - 1]]:
+                self.shortlist[at] = self.shortlist[at - 1]
+                at -= 1
+            self.shortlist[at] = j
+            count += 1
+        for at in range(last + 1):
+            j = self.shortlist[at]
+            self.scout.members[at] = self.members[j]
+            self.scout.norms[at] = self.norms[j]
+            self.scout.overlap[at] = self.overlap[j]
+            self.scout.growth[at] = self.growth[j]
+        self.scout.forget_gram_rows()
+        self.scout.add_overlaps(0, copies)
+
+    cdef Py_ssize_t scouted_without_row(self, Py_ssize_t* rounds_left) noexcept nogil:
+        """Run the scout on to its next pick that has no row here; -1 if none comes."""
+        cdef Py_ssize_t pick
+        while rounds_left[0] > 0:
+            rounds_left[0] -= 1
+            pick = self.scout.least_growth(self.scout_candidates)
+            self.scout.add_overlaps(pick, 1)
+            if self.gram_row[self.shortlist[pick]] < 0:
+                return self.shortlist[pick]
+        return -1
 
     cdef Py_ssize_t likeliest_without_row(self) noexcept nogil:
         cdef Py_ssize_t j, found = -1
@@ -195,41 +260,43 @@ cdef class SquaredError(ResidualLoss):
                 found = j
         return found
 
-    cdef void make_gram_rows(self, Py_ssize_t member) noexcept nogil:
-        cdef Member[GRAM_BATCH] batch
-        cdef Member upcoming
-        cdef Py_ssize_t i, j, k, count, item_size, start = 0, n_batch = 0
-        cdef const double* target
+    cdef Py_ssize_t choose_batch(
+        self, Py_ssize_t member, double copies, Member* batch
+    ) noexcept nogil:
+        """Give rows to this member and the likeliest next ones; return their number."""
+        cdef Py_ssize_t n_batch = 0, scout_rounds = 0
         if self.n_gram_rows + GRAM_BATCH > self.gram.shape[0]:
-            self.n_gram_rows = 0
-            for j in range(self.n_members):
-                self.gram_row[j] = -1
-        while member >= 0 and n_batch < GRAM_BATCH:
+            self.forget_gram_rows()
+        if self.scout is not None:
+            self.send_scout(member, copies)
+            scout_rounds = MAX_SCOUT_ROUNDS
+        while member >= 0:
             batch[n_batch] = self.members[member]
             self.gram_row[member] = self.n_gram_rows + n_batch
             n_batch += 1
-            member = self.likeliest_without_row()
+            if n_batch == GRAM_BATCH:
+                break
+            member = self.scouted_without_row(&scout_rounds)
+            if member < 0:
+                member = self.likeliest_without_row()
+        return n_batch
 
-        for j in range(self.n_members):
-            for k in range(GRAM_BATCH):
-                self.batch_products[j, k] = 0
+    cdef void make_gram_rows(self, Py_ssize_t member, double copies) noexcept nogil:
+        cdef Member[GRAM_BATCH] batch
+        cdef Py_ssize_t j, k, first, last, stop, start = 0
+        cdef Py_ssize_t n_batch = self.choose_batch(member, copies, batch)
+        self.n_batches += 1
+        self.batch_products[:, :] = 0
         while start < self.length:
-            count = min(<Py_ssize_t>GRAM_BLOCK, self.length - start)
-            target = &self.target[start]
+            stop = min(start + TILE_BLOCKS * GRAM_BLOCK, self.length)
             for k in range(n_batch):
-                for i in range(count):
-                    self.batch_residuals[k, i] = self.weight[start + i] * (
-                        value_at(batch[k], start + i) - target[i]
-                    )
-            for j in range(self.n_members):
-                upcoming = self.members[min(j + 1, self.n_members - 1)]
-                item_size = sizeof(float) if upcoming.is_float32 else sizeof(double)
-                self.kernels.add_dot_products(
-                    self.read(j, start, count), target, &self.batch_residuals[0, 0],
-                    GRAM_BLOCK, count, <const char*>upcoming.values + start * item_size,
-                    item_size, &self.batch_products[j, 0],
-                )
-            start += count
+                self.lay_out_residuals(batch[k], k, start, stop)
+            first = 0
+            while first < self.n_members:
+                last = min(first + TILE_MEMBERS, self.n_members)
+                self.multiply_tile(first, last, start, stop)
+                first = last
+            start = stop
 
         for k in range(n_batch):
             for j in range(self.n_members):
@@ -237,3 +304,38 @@ cdef class SquaredError(ResidualLoss):
                     self.batch_products[j, k] / self.weight_sum
                 )
         self.n_gram_rows += n_batch
+
+    cdef void lay_out_residuals(
+        self, Member source, Py_ssize_t place, Py_ssize_t start, Py_ssize_t stop
+    ) noexcept nogil:
+        """Write one batch member's weighted residuals, block by block."""
+        cdef Py_ssize_t i
+        cdef double* line = &self.batch_residuals[place, 0]
+        while start < stop:
+            for i in range(min(<Py_ssize_t>GRAM_BLOCK, stop - start)):
+                line[i] = self.weight[start + i] * (
+                    value_at(source, start + i) - self.target[start + i]
+                )
+            line += GRAM_BATCH * GRAM_BLOCK
+            start += GRAM_BLOCK
+
+    cdef void multiply_tile(
+        self, Py_ssize_t first, Py_ssize_t last, Py_ssize_t start, Py_ssize_t stop
+    ) noexcept nogil:
+        """Add the products of the batch with some members, over some of the rows."""
+        cdef const double* residuals = &self.batch_residuals[0, 0]
+        cdef Member upcoming
+        cdef Py_ssize_t j, count, item_size, ahead
+        while start < stop:
+            count = min(<Py_ssize_t>GRAM_BLOCK, stop - start)
+            for j in range(first, last):
+                upcoming = self.members[j + 1 if j + 1 < last else first]
+                ahead = start if j + 1 < last else min(start + count, self.length - count)
+                item_size = sizeof(float) if upcoming.is_float32 else sizeof(double)
+                self.kernels.add_dot_products(
+                    self.read(j, start, count), &self.target[start], residuals,
+                    GRAM_BLOCK, count, <const char*>upcoming.values + ahead * item_size,
+                    item_size, &self.batch_products[j, 0],
+                )
+            residuals += GRAM_BATCH * GRAM_BLOCK
+            start += count

@@ -11,7 +11,7 @@ from scipy.special import softmax
 from skgrove.ensemble import greedy_selection
 from skgrove.ensemble._inputs import check_pool
 from skgrove.ensemble._metrics import Truth, named_scoring
-from skgrove.ensemble.compiled.greedy import PythonMetric, grow
+from skgrove.ensemble.compiled.greedy import PythonMetric, best_swap, grow
 from sklearn import metrics
 
 pytestmark = pytest.mark.filterwarnings(
@@ -291,3 +291,38 @@ def test_threads_can_share_a_pool():
     for thread in threads:
         thread.join()
     assert found == {n: greedy_selection(pool, y, n)[1:] for n in CLASSIFICATION}
+
+
+def test_a_large_pool_takes_few_passes_and_the_same_picks():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=5300)  # more than one tile of rows
+    noise = rng.standard_normal((1100, len(y)), dtype="f4")
+    pool = (
+        y + rng.normal(size=len(y)) + rng.uniform(0.5, 1, (1100, 1)) * noise
+    ).astype("f4")
+    metric = named_scoring(check_pool(pool), Truth(y), "r2").metric
+    order, _ = run_loop(metric, 40)
+    residuals, total = pool - y, np.zeros(len(y))
+    norms = np.square(residuals).sum(axis=1)
+    for pick in order:
+        assert pick == np.argmin(2 * (residuals @ total) + norms)
+        total += residuals[pick]
+    assert len(set(order)) == 40
+    assert metric.n_batches <= 6  # of eight rows each
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("weights", ["none", "wide"])
+def test_a_swap_finds_the_best_member_at_any_shares(name, width, weights):
+    pool, y, weight = make_problem(name, 0, 9, 300, width, "smooth", weights)
+    scoring = named_scoring(check_pool(pool), Truth(y, weight), name)
+    shares = np.array([1 / 7, 2.5, 0.3])
+    newcomer, value = best_swap(scoring.metric, np.arange(3, 9), np.arange(3), shares)
+    total = np.tensordot(shares, pool[:3], 1)
+    scores = [
+        REFERENCE[name](y, (total + p) / (shares.sum() + 1), sample_weight=weight)
+        for p in pool
+    ]
+    assert scoring.to_score(value) == pytest.approx(scores[newcomer], 1e-9)
+    assert scores[newcomer] == pytest.approx(max(scores[3:]), 1e-9)
