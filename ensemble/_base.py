@@ -3,51 +3,75 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from skgrove.tree_search.table.containers import frame_library
 from sklearn.base import MetaEstimatorMixin, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring, get_scorer
-from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, _safe_indexing, indexable
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _plots
 from ._candidates import (
     SEARCHES,
     Candidate,
-    Failure,
     fit_clone,
+    given_estimators,
     has_input_tag,
-    join_folds,
     list_candidates,
     named_pairs,
-    predict_fold,
-    predict_rows,
-    run_all,
 )
 from ._combiner import GreedyEnsemble
-from ._inputs import Pool, check_pool, check_weights
+from ._draws import Draws
+from ._exports import TreeExportsMixin
+from ._inputs import Pool, check_pool, check_weights, metadata_of_rows
+from ._jobs import Failure, run_all
+from ._member_labels import label_members
 from ._metrics import (
     Scoring,
     Truth,
+    check_takes_weights,
     estimator_scoring,
     is_regression_scorer,
     named_scoring,
 )
 from ._pickling import VersionedEstimator
+from ._routing import build_router, route
 from ._selection import Plan, Selection, select
+from ._validation import (
+    Trial,
+    choose_validation,
+    is_prefit,
+    try_all_rows,
+    try_folds,
+    try_out_of_bag,
+    try_prefit,
+)
 
 
-class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
-    """Predict out of fold, select, and refit the chosen candidates."""
+class _InputTypeError(TypeError, ValueError):
+    """Every candidate raised a TypeError, which may have been a ValueError too."""
+
+
+class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstimator):
+    """Try the candidates, select, and refit the chosen ones where that is needed."""
+
+    # With routing on, weights reach a score that is given by name without a request.
+    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": False}
 
     estimators: Any
     scoring: Any
     cv: Any
     n_rounds: int
+    max_members: int | None
+    n_draws: int | None
+    max_samples: float | None
+    max_features: float | None
+    validation: str
     n_init: int
     n_bags: int
     bag_fraction: float | None
@@ -67,8 +91,9 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        **params: Any,
     ) -> Self:
-        """Select among the candidates, and fit the chosen ones on all the data.
+        """Fit the candidates, and select among them.
 
         Parameters
         ----------
@@ -80,6 +105,9 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
             Row weights, for the score and for each candidate's ``fit``.
         groups : array-like of shape (n_samples,), default=None
             Group labels for the splitter.
+        **params : dict
+            Only with metadata routing on. Then these, ``sample_weight`` and ``groups``
+            go to the candidates, the splitter and the scorer that request them.
 
         Returns
         -------
@@ -92,70 +120,86 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
             self.n_bags,
             self.bag_fraction,
             self.random_state,
-            None,
+            self.max_members,
+        )
+        draws = Draws(
+            self.n_draws, self.max_samples, self.max_features, self.random_state
         )
         scorer = self._check_scoring()
-        candidates = list_candidates(self.estimators, list(self.get_params(deep=False)))
-        models = [candidate.estimator for candidate in candidates]
-        prefit = isinstance(self.cv, str) and self.cv == "prefit"
-        if prefit and isinstance(self.estimators, SEARCHES):
-            raise ValueError(
-                "cv='prefit' needs a list of fitted models in estimators: a search "
-                "does not keep its fitted candidates."
-            )
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is "
-                "None."
-            )
-        target, classes = self._check_target(y, models if prefit else [])
-        rows_of_X, target, groups = indexable(X, target, groups)
-        weight = None
+        candidates = self._list_candidates()
+        fitted = [c.estimator for c in candidates] if is_prefit(self.cv) else []
+        target, classes = self._check_target(y, fitted)
+        truth = Truth(target, classes=classes)
+        frame_library(X)  # refuses a lazy frame
+        table, _, groups = indexable(X, truth.y, groups)
         if sample_weight is not None:
-            weight = check_weights(sample_weight, len(target), "sample_weight")
-        truth = Truth(target, weight, classes)
+            weight = check_weights(sample_weight, len(truth.y), "sample_weight")
+            params["sample_weight"] = weight
+        if groups is not None:
+            params["groups"] = groups
+        routed = route(self, candidates, params)
+        if "sample_weight" in routed.score_params:
+            check_takes_weights(scorer)
 
-        if prefit:
-            rows = np.arange(len(target))
-            tasks = [(model, X, len(target), classes) for model in models]
-            outcomes = self._run(predict_rows, tasks, "Predicting")
+        candidates = draws.resample(routed.candidates, table, truth)
+        validation = choose_validation(
+            self.validation, self.cv, self.n_draws, candidates
+        )
+        if validation == "prefit":
+            trial = try_prefit(candidates, X, truth, self._run)
+        elif validation == "folds":
+            trial = try_folds(
+                candidates, table, truth, self._run, self.cv, routed.split_params
+            )
+        elif groups is not None:
+            raise ValueError(
+                f"groups is for a splitter, but n_draws is scored by {validation!r} "
+                "here. Pass one, such as cv=GroupKFold()."
+            )
+        elif validation == "all_rows":
+            trial = try_all_rows(candidates, table, truth, self._run)
         else:
-            rows, outcomes = self._predict_out_of_fold(models, rows_of_X, truth, groups)
-        scoring_for = _scoring_on(rows, scorer, rows_of_X, truth)
+            trial = try_out_of_bag(candidates, table, truth, self._run)
+        draws.share_type_errors(trial.outcomes)
 
-        members = dict(enumerate(models)) if prefit else {}
+        scoring_for = _scoring_on(trial.rows, scorer, table, truth, routed.score_params)
         while True:  # a chosen candidate that fails to refit calls for a new selection
-            alive = _survivors(candidates, outcomes)
-            pool = check_pool(outcomes[j] for j in alive)
+            alive = _survivors(candidates, trial.outcomes)
+            pool = check_pool(trial.outcomes[j] for j in alive)
             selection = select(pool, scoring_for, plan, with_own_scores=True)
             chosen = alive[selection.weights > 0]
-            missing = [j for j in chosen if j not in members]
-            refits = [(models[j], X, target, weight) for j in missing]
-            fitted = self._run(fit_clone, refits, "Refitting")
-            for j, model in zip(missing, fitted, strict=True):
-                if isinstance(model, Failure):
-                    outcomes[j] = model
-                else:
-                    members[j] = model
-            if all(j in members for j in chosen):
+            self._refit(chosen, candidates, trial, table if self.n_draws else X, truth)
+            if all(j in trial.models for j in chosen):
                 break
 
         if len(alive) < len(candidates):
             warnings.warn(
                 f"{len(candidates) - len(alive)} of {len(candidates)} candidates "
-                f"failed and were left out:\n{_list_failures(candidates, outcomes)}",
+                "failed and were left out:\n"
+                + _list_failures(candidates, trial.outcomes),
                 FitFailedWarning,
                 stacklevel=2,
             )
         validate_data(self, X, skip_check_array=True)
-        self._record(candidates, outcomes, alive, selection)
+        self.validation_ = validation
+        self._record(candidates, trial.outcomes, alive, selection)
         self.ensemble_ = GreedyEnsemble(
-            [members[j] for j in chosen],
+            [trial.models[j] for j in chosen],
             self.weights_[chosen],
-            "regression" if classes is None else "classification",
-            classes,
+            "regression" if truth.classes is None else "classification",
+            truth.classes,
         )
         return self
+
+    def _list_candidates(self) -> list[Candidate]:
+        if is_prefit(self.cv) and isinstance(self.estimators, SEARCHES):
+            raise ValueError(
+                "cv='prefit' needs a list of fitted models in estimators: a search "
+                "does not keep its fitted candidates."
+            )
+        if is_prefit(self.cv) and self.n_draws is not None:
+            raise ValueError("n_draws fits new models, which cv='prefit' rules out.")
+        return list_candidates(self.estimators, list(self.get_params(deep=False)))
 
     def _check_scoring(self) -> str | Callable:
         """Return a name that suits the task, or a ``scorer(estimator, X, y)``."""
@@ -172,34 +216,26 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
             raise ValueError(f"scoring={self.scoring!r} is not a regression score.")
         return self.scoring
 
-    def _run(self, function: Callable, tasks: list[Any], title: str) -> list[Any]:
-        progress = title if self.verbose and tasks else None
-        return run_all(function, tasks, n_jobs=self.n_jobs, progress=progress)
+    def _run(self, function: Callable, tasks: list[tuple], title: str) -> list[Any]:
+        return run_all(function, tasks, title, n_jobs=self.n_jobs, verbose=self.verbose)
 
-    def _predict_out_of_fold(
-        self, models: list[Any], X: Any, truth: Truth, groups: ArrayLike | None
-    ) -> tuple[NDArray, list[Any]]:
-        """Return the rows of the test folds, end to end, and predictions for them."""
-        splitter = check_cv(self.cv, truth.y, classifier=is_classifier(self))
-        numbers = np.arange(len(truth.y))
-        splits = [
-            (numbers[train], numbers[test])
-            for train, test in splitter.split(X, truth.y, groups)
-            if len(numbers[test])
-        ]
-        if not splits:
-            raise ValueError(f"cv={self.cv!r} gave no rows to test on.")
-        tasks = [
-            (model, X, truth.y, truth.sample_weight, train, test, truth.classes)
-            for model in models
-            for train, test in splits
-        ]
-        folds = self._run(predict_fold, tasks, "Cross-validating")
-        outcomes = []
-        while folds:  # freed as they are joined, so that the pool is held once
-            outcomes.append(join_folds(folds[: len(splits)]))
-            del folds[: len(splits)]
-        return np.concatenate([test for _, test in splits]), outcomes
+    def _refit(
+        self,
+        chosen: NDArray,
+        candidates: list[Candidate],
+        trial: Trial,
+        X: Any,
+        truth: Truth,
+    ) -> None:
+        """Give the trial a model or a failure for each chosen candidate."""
+        missing = [j for j in chosen if j not in trial.models]
+        tasks = [candidates[j].task(X, truth.y) for j in missing]
+        fitted = self._run(fit_clone, tasks, "Refitting") if tasks else []
+        for j, model in zip(missing, fitted, strict=True):
+            if isinstance(model, Failure):
+                trial.outcomes[j] = model
+            else:
+                trial.models[j] = model
 
     def _record(
         self,
@@ -214,6 +250,7 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
         scores[alive] = selection.own_scores
         self.best_score_ = selection.score
         self.round_scores_ = selection.round_scores
+        self.round_members_ = selection.round_members
         self.candidates_: dict[str, Any] = {
             "name": [candidate.name for candidate in candidates],
             "params": [candidate.params for candidate in candidates],
@@ -221,6 +258,8 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
             "weight": self.weights_.copy(),
             "error": [o.message if isinstance(o, Failure) else None for o in outcomes],
         }
+        if self.n_draws is not None:
+            self.candidates_["draw"] = [candidate.draw for candidate in candidates]
 
     def predict(self, X: Any) -> NDArray:
         """Predict with the weighted mean of the chosen members.
@@ -239,7 +278,7 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
         return self.ensemble_.predict(X)
 
     def plot_history(self, ax: Any = None) -> Any:
-        """Plot the validation score against the round, one line for each bag.
+        """Plot each round's score against the number of members, a line a bag.
 
         Parameters
         ----------
@@ -253,10 +292,15 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
         """
         check_is_fitted(self)
         name = self.scoring if isinstance(self.scoring, str) else "score"
-        return _plots.plot_rounds(self.round_scores_, self.best_score_, name, ax)
+        return _plots.plot_rounds(
+            self.round_members_, self.round_scores_, self.best_score_, name, ax
+        )
 
     def plot_weights(self, ax: Any = None) -> Any:
         """Plot the weights of the chosen members, heaviest first.
+
+        A listed estimator goes by its name, a search's candidate by the parameters
+        that vary, and a draw by its number and the columns that it uses most.
 
         Parameters
         ----------
@@ -269,7 +313,24 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
             The axes drawn on.
         """
         check_is_fitted(self)
-        return _plots.plot_weights(self.candidates_["name"], self.weights_, ax)
+        are_named = bool(named_pairs(self.estimators))
+        labels = label_members(self.candidates_, self.ensemble_.models, are_named)
+        return _plots.plot_weights(labels, self.ensemble_.weights, ax)
+
+    def _named_ensemble(self) -> tuple[GreedyEnsemble, list[str]]:
+        check_is_fitted(self)
+        names = self.candidates_["name"]
+        return self.ensemble_, [repr(names[j]) for j in np.flatnonzero(self.weights_)]
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Say where the arguments of `fit` go.
+
+        Returns
+        -------
+        MetadataRouter
+            The routes to the candidates, the splitter and the scorer.
+        """
+        return build_router(self)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Get the parameters.
@@ -312,9 +373,7 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        models = [estimator for _, estimator in named_pairs(self.estimators)]
-        if isinstance(self.estimators, SEARCHES):
-            models = [self.estimators.estimator]
+        models = [estimator for _, estimator in given_estimators(self.estimators)]
         # A candidate that refuses the input is left out, so one that takes it will do.
         for tag in ("allow_nan", "sparse"):
             setattr(tags.input_tags, tag, any(has_input_tag(m, tag) for m in models))
@@ -323,24 +382,33 @@ class BaseEnsembleSelection(MetaEstimatorMixin, VersionedEstimator):
             setattr(tags.input_tags, tag, shared)
         return tags
 
+    def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
+        state = super()._upgrade(state)
+        if "ensemble_" in state:
+            state["validation_"] = "prefit" if is_prefit(state["cv"]) else "folds"
+            state["round_members_"] = None  # the picks were not saved
+        return state
+
 
 def _scoring_on(
-    rows: NDArray, scorer: str | Callable, X: Any, truth: Truth
+    rows: NDArray, scorer: str | Callable, X: Any, truth: Truth, params: dict[str, Any]
 ) -> Callable[[Pool], Scoring]:
-    weight = truth.sample_weight
+    params = metadata_of_rows(params, rows, len(truth.y))
+    weight = params.pop("sample_weight", None)
     if weight is not None:
-        weight = check_weights(weight[rows], len(rows), "The test rows' sample_weight")
+        weight = check_weights(weight, len(rows), "The scored rows' sample_weight")
     truth = Truth(truth.y[rows], weight, truth.classes)
     if isinstance(scorer, str):
         return partial(named_scoring, truth=truth, name=scorer)
     X = _safe_indexing(X, rows)
+    scorer = partial(scorer, **params)
     return partial(estimator_scoring, truth=truth, scorer=scorer, X=X)
 
 
 def _survivors(candidates: list[Candidate], outcomes: list[Any]) -> NDArray:
     alive = np.flatnonzero([not isinstance(o, Failure) for o in outcomes])
     if not len(alive):
-        kind = TypeError if all(o.is_type_error for o in outcomes) else ValueError
+        kind = _InputTypeError if all(o.is_type_error for o in outcomes) else ValueError
         raise kind(f"Every candidate failed:\n{_list_failures(candidates, outcomes)}")
     return alive
 

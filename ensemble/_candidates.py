@@ -1,12 +1,11 @@
 """The candidates of an ensemble estimator: listing, fitting and predicting."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import get_config
 from sklearn.base import clone
 from sklearn.model_selection import (
     GridSearchCV,
@@ -14,13 +13,10 @@ from sklearn.model_selection import (
     ParameterSampler,
     RandomizedSearchCV,
 )
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
-from sklearn.utils.parallel import Parallel, delayed
-from tqdm.auto import tqdm
 
 from ._combiner import align_proba
-from ._inputs import are_probabilities, as_floats, finite_range
+from ._inputs import are_probabilities, as_floats, finite_range, metadata_of_rows
 
 SEARCHES = (GridSearchCV, RandomizedSearchCV)
 
@@ -30,14 +26,17 @@ class Candidate:
     name: str
     estimator: Any
     params: dict[str, Any]
+    source: str  # the name of what it comes from in `given_estimators`
+    fit_params: dict[str, Any] = field(default_factory=dict)
+    draw: int | None = None
+    in_bag: NDArray | None = None  # marks the rows of its draw
 
-
-@dataclass(frozen=True)
-class Failure:
-    """An exception as text, which can always travel back from a worker."""
-
-    message: str
-    is_type_error: bool = False
+    def task(self, X: Any, y: NDArray, train: NDArray | None = None) -> tuple:
+        """The arguments of `fit_clone`, on those of the training rows it may see."""
+        if self.in_bag is not None:
+            drawn = np.flatnonzero(self.in_bag)
+            train = drawn if train is None else train[self.in_bag[train]]
+        return self.estimator, X, y, self.fit_params, train
 
 
 def named_pairs(estimators: Any) -> list[tuple[str, Any]]:
@@ -50,29 +49,47 @@ def named_pairs(estimators: Any) -> list[tuple[str, Any]]:
     return []
 
 
+def given_estimators(estimators: Any) -> list[tuple[str, Any]]:
+    """Name the estimators that the user made: those of a list, or the only one."""
+    if isinstance(estimators, SEARCHES):
+        return [(type(estimators.estimator).__name__, estimators.estimator)]
+    if _can_predict(estimators):
+        return [(type(estimators).__name__, estimators)]
+    return named_pairs(estimators)
+
+
 def list_candidates(estimators: Any, reserved: Sequence[str]) -> list[Candidate]:
     if isinstance(estimators, SEARCHES):
         return _search_candidates(estimators)
-    pairs = named_pairs(estimators)
+    pairs = given_estimators(estimators)
     if not pairs:
         raise ValueError(
-            "estimators must be a non-empty list of (name, estimator) pairs, a "
-            f"GridSearchCV or a RandomizedSearchCV, got {estimators!r}."
+            "estimators must be an estimator, a non-empty list of (name, estimator) "
+            f"pairs, a GridSearchCV or a RandomizedSearchCV, got {estimators!r}."
         )
     taken = set(reserved)
-    for name, estimator in pairs:
+    for name, estimator in named_pairs(estimators):
         if name in taken or "__" in name:
             raise ValueError(
                 f"The name {name!r} in estimators must be unique, differ from every "
                 "parameter's and not contain '__'."
             )
-        if not (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")):
+        if not _can_predict(estimator):
             raise ValueError(f"{name!r} in estimators cannot predict: {estimator!r}.")
         taken.add(name)
     return [
-        Candidate(name, e, e.get_params(deep=False) if hasattr(e, "get_params") else {})
+        Candidate(
+            name, e, e.get_params(deep=False) if hasattr(e, "get_params") else {}, name
+        )
         for name, e in pairs
     ]
+
+
+def _can_predict(estimator: Any) -> bool:
+    methods = ("predict", "predict_proba")
+    return not isinstance(estimator, type) and any(
+        hasattr(estimator, method) for method in methods
+    )
 
 
 def _search_candidates(search: Any) -> list[Candidate]:
@@ -84,28 +101,28 @@ def _search_candidates(search: Any) -> list[Candidate]:
         settings = ParameterSampler(
             search.param_distributions, search.n_iter, random_state=search.random_state
         )
-    stem = type(search.estimator).__name__
+    [(source, estimator)] = given_estimators(search)
     return [
         Candidate(
-            f"{stem}_{j}",
-            clone(search.estimator).set_params(**clone(params, safe=False)),
+            f"{source}_{j}",
+            clone(estimator).set_params(**clone(params, safe=False)),
             dict(params),
+            source,
         )
         for j, params in enumerate(settings)
     ]
 
 
-def fit_clone(estimator: Any, X: Any, y: NDArray, weight: NDArray | None) -> Any:
+def fit_clone(
+    estimator: Any, X: Any, y: NDArray, params: dict[str, Any], train: NDArray | None
+) -> Any:
+    """Fit a clone on the rows ``train``, or on all."""
     model = clone(estimator)
-    model.fit(X, y, **({} if weight is None else {_weight_keyword(model): weight}))
+    if train is not None:
+        X = _rows_for(model, X, train, train)
+        y, params = y[train], metadata_of_rows(params, train, len(y))
+    model.fit(X, y, **params)
     return model
-
-
-def _weight_keyword(model: Any) -> str:
-    if isinstance(model, Pipeline) and not get_config()["enable_metadata_routing"]:
-        name, last = model.steps[-1]
-        return f"{name}__{_weight_keyword(last)}"
-    return "sample_weight"
 
 
 def predict_rows(model: Any, X: Any, n_rows: int, classes: NDArray | None) -> NDArray:
@@ -126,53 +143,28 @@ def predict_rows(model: Any, X: Any, n_rows: int, classes: NDArray | None) -> ND
     return values.clip(0, 1)
 
 
-def predict_fold(
-    estimator: Any,
-    X: Any,
-    y: NDArray,
-    weight: NDArray | None,
-    train: NDArray,
-    test: NDArray,
-    classes: NDArray | None,
-) -> NDArray:
-    X_train, X_test = _safe_indexing(X, train), _safe_indexing(X, test)
+def predict_fold(test: NDArray, classes: NDArray | None, *task: Any) -> NDArray:
+    """Fit as `Candidate.task` says, and predict the rows ``test``."""
+    estimator, X, *_, train = task
+    X_test = _rows_for(estimator, X, test, train)
+    return predict_rows(fit_clone(*task), X_test, len(test), classes)
+
+
+def fit_and_predict(classes: NDArray | None, *task: Any) -> tuple[Any, NDArray]:
+    """Fit as `Candidate.task` says; return the model and its values for all rows."""
+    _, X, y, *_ = task
+    model = fit_clone(*task)
+    return model, predict_rows(model, X, len(y), classes)
+
+
+def _rows_for(estimator: Any, X: Any, rows: NDArray, train: NDArray) -> Any:
+    X = _safe_indexing(X, rows)
     if has_input_tag(estimator, "pairwise"):  # the columns are rows too
-        X_train = _safe_indexing(X_train, train, axis=1)
-        X_test = _safe_indexing(X_test, train, axis=1)
-    fold_weight = None if weight is None else weight[train]
-    model = fit_clone(estimator, X_train, y[train], fold_weight)
-    return predict_rows(model, X_test, len(test), classes)
+        return _safe_indexing(X, train, axis=1)
+    return X
 
 
 def has_input_tag(estimator: Any, tag: str) -> bool:
     return hasattr(estimator, "__sklearn_tags__") and getattr(
         get_tags(estimator).input_tags, tag
     )
-
-
-def _attempt(function: Callable, *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except Exception as error:
-        is_type_error = isinstance(error, TypeError) and not isinstance(
-            error, ValueError
-        )
-        return Failure(f"{type(error).__name__}: {error}", is_type_error)
-
-
-def run_all(
-    function: Callable,
-    tasks: Sequence[tuple],
-    *,
-    n_jobs: int | None,
-    progress: str | None,
-) -> list[Any]:
-    """Return each task's result or `Failure`, in order, from the joblib backend."""
-    parallel = Parallel(n_jobs=n_jobs, return_as="generator" if progress else "list")
-    results = parallel(delayed(_attempt)(function, *task) for task in tasks)
-    return list(tqdm(results, progress, len(tasks)) if progress else results)
-
-
-def join_folds(folds: Sequence[Any]) -> NDArray | Failure:
-    failures = [fold for fold in folds if isinstance(fold, Failure)]
-    return failures[0] if failures else np.concatenate(folds)

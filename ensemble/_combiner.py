@@ -5,9 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from skgrove.tree_search.table import plain_labels
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
+from ._column_subset import ColumnSubset
+from ._exports import TreeExportsMixin
 from ._inputs import as_floats, check_classes, check_weights, columns_of
 from ._pickling import VersionedEstimator
 
@@ -51,7 +54,11 @@ def align_proba(model: Any, X: Any, classes: ArrayLike) -> NDArray:
     return aligned
 
 
-class GreedyEnsemble(VersionedEstimator):
+def _class_name(model: Any) -> str:
+    return type(model.estimator if isinstance(model, ColumnSubset) else model).__name__
+
+
+class GreedyEnsemble(TreeExportsMixin, VersionedEstimator):
     """A weighted mean of fitted models, ready to predict.
 
     Parameters
@@ -106,6 +113,9 @@ class GreedyEnsemble(VersionedEstimator):
     def _used(self) -> NDArray:
         heaviest_first = np.argsort(-self.weights, kind="stable")
         return heaviest_first[: np.count_nonzero(self.weights)]
+
+    def _named_ensemble(self) -> tuple[Self, list[str]]:
+        return self, [str(j) for j in range(len(self.models))]
 
     def _average(self, predict: Callable[[Any], ArrayLike]) -> NDArray:
         mean: Any = None
@@ -197,7 +207,9 @@ class GreedyEnsemble(VersionedEstimator):
         float
             The score.
         """
-        metric = accuracy_score if self.task == "classification" else r2_score
+        metric = r2_score
+        if self.task == "classification":
+            metric, y = accuracy_score, plain_labels(y)
         return float(metric(y, self.predict(X), sample_weight=sample_weight))
 
     def describe(self) -> list[dict[str, Any]]:
@@ -209,7 +221,7 @@ class GreedyEnsemble(VersionedEstimator):
             ``{"model": class name, "weight": weight}`` for each of ``members_``.
         """
         return [
-            {"model": type(model).__name__, "weight": weight}
+            {"model": _class_name(model), "weight": weight}
             for weight, model in self.members_
         ]
 

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from skgrove.tree_search.table import plain_labels, read_labels, read_numbers
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils import assert_all_finite, check_array, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from ._base import BaseEnsembleSelection
@@ -16,13 +15,14 @@ _DOCSTRING = """A weighted mean of {kind}s, chosen greedily from a pool.
 
     Each candidate is cross-validated, `greedy_selection` weights the out-of-fold
     {averaged}, and only the candidates with some weight are fitted on all the data.
-    A candidate that fails is left out, with a ``FitFailedWarning``.
+    With ``n_draws``, the pool is made by resampling instead. A candidate that fails is
+    left out, with a ``FitFailedWarning``.
 
     Parameters
     ----------
-    estimators : list of (str, estimator), GridSearchCV or RandomizedSearchCV
-        The pool. A search, fitted or not, gives one candidate for each of its
-        parameter settings; its own ``cv`` and ``scoring`` are not used.
+    estimators : estimator, list of (str, estimator), GridSearchCV or RandomizedSearchCV
+        The candidates. A search, fitted or not, gives one for each of its parameter
+        settings; its own ``cv`` and ``scoring`` are not used.
     scoring : str or callable, default="{scoring}"
         A scikit-learn scorer name, or a ``scorer(estimator, X, y)``.
     cv : int, splitter, iterable of splits or "prefit", default=5
@@ -30,6 +30,20 @@ _DOCSTRING = """A weighted mean of {kind}s, chosen greedily from a pool.
         and are selected on the data given to `fit`.
     n_rounds : int, default=25
         Number of greedy rounds, not counting the ``n_init`` members.
+    max_members : int, default=None
+        The most distinct models in the ensemble; see `greedy_selection`.
+    n_draws : int, default=None
+        Fit each candidate on this many random subsets of the rows and columns, and
+        select among those fits. A member keeps its subset.
+    max_samples : float or int, default=None
+        The rows of a draw, as a share or a count; 0.6 by default. They are drawn
+        without replacement, and each class keeps its share.
+    max_features : float or int, default=None
+        The columns of a draw, as a share or a count; 0.6 by default.
+    validation : {{"auto", "folds", "all_rows", "out_of_bag"}}, default="auto"
+        The predictions that draws are scored on. ``"auto"`` is ``"all_rows"`` for the
+        draws of one candidate, and ``"out_of_bag"`` for those of several. It is
+        ``"folds"`` without ``n_draws``, or if ``cv`` is not the default.
     n_init : int, default=0
         Start from this many of the best single candidates, and keep them all.
     n_bags : int, default=1
@@ -39,14 +53,16 @@ _DOCSTRING = """A weighted mean of {kind}s, chosen greedily from a pool.
     n_jobs : int, default=None
         Number of joblib workers that fit the candidates.
     random_state : int, RandomState instance or None, default=None
-        Draws the bags. The candidates and the splitter keep their own seeds.
+        Seeds the bags, the draws, and the estimator in a draw if it has no seed.
+        Other candidates and the splitter keep their own.
     verbose : int, default=0
         Show progress bars if positive.
 
     Attributes
     ----------
     ensemble_ : GreedyEnsemble
-        The chosen members, fitted.
+        The chosen members, fitted. One that reads only some columns is a
+        `ColumnSubset`.
     weights_ : ndarray of shape (n_candidates,)
         Each candidate's weight.
     best_score_ : float
@@ -54,9 +70,14 @@ _DOCSTRING = """A weighted mean of {kind}s, chosen greedily from a pool.
         flatters it.
     candidates_ : dict of columns
         Each candidate's ``name``, ``params``, own ``score``, ``weight`` and ``error``
-        (None unless it failed), ready for ``pandas.DataFrame``.
+        (None unless it failed), and with ``n_draws`` its ``draw``,
+        ready for ``pandas.DataFrame``.
     round_scores_ : list of ndarray
-        For each bag, the score after each member was added.{attributes}
+        For each bag, the score after each round.
+    round_members_ : list of ndarray
+        For each bag, the number of distinct members after each round.
+    validation_ : str
+        How the pool was scored: as in ``validation``, or ``"prefit"``.{attributes}
     n_features_in_ : int
         Number of columns seen in `fit`, if ``X`` had columns.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -84,6 +105,11 @@ class EnsembleSelectionClassifier(ClassifierMixin, BaseEnsembleSelection):
         scoring: str | Callable = "neg_log_loss",
         cv: Any = 5,
         n_rounds: int = 25,
+        max_members: int | None = None,
+        n_draws: int | None = None,
+        max_samples: float | None = None,
+        max_features: float | None = None,
+        validation: str = "auto",
         n_init: int = 0,
         n_bags: int = 1,
         bag_fraction: float | None = None,
@@ -95,6 +121,11 @@ class EnsembleSelectionClassifier(ClassifierMixin, BaseEnsembleSelection):
         self.scoring = scoring
         self.cv = cv
         self.n_rounds = n_rounds
+        self.max_members = max_members
+        self.n_draws = n_draws
+        self.max_samples = max_samples
+        self.max_features = max_features
+        self.validation = validation
         self.n_init = n_init
         self.n_bags = n_bags
         self.bag_fraction = bag_fraction
@@ -105,16 +136,18 @@ class EnsembleSelectionClassifier(ClassifierMixin, BaseEnsembleSelection):
     def _check_target(
         self, y: ArrayLike, fitted: list[Any]
     ) -> tuple[NDArray, NDArray | None]:
-        labels = column_or_1d(y, warn=True)
-        assert_all_finite(labels, input_name="y")
-        check_classification_targets(labels)
-        classes = np.unique(labels)
+        classes, positions = read_labels(self, y)
+        labels = classes[positions]
         # Fitted models may know classes that these rows lack. One that shares no class
         # with them was fitted on other labels, and fails when its columns are aligned.
         for model in fitted:
-            known = np.asarray(getattr(model, "classes_", []))
-            if set(known.tolist()) & set(classes.tolist()):
-                classes = np.union1d(classes, known)
+            known = set(np.asarray(getattr(model, "classes_", [])).tolist())
+            present = set(classes.tolist())
+            if known & present and known - present:
+                merged = np.union1d(classes, list(known - present))
+                # scikit-learn's models turn nullable booleans and integers to floats.
+                retyped = merged.astype(classes.dtype)
+                classes = retyped if (retyped == merged).all() else merged
         return labels, classes
 
     @property
@@ -138,6 +171,27 @@ class EnsembleSelectionClassifier(ClassifierMixin, BaseEnsembleSelection):
         check_is_fitted(self)
         return self.ensemble_.predict_proba(X)
 
+    def score(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Compute the accuracy.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Passed to the members as it is.
+        y : array-like of shape (n_samples,)
+            The true labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Row weights.
+
+        Returns
+        -------
+        float
+            The share of the rows, or of their weight, that is predicted right.
+        """
+        return super().score(X, plain_labels(y), sample_weight)
+
 
 class EnsembleSelectionRegressor(RegressorMixin, BaseEnsembleSelection):
     __doc__ = _DOCSTRING.format(
@@ -154,6 +208,11 @@ class EnsembleSelectionRegressor(RegressorMixin, BaseEnsembleSelection):
         scoring: str | Callable = "neg_mean_squared_error",
         cv: Any = 5,
         n_rounds: int = 25,
+        max_members: int | None = None,
+        n_draws: int | None = None,
+        max_samples: float | None = None,
+        max_features: float | None = None,
+        validation: str = "auto",
         n_init: int = 0,
         n_bags: int = 1,
         bag_fraction: float | None = None,
@@ -165,6 +224,11 @@ class EnsembleSelectionRegressor(RegressorMixin, BaseEnsembleSelection):
         self.scoring = scoring
         self.cv = cv
         self.n_rounds = n_rounds
+        self.max_members = max_members
+        self.n_draws = n_draws
+        self.max_samples = max_samples
+        self.max_features = max_features
+        self.validation = validation
         self.n_init = n_init
         self.n_bags = n_bags
         self.bag_fraction = bag_fraction
@@ -175,5 +239,4 @@ class EnsembleSelectionRegressor(RegressorMixin, BaseEnsembleSelection):
     def _check_target(
         self, y: ArrayLike, fitted: list[Any]
     ) -> tuple[NDArray, NDArray | None]:
-        values = column_or_1d(y, warn=True)
-        return check_array(values, ensure_2d=False, input_name="y"), None
+        return read_numbers(self, y), None

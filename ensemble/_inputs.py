@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from skgrove.tree_search.table.containers import as_array, frame_library
+from sklearn.utils import _safe_indexing
 
 # Sums of values up to this size cannot overflow.
 LARGEST_PREDICTION = 1e290
@@ -114,6 +116,27 @@ def check_weights(weights: ArrayLike, count: int, name: str) -> NDArray:
     return array
 
 
+def shape_of(X: Any) -> tuple[int, ...]:
+    frame_library(X)  # refuses a lazy frame
+    return X.shape if hasattr(X, "shape") else as_array(X).shape
+
+
+def metadata_of_rows(
+    params: dict[str, Any], rows: NDArray, n_rows: int
+) -> dict[str, Any]:
+    """Cut the values that have an entry for every row; the others stay whole."""
+
+    def is_by_row(value: Any) -> bool:
+        if isinstance(value, list | tuple):
+            return len(value) == n_rows
+        return getattr(value, "shape", ())[:1] == (n_rows,)
+
+    return {
+        name: _safe_indexing(value, rows) if is_by_row(value) else value
+        for name, value in params.items()
+    }
+
+
 def check_count(value: Any, name: str, least: int) -> None:
     if not isinstance(value, Integral) or not least <= int(value) < 2**31:
         raise ValueError(
@@ -123,7 +146,7 @@ def check_count(value: Any, name: str, least: int) -> None:
 
 
 def check_classes(classes: ArrayLike) -> NDArray:
-    array = np.asarray(classes)
+    array = as_array(classes)
     if array.ndim != 1 or array.size == 0 or len(set(array.tolist())) < array.size:
         raise ValueError(f"classes must be a list of distinct labels, got {classes!r}.")
     return array

@@ -1,11 +1,13 @@
 """From a scorer or its name to a metric that the loop can run."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.table import plain_labels
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.utils import assert_all_finite, column_or_1d
@@ -59,6 +61,18 @@ class Scoring:
 
 def is_regression_scorer(name: str) -> bool:
     return name.startswith(_REGRESSION_PREFIXES)
+
+
+def check_takes_weights(scorer: str | Callable) -> None:
+    if isinstance(scorer, str):
+        return
+    try:
+        inspect.signature(scorer).bind_partial(sample_weight=None)
+    except TypeError:
+        raise ValueError(
+            f"sample_weight was given, but the scorer {scorer!r} takes no weights. "
+            "Give it a sample_weight parameter."
+        ) from None
 
 
 def function_scoring(
@@ -152,6 +166,8 @@ def _encode_labels(pool: Pool, truth: Truth) -> tuple[NDArray, NDArray]:
     """Return the classes, and each row's position among them."""
     y = column_or_1d(truth.y)
     assert_all_finite(y, input_name="y_true")
+    if y.dtype == object:
+        y = plain_labels(y)
     classes, labels = np.unique(y, return_inverse=True)
     if truth.classes is not None:
         labels = columns_of(classes, truth.classes, "y_true")[labels]

@@ -1,10 +1,11 @@
 """The format version that ensembles' pickles carry."""
 
+import inspect
 from typing import Any
 
 from sklearn.base import BaseEstimator
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class VersionedEstimator(BaseEstimator):
@@ -22,4 +23,9 @@ class VersionedEstimator(BaseEstimator):
                 f"but this skgrove reads up to version {FORMAT_VERSION}. Upgrade "
                 "skgrove to load it."
             )
-        super().__setstate__(state)
+        super().__setstate__(self._upgrade(state) if version == 1 else state)
+
+    def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Bring a state of version 1 up to date: new parameters get their defaults."""
+        parameters = inspect.signature(type(self)).parameters.values()
+        return {p.name: p.default for p in parameters} | state

@@ -31,7 +31,9 @@ class Run:
         return np.searchsorted(first_rounds, np.arange(len(self.picks)), side="right")
 
     def is_beaten_by(self, score: float) -> bool:
-        scales = [abs(s) for s in (self.round_scores[0], self.score) if math.isfinite(s)]
+        scales = [
+            abs(s) for s in (self.round_scores[0], self.score) if math.isfinite(s)
+        ]
         return score > self.score + _NOISE * max(scales, default=0)
 
 

@@ -8,11 +8,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from skgrove.tree_search.table.containers import as_array
 from sklearn.metrics import get_scorer
 from sklearn.utils import check_random_state
 
 from ._inputs import Pool, check_classes, check_count, check_pool, check_weights
-from ._metrics import Scoring, Truth, function_scoring, named_scoring
+from ._metrics import (
+    Scoring,
+    Truth,
+    check_takes_weights,
+    function_scoring,
+    named_scoring,
+)
 from ._rounds import Run, run_rounds
 from .compiled.greedy import own_scores
 
@@ -93,7 +100,9 @@ def select(
                 runs.append(run)
         if not runs:
             raise ValueError("The scorer gave nothing but NaN scores.")
-        shares = (np.bincount(r.order, minlength=n_members) / len(r.order) for r in runs)
+        shares = (
+            np.bincount(r.order, minlength=n_members) / len(r.order) for r in runs
+        )
         return runs, np.divide(sum(shares), len(runs))
 
     runs, weights = select_in(plan.bags(n_members))
@@ -202,8 +211,10 @@ def greedy_selection(
         )
     if not (decode is None or callable(decode)):
         raise ValueError(f"decode must be a function or None, got {decode!r}.")
+    if sample_weight is not None:
+        check_takes_weights(scorer)
     pool = check_pool(predictions)
-    y = np.asarray(y_true)
+    y = as_array(y_true)
     if y.ndim == 0 or (decode is None and len(y) != pool.shape[0]):
         raise ValueError(
             f"y_true has shape {y.shape}, but the predictions have {pool.shape}."

@@ -1,6 +1,7 @@
 """Provably optimal decision trees and greedy ensemble selection."""
 
 from .ensemble import (
+    ColumnSubset,
     EnsembleSelectionClassifier,
     EnsembleSelectionRegressor,
     GreedyEnsemble,
@@ -24,6 +25,7 @@ from .tree_search._regressor import DL85Regressor
 __version__ = "0.1.0"
 
 __all__ = [
+    "ColumnSubset",
     "DL85Classifier",
     "DL85Cluster",
     "DL85Regressor",

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import loguniform
+from skgrove import DL85Classifier
 from skgrove.ensemble import EnsembleSelectionClassifier as Classifier
 from skgrove.ensemble import EnsembleSelectionRegressor as Regressor
 from skgrove.ensemble import GreedyEnsemble, _pickling, greedy_selection
@@ -55,6 +56,12 @@ def regressors():
     ]
 
 
+NOT_FOR_DRAWS = {
+    "check_sample_weight_equivalence_on_dense_data": "repeated rows are drawn apart",
+    "check_sample_weight_equivalence_on_sparse_data": "repeated rows are drawn apart",
+}
+
+
 @parametrize_with_checks(
     [
         Classifier(
@@ -69,7 +76,10 @@ def regressors():
         Classifier(classifiers()[::2], cv=2),
         Regressor(regressors(), cv=2),
         Classifier([classifiers()[0], ("dense", LinearDiscriminantAnalysis())], cv=2),
-    ]
+        Classifier([classifiers()[0], ("grove", DL85Classifier(max_depth=1))], cv=2),
+        Classifier(DL85Classifier(max_depth=2), n_draws=3, max_members=2),
+    ],
+    expected_failed_checks=lambda model: NOT_FOR_DRAWS if model.n_draws else {},
 )
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_conventions(estimator, check):
@@ -294,9 +304,9 @@ def test_pickles_from_a_later_format_are_refused(model, monkeypatch):
     model = clone(model).fit(X, y)
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
     with monkeypatch.context() as patch:
-        patch.setattr(_pickling, "FORMAT_VERSION", 2)
+        patch.setattr(_pickling, "FORMAT_VERSION", 99)
         later = pickle.dumps(model)
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"format version 99.*Upgrade"):
         pickle.loads(later)
 
 

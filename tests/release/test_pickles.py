@@ -8,14 +8,13 @@ import skgrove
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-VERSIONS = sorted((Path(__file__).parent / "pickles").iterdir())
-MODELS = [
-    name for name in skgrove.__all__ if hasattr(getattr(skgrove, name), "predict")
-]
+FILES = sorted((Path(__file__).parent / "pickles").glob("*/*.pickle"))
 
 pytestmark = [
-    pytest.mark.parametrize("name", MODELS),
-    pytest.mark.parametrize("version", VERSIONS, ids=lambda folder: folder.name),
+    pytest.mark.parametrize(
+        ("version", "name"),
+        [pytest.param(f.parent, f.stem, id=f"{f.parent.name}-{f.stem}") for f in FILES],
+    ),
     pytest.mark.filterwarnings("error"),
 ]
 
