@@ -23,8 +23,9 @@ cdef class NodeGains:
     cdef const Py_ssize_t[::1] classes
     cdef const double[:, ::1] points
     cdef const double[::1] weights
-    cdef readonly bint has_classes
-    cdef readonly Py_ssize_t max_width
+    cdef bint has_classes
+    cdef bint is_counted  # classes, and every weight is 1
+    cdef Py_ssize_t max_width
     cdef bint entropy
     cdef Py_ssize_t min_rows
 

@@ -49,6 +49,7 @@ cdef class NodeGains:
         self.row_weights = <double*>self.take(n_rows, sizeof(double))
         if self.has_classes:
             self.classes = np.ascontiguousarray(guide.targets, np.intp)
+            self.is_counted = (guide.weights == 1).all()
             self.fields = <int32_t*>self.take(n_rows, sizeof(int32_t))
             self.field_of_class = <int32_t*>self.take(guide.n_slots, sizeof(int32_t))
         else:

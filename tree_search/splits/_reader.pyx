@@ -14,6 +14,7 @@ import numpy as np
 cdef enum:
     TILE = 1024
     SEARCHES_AT_ONCE = 8
+    COLUMNS_AT_ONCE = 8
 
 ctypedef fused Code:
     uint16_t
@@ -197,21 +198,53 @@ cdef class ColumnReader:
     def encode(self, list jobs, Code[:, ::1] out):
         """For each job (place, column, rising thresholds, code of the missing values),
         write in out[place] how many thresholds are below each row's value."""
-        cdef Py_ssize_t height = self.n_rows if self.is_sparse else 8 * TILE
-        cdef double[::1] values = np.empty(height + SEARCHES_AT_ONCE)
-        cdef const double[::1] thresholds
-        cdef Py_ssize_t place, column, missing, first, n
-        for first in range(0, self.n_rows, height):
-            n = min(height, self.n_rows - first)
-            values[n : n + SEARCHES_AT_ONCE] = 0
-            for place, column, thresholds, missing in jobs:
-                with nogil:
+        cdef Py_ssize_t height = self.n_rows if self.is_sparse else 4 * TILE
+        cdef double[::1] values = np.zeros(height + SEARCHES_AT_ONCE)
+        cdef Py_ssize_t place, column, first, n, start
+        cdef ThresholdIndex index
+        # A few columns at a time, so that their tables and their cells stay in the cache.
+        for start in range(0, len(jobs), COLUMNS_AT_ONCE):
+            group = [
+                (place, column, ThresholdIndex(thresholds, missing))
+                for place, column, thresholds, missing in jobs[start : start + COLUMNS_AT_ONCE]
+            ]
+            for first in range(0, self.n_rows, height):
+                n = min(height, self.n_rows - first)
+                for place, column, index in group:
                     self.read(column, first, NULL, n, &values[0])
-                    count_below(
-                        &thresholds[0], thresholds.shape[0], &values[0], n, missing,
-                        &out[place, first],
-                    )
-                    self.clock.tick(8 * n)
+                    count_below(index, &values[0], n, &out[place, first])
+                    self.clock.tick(6 * n)
+
+
+@cython.final
+cdef class ThresholdIndex:
+    """Rising thresholds, and an even grid over them that says where to start a search."""
+
+    cdef double[::1] thresholds  # followed by infinities
+    cdef int32_t[::1] n_before  # by step of the grid
+    cdef double origin, scale, last_step
+    cdef Py_ssize_t most_in_a_step, missing
+
+    def __init__(self, const double[::1] thresholds, Py_ssize_t missing):
+        cdef Py_ssize_t k, n = thresholds.shape[0], n_steps = 2 * n
+        self.missing, self.origin, self.last_step = missing, thresholds[0], n_steps - 1
+        self.scale = self.last_step / (
+            thresholds[n - 1 - (n > 1 and thresholds[n - 1] == INFINITY)] - self.origin
+        )
+        self.n_before = np.zeros(n_steps + 1, dtype=np.int32)
+        for k in range(n):
+            self.n_before[self.step_of(thresholds[k]) + 1] += 1
+        for k in range(n_steps):
+            self.most_in_a_step = max(self.most_in_a_step, self.n_before[k + 1])
+            self.n_before[k + 1] += self.n_before[k]
+        self.thresholds = np.full(n + self.most_in_a_step, INFINITY)
+        self.thresholds[:n] = thresholds
+
+    cdef inline Py_ssize_t step_of(self, double x) noexcept nogil:
+        """Never falls as x rises, whatever the scale: NaN counts as 0."""
+        x = (x - self.origin) * self.scale
+        x = x if x > 0 else 0
+        return <Py_ssize_t>(x if x < self.last_step else self.last_step)
 
 
 cdef inline void gather(
@@ -247,21 +280,18 @@ cdef void note_values(
 
 
 cdef inline void count_below(
-    const double* thresholds,
-    Py_ssize_t n_thresholds,
-    const double* values,
-    Py_ssize_t n,
-    Py_ssize_t missing,
-    Code* out,
+    ThresholdIndex index, const double* values, Py_ssize_t n, Code* out
 ) noexcept nogil:
     """Binary searches without branches, several in step so that their loads overlap."""
+    cdef const double* thresholds = &index.thresholds[0]
+    cdef const int32_t* n_before = &index.n_before[0]
     cdef Py_ssize_t[SEARCHES_AT_ONCE] found
-    cdef Py_ssize_t group, first, k, size, half
+    cdef Py_ssize_t group, first, k, size, half, missing = index.missing
     cdef double x
     for group in range((n + SEARCHES_AT_ONCE - 1) // SEARCHES_AT_ONCE):
-        first, size = group * SEARCHES_AT_ONCE, n_thresholds
+        first, size = group * SEARCHES_AT_ONCE, index.most_in_a_step
         for k in range(SEARCHES_AT_ONCE):
-            found[k] = 0
+            found[k] = n_before[index.step_of(values[first + k])]
         while size > 1:
             half = size >> 1
             for k in range(SEARCHES_AT_ONCE):

@@ -112,6 +112,7 @@ cdef class DenseFinder(Finder):
 
     # The node's histogram of one column, with the missing values after the last bin.
     cdef double* histogram
+    cdef int32_t* counts
     cdef Py_ssize_t n_bins, stride
     cdef uint16_t* row_bins
     cdef int32_t* open_rows
@@ -127,6 +128,7 @@ cdef class DenseFinder(Finder):
         if self.has_bins:
             self.bins, self.edges, self.n_edges = bins, edges, n_edges
             self.histogram = self.new_sums(2 * (self.edges.shape[1] + 2))
+            self.counts = <int32_t*>self.new_sums(self.edges.shape[1] + 2)
             self.row_bins = <uint16_t*>self.node.take(reader.n_rows, sizeof(uint16_t))
             self.open_rows = <int32_t*>self.node.take(reader.n_rows, sizeof(int32_t))
 
@@ -162,20 +164,18 @@ cdef class DenseFinder(Finder):
 
     cdef int _fill_histogram(self, Py_ssize_t k, Py_ssize_t wanted) except -1 nogil:
         """Neighbouring bins are joined until there are no more than ``wanted``."""
-        cdef Py_ssize_t i, j, b, shift = 0, n_edges = self.n_edges[k]
-        cdef Py_ssize_t width = self.node.width, n_amounts = self.node.n_amounts
-        cdef const uint16_t* bins = &self.bins[k, 0]
-        cdef double* sums
+        cdef Py_ssize_t b, shift = 0, n_edges = self.n_edges[k], width = self.node.width
         while n_edges >> shift > wanted:
             shift += 1
-        self.n_bins, self.stride = (n_edges >> shift) + 1, width + n_amounts
-        memset(self.histogram, 0, (self.n_bins + 1) * self.stride * sizeof(double))
-        for i in range(self.node.n_rows):
-            b = min(bins[self.node.rows[i]] >> shift, self.n_bins)
-            self.row_bins[i], sums = <uint16_t>b, self.histogram + b * self.stride
-            add_row(self.node, sums, i)
-            for j in range(n_amounts):
-                sums[width + j] += fabs(self.node.amounts[i * n_amounts + j])
+        self.n_bins, self.stride = (n_edges >> shift) + 1, width + self.node.n_amounts
+        list_bins(
+            &self.bins[k, 0], self.node.rows, self.node.n_rows, <int>shift,
+            <uint16_t>self.n_bins, self.row_bins,
+        )
+        if self.node.is_counted:
+            self._count_classes()
+        else:
+            self._sum_rows()
         for b in range(self.n_bins):
             self.has_one_value[b] = (
                 not shift
@@ -183,6 +183,44 @@ cdef class DenseFinder(Finder):
                 and self.edges[k, b] <= nextafter(self.edges[k, b - 1], INFINITY)
             )
         return self.reader.clock.tick(4 * self.node.n_rows + 20 * self.n_bins * width)
+
+    cdef void _count_classes(self) noexcept nogil:
+        """With no weights, whole numbers will do, and they fit in the nearest cache."""
+        cdef Py_ssize_t i, b, n_slots = self.node.width - SLOTS
+        cdef const uint16_t* row_bins = self.row_bins
+        cdef const int32_t* fields = self.node.fields
+        cdef int32_t* counts = self.counts
+        cdef double* sums
+        memset(counts, 0, (self.n_bins + 1) * n_slots * sizeof(int32_t))
+        for i in range(self.node.n_rows):
+            counts[row_bins[i] * n_slots + fields[i] - SLOTS] += 1
+        for b in range(self.n_bins + 1):
+            sums = self.histogram + b * self.stride
+            sums[COUNT] = 0
+            for i in range(n_slots):
+                sums[COUNT] += counts[b * n_slots + i]
+                sums[SLOTS + i] = counts[b * n_slots + i]
+            sums[WEIGHT] = sums[COUNT]
+
+    cdef void _sum_rows(self) noexcept nogil:
+        cdef Py_ssize_t i, k, width = self.node.width, n_amounts = self.node.n_amounts
+        cdef double* sums
+        memset(self.histogram, 0, (self.n_bins + 1) * self.stride * sizeof(double))
+        if n_amounts == 1:  # One target, spelled out: the short loops cost as much again.
+            for i in range(self.node.n_rows):
+                sums = self.histogram + self.row_bins[i] * (SLOTS + 2)
+                sums[COUNT], sums[WEIGHT], sums[SLOTS], sums[SLOTS + 1] = (
+                    sums[COUNT] + 1,
+                    sums[WEIGHT] + self.node.row_weights[i],
+                    sums[SLOTS] + self.node.amounts[i],
+                    sums[SLOTS + 1] + fabs(self.node.amounts[i]),
+                )
+            return
+        for i in range(self.node.n_rows):
+            sums = self.histogram + self.row_bins[i] * self.stride
+            add_row(self.node, sums, i)
+            for k in range(n_amounts):
+                sums[width + k] += fabs(self.node.amounts[i * n_amounts + k])
 
     cdef void _bound_bins(self) noexcept nogil:
         """Also raises the node's floor by the cuts between the bins."""
@@ -219,8 +257,9 @@ cdef class DenseFinder(Finder):
             )
             is_any_open |= self.is_open[b]
         self.is_open[self.n_bins] = False
+        cdef const uint16_t* row_bins = self.row_bins
         for i in range(self.node.n_rows if is_any_open else 0):
-            if self.is_open[self.row_bins[i]]:
+            if self.is_open[row_bins[i]]:
                 self.items[n].position, self.open_rows[n] = <int32_t>i, self.node.rows[i]
                 n += 1
         self.reader.read(column, 0, self.open_rows, n, self.values)
@@ -249,6 +288,21 @@ cdef class DenseFinder(Finder):
             self.reader.clock.tick(20 * n_open)
         self.end_numbers(self.columns[k], missing[COUNT])
         return 0
+
+
+cdef void list_bins(
+    const uint16_t* bins,
+    const int32_t* rows,
+    Py_ssize_t n,
+    int shift,
+    uint16_t missing,
+    uint16_t* out,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = bins[rows[i]]
+    for i in range(n):  # On its own, so that it is vectorised.
+        out[i] = min(<uint16_t>(out[i] >> shift), missing)
 
 
 @cython.final
