@@ -66,9 +66,9 @@ def test_every_output_is_that_of_the_model(database, fit_any, mixed_table, seed)
         assert_allclose(np.transpose(found), model.predict_proba(table), rtol=1e-15)
 
 
-@pytest.mark.parametrize("heavy", [1, 100])
+@pytest.mark.parametrize("heavy", [50, 1000])
 def test_one_level_among_many_is_listed_alone(database, heavy):
-    x = np.array(["odd"] * heavy + [f"v{i}" for i in range(12)] * 2)
+    x = np.array(["odd"] * heavy + [f"v{i}" for i in range(12)] * 50)
     model, _ = stump(x, x == "odd")
     assert "'odd'" in model.to_sql()
     assert "v1" not in model.to_sql()
