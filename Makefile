@@ -23,9 +23,11 @@ GROUPS = test interop lint doc build
 # Tests run side by side, and their arrays are small.
 export OMP_NUM_THREADS = 1
 export OPENBLAS_NUM_THREADS = 1
+# The tools are installed without bytecode, and write what they use.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help setup groups demo test lint doc optima databases sanitize tsan clang installs \
-	oldest newest conda recipe workflows clean
+	rate oldest newest conda recipe workflows clean
 
 help:
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -89,6 +91,11 @@ build/sanitize/site build/tsan/site: $(SOURCES) $(VENV)/.group-build
 	CC=gcc $(MESON) setup --reconfigure $(@D)/meson $(OPTIONS) $(INTO_SITE) \
 		-Db_lundef=false -Doptimization=g -Dc_args=-g1
 	$(MESON) install -C $(@D)/meson --quiet --destdir ..
+
+rate: $(VENV)/.group-build ## Time the kernels' bit counting (x86-64)
+	$(MESON) setup --reconfigure build/rate
+	$(MESON) compile -C build/rate tree_kernel_rate
+	build/rate/tree_kernel_rate
 
 clang: $(VENV)/.skgrove $(VENV)/.group-test build/tools/clang ## Test a build by clang (micromamba)
 	rm -rf build/clang

@@ -8,6 +8,7 @@ project(
 fs = import('fs')
 py = import('python').find_installation(pure: false)
 cc = meson.get_compiler('c')
+libm = cc.find_library('m', required: false)
 
 # No fused multiply-add: every kernel must round alike to give the same model.
 # -fopenmp-simd only honours `omp simd` pragmas; it links no OpenMP runtime.
@@ -133,8 +134,17 @@ foreach index : range(cython_modules.length())
     fs.name(module), generated[index], c_sources.get(module, []),
     include_directories: [fs.parent(module), 'tree_search/solver'],
     link_with: c_libraries.get(module, []),
-    dependencies: cc.find_library('m', required: false),
+    dependencies: libm,
     subdir: 'skgrove' / fs.parent(module),
     install: true,
   )
 endforeach
+
+dispatch = 'tree_search/solver/kernels/dispatch'
+executable(
+  'tree_kernel_rate', 'benchmarks/tree_kernel_rate.c', c_sources[dispatch],
+  link_with: c_libraries[dispatch],
+  dependencies: libm,
+  build_by_default: false,
+  kwargs: kernel_options,
+)

@@ -15,15 +15,13 @@ import sys
 import tracemalloc
 from contextlib import redirect_stdout
 from functools import lru_cache
-from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
 from harness.bench import ONE_THREAD
 from harness.report import Table
+from harness.timing import best_time
 
-MOST_REPEATS = 7
-REPEAT_SECONDS = 1.5
 EPSILON = np.finfo(float).eps
 
 
@@ -157,16 +155,12 @@ PACKAGES = {package.__name__: package for package in (skgrove, tuiml, autogluon)
 def measure(case, args):
     pool, y = make_pool(*case[1:])
     select = PACKAGES[args.serve](case, pool, y, args)
-    times = []
-    while len(times) < MOST_REPEATS and sum(times) < REPEAT_SECONDS:
-        start = perf_counter()
-        weights = select()
-        times.append(perf_counter() - start)
+    seconds, weights = best_time(select)
     mean = sum(weights[j] * pool[j] for j in np.flatnonzero(weights))
     result = {
-        "seconds": min(times),
+        "seconds": seconds,
         "score": METRICS[case.metric][1](numpy_target(case, y), mean),
-        "stopped": args.serve == "autogluon" and min(times) >= args.time_limit,
+        "stopped": args.serve == "autogluon" and seconds >= args.time_limit,
     }
     if args.serve == "skgrove":
         tracemalloc.start()

@@ -1,18 +1,18 @@
-/* How near each kernel's pair counting is to the CPU's popcount rate (x86-64). From the top:
- *
- *   cc -O3 -fopenmp-simd -Itree_search/solver/kernels benchmarks/tree_kernel_rate.c \
- *      tree_search/solver/kernels/kernels.c -lm -o /tmp/kernel_rate && /tmp/kernel_rate
+/* How near each kernel's pair counting is to the CPU's popcount rate, on x86-64: `make rate`.
  *
  * The ceiling is a loop of nothing but independent popcount instructions: VPOPCNTW for the
  * avx512 kernel, and POPCNT for the others, whose sets have no vector popcount. A kernel must
  * also load, AND and add.
+ *
+ * Given KERNEL and TABLES, on any CPU, it fills that many tables and prints the 64-bit words
+ * that it counted; tools/cross/count_instructions.sh runs that in an emulator.
  */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 enum { N_STRIPS = 4, N_SPLITS = N_STRIPS * LANES, CHAINS = 8, ROUNDS = 1 << 16 };
 
@@ -20,9 +20,19 @@ static _Alignas(64) uint16_t lanes[N_STRIPS * BATCH_WORDS * LANES];
 static _Alignas(64) int16_t cells[N_SPLITS * LANES];
 static const Kernels *kernels;
 static ptrdiff_t n_words;
+static int n_tables = 32;
 
-/* Each of these returns the bits that it counted. */
+/* Whole depth-two tables of two equal classes. Returns the bits that it counted. */
+static double pair_tables(void) {
+    const Packed packed = {.lanes = lanes, .n_words = n_words, .n_strips = N_STRIPS};
+    const Term classes[] = {{.first_word = 0, .n_words = n_words / 2, .weight = 1},
+                            {.first_word = n_words / 2, .n_words = n_words / 2, .weight = -1}};
+    for (int k = 0; k < n_tables * N_STRIPS; k++)
+        kernels->cells[CELL_INT16].add_pairs(cells, 1, 1, &packed, k % N_STRIPS, 0, N_SPLITS, classes, 2);
+    return (double)n_tables * N_SPLITS * N_SPLITS * n_words * WORD_ROWS;
+}
 
+#ifdef __x86_64__
 static double scalar_popcounts(void) {
     for (int round = 0; round < ROUNDS; round++)
         __asm__ volatile(".irp r,8,9,10,11,12,13,14,15\npopcnt %%r\\r, %%r\\r\n.endr" ::
@@ -35,17 +45,6 @@ static double vector_popcounts(void) {
         __asm__ volatile(".irp r,0,1,2,3,4,5,6,7\nvpopcntw %%zmm8, %%zmm\\r\n.endr" ::
                              : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7");
     return 512.0 * CHAINS * ROUNDS;
-}
-
-/* Whole depth-two tables of two equal classes. */
-static double pair_tables(void) {
-    enum { TABLES = 32 };
-    const Packed packed = {.lanes = lanes, .n_words = n_words, .n_strips = N_STRIPS};
-    const Term classes[] = {{.first_word = 0, .n_words = n_words / 2, .weight = 1},
-                            {.first_word = n_words / 2, .n_words = n_words / 2, .weight = -1}};
-    for (int k = 0; k < TABLES * N_STRIPS; k++)
-        kernels->cells[INT16].add_pairs(cells, 1, 1, &packed, k % N_STRIPS, 0, N_SPLITS, classes, 2);
-    return (double)TABLES * N_SPLITS * N_SPLITS * n_words * WORD_ROWS;
 }
 
 static double nanoseconds(void) {
@@ -63,7 +62,7 @@ static double best_rate(double (*count)(void)) {
     return best;
 }
 
-int main(void) {
+static void print_rates(void) {
     for (size_t k = 0; k < sizeof lanes / sizeof *lanes; k++) lanes[k] = (uint16_t)rand();
     printf("Bits counted per nanosecond, %d x %d splits\n", N_SPLITS, N_SPLITS);
     printf("%-9s %6s %9s %9s %6s\n", "kernel", "rows", "rate", "ceiling", "share");
@@ -77,5 +76,20 @@ int main(void) {
                    ceiling, 100 * rate / ceiling);
         }
     }
-    return 0;
+}
+#endif
+
+int main(int argc, char **argv) {
+#ifdef __x86_64__
+    if (argc == 1) return print_rates(), 0;
+#endif
+    for (int index = 0; argc == 3 && (kernels = supported_kernels(index)); index++) {
+        if (strcmp(kernels->name, argv[1]) != 0) continue;
+        n_words = BATCH_WORDS / 4;
+        n_tables = atoi(argv[2]);
+        printf("%.0f\n", pair_tables() / 64);
+        return 0;
+    }
+    fprintf(stderr, "Usage: %s [KERNEL TABLES], with a kernel that this CPU can run\n", argv[0]);
+    return 1;
 }

@@ -1,19 +1,22 @@
-"""Speed-up of --n-jobs threads over one, with and without rules, and the same tree."""
+"""Speed-up of --n-jobs threads over one, with and without rules, and the same tree.
+
+Searches that one thread ends between --at-least and --time-limit count.
+"""
 
 from harness import report
 from harness.bench import Bench, options
 from harness.job import Job, Result
 from harness.solvers import RULES
 
-parser = options(__doc__, time_limit=120, depths=[5])
+parser = options(__doc__, time_limit=4, depths=[5])
 parser.add_argument("--n-jobs", type=int, default=2)
 parser.add_argument(
     "--rules", nargs="+", choices=["none", *RULES], default=["none", "discrepancy"]
 )
 parser.add_argument(
-    "--at-least", type=float, default=1.0, help="seconds on one thread, to count"
+    "--at-least", type=float, default=0.5, help="seconds on one thread, to count"
 )
-parser.add_argument("--repeats", type=int, default=5, help="default: %(default)s")
+parser.add_argument("--repeats", type=int, default=3, help="default: %(default)s")
 bench = Bench(parser)
 n_jobs = bench.args.n_jobs
 

@@ -16,8 +16,10 @@ build:
   skip: match(python, "<3.11")
   script:
     # When cross-compiling, the compiler's package names its cross file in MESON_ARGS.
+    # Its CFLAGS ask for -O2, at which GCC vectorises fewer loops.
     - if: unix
       then: >-
+        CFLAGS="${CFLAGS} -O3"
         ${{ PYTHON }} -m pip install . --no-deps --no-build-isolation -v
         $(printf -- '-Csetup-args=%s ' ${MESON_ARGS} -Dbuildtype=release)
       else: ${{ PYTHON }} -m pip install . --no-deps --no-build-isolation -v

@@ -4,9 +4,8 @@ import os
 import re
 import signal
 import threading
-from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import joblib
@@ -15,22 +14,9 @@ from sklearn.model_selection import StratifiedKFold, cross_validate
 
 from .job import Job, Result
 from .solvers import SOLVERS, build, status_of
+from .timing import MOST_REPEATS, best_time
 
-MOST_REPEATS = 5
-REPEAT_SECONDS = 0.6
 N_FOLDS = 5
-
-
-def _best_time(
-    run: Callable[[], Any], repeats: int = MOST_REPEATS
-) -> tuple[float, Any]:
-    """Return the least time of a few runs, or of one long run, and its result."""
-    runs: list[tuple[float, Any]] = []
-    while len(runs) < repeats and sum(t for t, _ in runs) < REPEAT_SECONDS:
-        start = perf_counter()
-        result = run()
-        runs.append((perf_counter() - start, result))
-    return min(runs, key=lambda timed: timed[0])
 
 
 def _memory(counter: str) -> float:
@@ -53,35 +39,43 @@ def fit(job: Job, X, y, limit: float) -> Result:
     if job.row_weights:
         weights["sample_weight"] = np.random.default_rng(0).uniform(0.5, 1.5, len(y))
     repeats = 1 if job.budget else MOST_REPEATS
-    seconds, model = _best_time(lambda: build(job, limit).fit(X, y, **weights), repeats)
+    seconds, model = best_time(lambda: build(job, limit).fit(X, y, **weights), repeats)
     return _scored(job, model, X, y, seconds, limit)
 
 
 def anytime(job: Job, X, y, limit: float) -> Result:
     """Record each better tree's time and error, as the solver reports them."""
     curve = []
-    model, start = build(job, limit), perf_counter()
-    model.fit_anytime(X, y, lambda error, seconds, _: curve.append((seconds, error)))
-    return _scored(job, model, X, y, perf_counter() - start, limit, curve=curve)
+    model = build(job, limit)
+
+    def record(error: float, seconds: float, status: str) -> None:
+        curve.append((seconds, error))
+
+    seconds, _ = best_time(lambda: model.fit_anytime(X, y, record), repeats=1)
+    return _scored(job, model, X, y, seconds, limit, curve=curve)
 
 
 def memory(job: Job, X, y, limit: float) -> Result:
     """Time one `fit`, and record how far it raises the resident memory, in MiB."""
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
-    before, start = _memory("VmRSS"), perf_counter()
-    model = build(job, limit).fit(X, y)
-    seconds, peak = perf_counter() - start, _memory("VmHWM") - before
+    before = _memory("VmRSS")
+    seconds, model = best_time(lambda: build(job, limit).fit(X, y), repeats=1)
+    peak = _memory("VmHWM") - before
     return _scored(job, model, X, y, seconds, limit, peak=peak)
 
 
 def leak(job: Job, X, y, limit: float) -> Result:
     """Record how far a thousand fits raise the resident memory, after a hundred."""
-    for _ in range(100):
-        build(job, limit).fit(X, y)
-    before, start = _memory("VmRSS"), perf_counter()
-    for _ in range(1000):
-        model = build(job, limit).fit(X, y)
-    seconds, growth = perf_counter() - start, _memory("VmRSS") - before
+
+    def fit_often(n_fits: int) -> Any:
+        for _ in range(n_fits):
+            model = build(job, limit).fit(X, y)
+        return model
+
+    fit_often(100)
+    before = _memory("VmRSS")
+    seconds, model = best_time(lambda: fit_often(1000), repeats=1)
+    growth = _memory("VmRSS") - before
     return _scored(job, model, X, y, seconds, limit, growth=growth)
 
 
@@ -90,14 +84,15 @@ def interrupt(job: Job, X, y, limit: float) -> Result:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     model = build(job, 2 * limit)
     ctrl_c = threading.Timer(limit, os.kill, (os.getpid(), signal.SIGINT))
-    start = perf_counter()
-    ctrl_c.start()
-    try:
-        model.fit(X, y)
-        ctrl_c.cancel()
-    except KeyboardInterrupt:
-        pass
-    return _scored(job, model, X, y, perf_counter() - start, limit)
+
+    def fit_until_interrupted() -> None:
+        ctrl_c.start()
+        with suppress(KeyboardInterrupt):
+            model.fit(X, y)
+            ctrl_c.cancel()
+
+    seconds, _ = best_time(fit_until_interrupted, repeats=1)
+    return _scored(job, model, X, y, seconds, limit)
 
 
 def predict(job: Job, X, y, limit: float) -> Result:
@@ -107,7 +102,7 @@ def predict(job: Job, X, y, limit: float) -> Result:
     for dtype in ("float64", "float32"):
         for order in "CF":
             table = X.astype(dtype, order=order)
-            times[f"{dtype} {order}"], _ = _best_time(lambda t=table: model.predict(t))
+            times[f"{dtype} {order}"], _ = best_time(lambda t=table: model.predict(t))
     return Result("done", details=times)
 
 

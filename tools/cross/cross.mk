@@ -1,12 +1,12 @@
 # Other platforms, from Linux x86-64; doc/guide/installing.rst lists the tools they need.
 
-.PHONY: cross arm windows
+.PHONY: cross arm windows instructions
 
 CROSS_TESTS = tests/solver tests/search tests/ensemble/test_metrics.py \
 	tests/ensemble/test_selection.py tests/release/test_pickles.py
 CROSS_CASES = 3
 # pip judges markers by the system that it runs on, so it misses Windows's last two.
-CROSS_PACKAGES = scikit-learn narwhals tqdm pytest hypothesis pandas colorama tzdata
+CROSS_PACKAGES = scikit-learn tqdm pytest hypothesis pandas colorama tzdata
 arm_CONDA = linux-aarch64
 arm_WHEELS = manylinux_2_28_aarch64 manylinux2014_aarch64
 windows_CONDA = win-64
@@ -25,6 +25,10 @@ arm windows: %: build/%/site $(VENV)/.skgrove
 	"$(BIN)/python" tools/cross/exchange.py --check build/$@/foreign.pickle
 	tools/cross/$@-python -m pytest --quiet --cases $(CROSS_CASES) \
 		-k 'not cython_example' $(CROSS_TESTS)
+
+instructions: build/arm/site ## Count the Arm kernels' instructions under qemu (micromamba)
+	$(MESON) compile -C build/arm/meson tree_kernel_rate
+	tools/cross/count_instructions.sh build/arm/meson/tree_kernel_rate
 
 # The version is that of the .json files, which describe these Pythons to meson (PEP 739).
 build/arm/.created build/windows/.created: build/%/.created: | $(VENV)/.created
