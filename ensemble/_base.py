@@ -71,6 +71,7 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
     n_draws: int | None
     max_samples: float | None
     max_features: float | None
+    coarse_draws: bool
     validation: str
     n_init: int
     n_bags: int
@@ -123,7 +124,11 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
             self.max_members,
         )
         draws = Draws(
-            self.n_draws, self.max_samples, self.max_features, self.random_state
+            self.n_draws,
+            self.max_samples,
+            self.max_features,
+            self.coarse_draws,
+            self.random_state,
         )
         scorer = self._check_scoring()
         candidates = self._list_candidates()

@@ -1,13 +1,15 @@
 """Pools by resampling: each candidate again, on random rows and columns."""
 
 from dataclasses import dataclass, replace
+from inspect import signature
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.export import ExportMixin
 from sklearn.base import clone
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, check_scalar
 
 from ._candidates import Candidate, has_input_tag
 from ._column_subset import ColumnSubset, check_columns_can_be_drawn
@@ -16,6 +18,8 @@ from ._jobs import Failure
 from ._metrics import Truth
 
 _DEFAULT_SHARE = 0.6
+# A coarse draw shares out this many thresholds, but leaves each column at least a few.
+_THRESHOLDS_IN_ALL, _FEWEST_THRESHOLDS = 64, 7
 
 
 @dataclass(frozen=True)
@@ -25,9 +29,11 @@ class Draws:
     n_draws: int | None
     max_samples: float | None
     max_features: float | None
+    coarse_draws: bool
     random_state: Any
 
     def __post_init__(self) -> None:
+        check_scalar(self.coarse_draws, "coarse_draws", (bool, np.bool_))
         if self.n_draws is not None:
             check_count(self.n_draws, "n_draws", 1)
         for name in ("max_samples", "max_features"):
@@ -60,6 +66,8 @@ class Draws:
             strata = np.searchsorted(truth.classes, truth.y)
         bags = [_draw_rows(strata, n_rows, random) for _ in range(self.n_draws)]
         width, n_columns = self._count_columns(X)
+        if self.coarse_draws:
+            candidates = _coarsen(candidates, n_columns)
         drawn = []
         for candidate in candidates:
             if has_input_tag(candidate.estimator, "pairwise"):
@@ -93,10 +101,10 @@ class Draws:
 
     def _count_columns(self, X: Any) -> tuple[int, int]:
         """Return how many columns there are, and how many a draw has."""
-        if self.max_features == 1 and not isinstance(self.max_features, Integral):
-            return 1, 1  # all of X, whatever it holds
         shape = shape_of(X)
         if len(shape) != 2:
+            if self.max_features == 1 and not isinstance(self.max_features, Integral):
+                return 1, 1  # all of X, whatever it holds
             raise ValueError(
                 f"X has shape {shape}, and no columns to draw. Reshape your data to "
                 "two dimensions, or pass max_features=1.0 to draw rows only."
@@ -121,6 +129,36 @@ def _draw_rows(strata: NDArray, count: int, random: np.random.RandomState) -> ND
     in_bag = np.zeros(total, dtype=bool)
     in_bag[shuffled[steps]] = True
     return in_bag
+
+
+def _coarsen(candidates: list[Candidate], n_columns: int) -> list[Candidate]:
+    """Give skgrove trees fewer thresholds, unless the user has chosen any tree's.
+
+    A search's time grows with up to their cube. Each draw places its own, so the pool
+    as a whole still has many.
+    """
+    trees = {
+        j: candidate.estimator
+        for j, candidate in enumerate(candidates)
+        if isinstance(candidate.estimator, ExportMixin)
+    }
+    if not all(map(_has_default_thresholds, trees.values())):
+        return candidates
+    count = max(_THRESHOLDS_IN_ALL // max(n_columns, 1), _FEWEST_THRESHOLDS)
+    coarse = list(candidates)
+    for j, tree in trees.items():
+        setting = {"max_thresholds": min(count, tree.max_thresholds or count)}
+        coarse[j] = replace(
+            candidates[j],
+            estimator=clone(tree).set_params(**setting),
+            params=candidates[j].params | setting,
+        )
+    return coarse
+
+
+def _has_default_thresholds(tree: Any) -> bool:
+    parameter = signature(type(tree)).parameters.get("max_thresholds")
+    return parameter is not None and tree.max_thresholds == parameter.default
 
 
 def _seeded(estimator: Any, random: np.random.RandomState) -> Any:

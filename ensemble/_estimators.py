@@ -40,10 +40,15 @@ _DOCSTRING = """A weighted mean of {kind}s, chosen greedily from a pool.
         without replacement, and each class keeps its share.
     max_features : float or int, default=None
         The columns of a draw, as a share or a count; 0.6 by default.
+    coarse_draws : bool, default=True
+        In draws, lower the ``max_thresholds`` of skgrove trees to 64 over the number
+        of columns, and at least 7. It is far faster, and no worse on new rows. It does
+        not apply if any tree's ``max_thresholds`` differs from its default.
     validation : {{"auto", "folds", "all_rows", "out_of_bag"}}, default="auto"
         The predictions that draws are scored on. ``"auto"`` is ``"all_rows"`` for the
-        draws of one candidate, and ``"out_of_bag"`` for those of several. It is
-        ``"folds"`` without ``n_draws``, or if ``cv`` is not the default.
+        draws of one candidate, unless ``cv`` differs from its default, and else
+        ``"folds"``. ``"out_of_bag"`` fits each draw once, and scores it on the rows
+        that it left out.
     n_init : int, default=0
         Start from this many of the best single candidates, and keep them all.
     n_bags : int, default=1
@@ -109,6 +114,7 @@ class EnsembleSelectionClassifier(ClassifierMixin, BaseEnsembleSelection):
         n_draws: int | None = None,
         max_samples: float | None = None,
         max_features: float | None = None,
+        coarse_draws: bool = True,
         validation: str = "auto",
         n_init: int = 0,
         n_bags: int = 1,
@@ -125,6 +131,7 @@ class EnsembleSelectionClassifier(ClassifierMixin, BaseEnsembleSelection):
         self.n_draws = n_draws
         self.max_samples = max_samples
         self.max_features = max_features
+        self.coarse_draws = coarse_draws
         self.validation = validation
         self.n_init = n_init
         self.n_bags = n_bags
@@ -212,6 +219,7 @@ class EnsembleSelectionRegressor(RegressorMixin, BaseEnsembleSelection):
         n_draws: int | None = None,
         max_samples: float | None = None,
         max_features: float | None = None,
+        coarse_draws: bool = True,
         validation: str = "auto",
         n_init: int = 0,
         n_bags: int = 1,
@@ -228,6 +236,7 @@ class EnsembleSelectionRegressor(RegressorMixin, BaseEnsembleSelection):
         self.n_draws = n_draws
         self.max_samples = max_samples
         self.max_features = max_features
+        self.coarse_draws = coarse_draws
         self.validation = validation
         self.n_init = n_init
         self.n_bags = n_bags

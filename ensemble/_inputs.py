@@ -118,7 +118,9 @@ def check_weights(weights: ArrayLike, count: int, name: str) -> NDArray:
 
 def shape_of(X: Any) -> tuple[int, ...]:
     frame_library(X)  # refuses a lazy frame
-    return X.shape if hasattr(X, "shape") else as_array(X).shape
+    if hasattr(X, "shape"):
+        return X.shape
+    return np.asarray(X, dtype=object).shape  # rows of unequal length are no error
 
 
 def metadata_of_rows(

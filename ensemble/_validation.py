@@ -44,17 +44,12 @@ def choose_validation(
     if validation in _OF_DRAWS and wants_folds:
         raise ValueError(f"validation={validation!r} has no use for cv={cv!r}.")
     in_bag = candidates[0].in_bag
-    has_no_rows_left = in_bag is not None and in_bag.all()
-    if validation == "out_of_bag" and has_no_rows_left:
+    if validation == "out_of_bag" and in_bag is not None and in_bag.all():
         raise ValueError("validation='out_of_bag' needs max_samples to leave rows out.")
     if validation != "auto":
         return validation
-    if n_draws is None or wants_folds:
-        return "folds"
     # Draws of one estimator overfit alike, so their training rows rank them fairly.
-    if len(candidates) == n_draws:
-        return "all_rows"
-    return "folds" if has_no_rows_left else "out_of_bag"
+    return "all_rows" if len(candidates) == n_draws and not wants_folds else "folds"
 
 
 def is_prefit(cv: Any) -> bool:

@@ -130,11 +130,12 @@ def test_out_of_bag_scores_use_no_model_that_saw_the_row():
     assert_allclose(model.candidates_["score"], -((filled - target[rows]) ** 2).mean(1))
 
 
-def test_a_model_that_memorises_gains_nothing_among_several():
+@pytest.mark.parametrize("validation", ["auto", "out_of_bag"])
+def test_a_model_that_memorises_gains_nothing_among_several(validation):
     pool = [("memory", KNeighborsRegressor(1)), ("linear", Ridge())]
     options = {"n_draws": 4, "max_features": 1.0, "random_state": 0}
-    model = Regressor(pool, **options).fit(X, target)
-    assert (model.validation_, model.weights_[:4].sum() < 0.3) == ("out_of_bag", True)
+    model = Regressor(pool, validation=validation, **options).fit(X, target)
+    assert model.weights_[:4].sum() < 0.3
     fooled = Regressor(pool, validation="all_rows", **options).fit(X, target)
     assert fooled.weights_[:4].sum() > 0.5
 
@@ -151,12 +152,32 @@ def test_a_splitter_cross_validates_each_draw():
         assert score == pytest.approx(-np.mean((means[groups] - target) ** 2))
 
 
+@pytest.mark.parametrize(
+    ("given", "options", "expected"),
+    [
+        ([32], {}, [21]),
+        ([32], {"max_features": 1.0}, [12]),
+        ([32], {"max_features": 1}, [32]),
+        ([32], {"coarse_draws": False}, [32]),
+        ([None], {}, [None]),
+        ([16, 32], {}, [16, 32]),
+    ],
+)
+def test_draws_are_coarse_unless_thresholds_were_chosen(given, options, expected):
+    trees = [(str(n), DL85Regressor(max_depth=1, max_thresholds=n)) for n in given]
+    model = Regressor(trees, n_draws=1, n_init=len(given), **options).fit(X, target)
+    fitted = [getattr(m, "estimator_", m) for m in model.ensemble_.models]
+    assert [tree.max_thresholds for tree in fitted] == expected
+    assert [p["max_thresholds"] for p in model.candidates_["params"]] == expected
+    assert [tree.max_thresholds for _, tree in trees] == given
+
+
 def test_draws_of_a_grid():
     grid = GridSearchCV(DL85Classifier(), {"max_depth": [1, 2]})
     model = Classifier(grid, n_draws=3, random_state=0).fit(frame, labels)
     table = pd.DataFrame(model.candidates_)
     assert [p["max_depth"] for p in table["params"]] == [1, 1, 1, 2, 2, 2]
-    assert (table["name"].is_unique, model.validation_) == (True, "out_of_bag")
+    assert (table["name"].is_unique, model.validation_) == (True, "folds")
 
 
 @pytest.mark.parametrize("backend", ["threading", "multiprocessing"])
