@@ -44,6 +44,15 @@ def misclassification(labels, weights):
     return error
 
 
+def gini(labels, weights):
+    def error(rows):
+        counts = np.bincount(labels[rows], weights[rows])
+        products = np.outer(counts, counts)[~np.eye(len(counts), dtype=bool)]
+        return products.sum() / counts.sum()
+
+    return error
+
+
 def scatter(points, weights, power):
     """The weighted distances to the centroid, each raised to ``power``."""
     points = points.reshape(len(points), -1)
@@ -119,6 +128,22 @@ class Oracle:
             if min(left.bit_count(), right.bit_count()) >= self.min_sup:
                 found.setdefault(min(left, right), (left, right))
         return list(found.values())
+
+    def optimum_with_leaves(self, max_depth, max_leaves):
+        @cache
+        def best(rows, depth, leaves):
+            cost = self.leaf(rows)
+            for left, right in self.divisions(rows) if depth and cost else ():
+                for share in range(1, leaves):
+                    rest = leaves - share
+                    cost = min(
+                        cost,
+                        best(left, min(depth - 1, share - 1), share)
+                        + best(right, min(depth - 1, rest - 1), rest),
+                    )
+            return cost
+
+        return best(self.root, max_depth, max_leaves)
 
     def optimum(self, max_depth):
         @cache

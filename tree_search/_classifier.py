@@ -9,7 +9,7 @@ from skgrove.tree_search.export import ClassLeaves, Leaves
 from skgrove.tree_search.fitting.docstrings import with_shared_docs
 from skgrove.tree_search.fitting.parameters import check_length, check_weights
 from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
-from skgrove.tree_search.fitting.targets import Classes
+from skgrove.tree_search.fitting.targets import CLASS_CRITERIA, Classes
 from skgrove.tree_search.rules import Rule
 from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
 from skgrove.tree_search.table import Table, plain_labels, read_labels
@@ -18,7 +18,7 @@ from sklearn.base import ClassifierMixin
 
 @with_shared_docs
 class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
-    """The decision tree of a given depth that misclassifies the least weight.
+    """The decision tree of a given depth or size with the least training error.
 
     The search is DL8.5: branch and bound over a cache of solved nodes. If it is
     stopped early, it returns its best tree and a bound on the optimum.
@@ -37,9 +37,13 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         classes the same total weight.
     min_weight_fraction_leaf : float, default=0.0
         The least share of all weight in a leaf, up to 0.5. It keeps rows of little
-        weight from getting leaves of their own. With unequal weights, the search is
-        then as slow as with an ``error_function``; ``min_sup`` is far cheaper.
+        weight from getting leaves of their own.
     {shrinkage}
+    {max_leaf_nodes}
+    criterion : {"misclassification", "gini"}, default="misclassification"
+        A leaf's error: the weight of its wrong rows, or its weight times its Gini
+        impurity, which gives better probabilities. ``train_error_`` and
+        ``leaf_penalty`` are in these units.
 
     Attributes
     ----------
@@ -65,10 +69,12 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
     ['differ']
     """
 
+    _criteria = tuple(CLASS_CRITERIA)
+
     def __init__(
         self,
         *,
-        max_depth: int = 3,
+        max_depth: int | None = 3,
         min_sup: float = 1,
         leaf_penalty: float = 0.0,
         max_time: float | None = 600.0,
@@ -95,6 +101,8 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         class_weight: dict[Any, float] | str | None = None,
         min_weight_fraction_leaf: float = 0.0,
         shrinkage: float = 0.0,
+        max_leaf_nodes: int | None = None,
+        criterion: str = "misclassification",
     ) -> None:
         super().__init__(
             max_depth=max_depth,
@@ -125,6 +133,8 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         self.class_weight = class_weight
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.shrinkage = shrinkage
+        self.max_leaf_nodes = max_leaf_nodes
+        self.criterion = criterion
 
     def _read(
         self, X: Any, y: Any, sample_weight: Any = None, **_: Any
@@ -132,6 +142,11 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         takes_counts = self.error_function_input == "class_counts"
         if self.error_function is None and not takes_counts:
             raise ValueError("error_function_input='indices' needs an error_function.")
+        if self.criterion != "misclassification" and self.error_function is not None:
+            raise ValueError(
+                f"criterion={self.criterion!r} cannot be used with an error_function, "
+                "which is a criterion of its own."
+            )
         if self.shrinkage and self.error_function is not None:
             raise ValueError(
                 "shrinkage cannot be used with an error_function, which chooses each "
@@ -148,6 +163,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
             labels,
             self.n_classes_,
             weights,
+            self.criterion,
             self.error_function,
             takes_counts,
             float(self.min_weight_fraction_leaf),

@@ -16,7 +16,9 @@ from skgrove.tree_search.fitting.parameters import (
     check_length,
     check_numbers,
     check_weights,
+    depth_limit,
 )
+from skgrove.tree_search.fitting.size_path import SizePath
 from skgrove.tree_search.fitting.targets import Clusters, total_error
 from skgrove.tree_search.rules import Rule
 from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS, check_fits
@@ -61,6 +63,8 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
     error_function : callable or None, default=None
         Your own error for a cluster, as ``f(rows) -> (error, anything)``, where
         ``rows`` is a list of row numbers. The error is finite and not negative.
+    n_clusters : int or None, default=None
+        The most clusters, up to ``2 ** max_depth``. Fewer, if more gain nothing.
 
     Attributes
     ----------
@@ -80,10 +84,13 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
     ([0, 0, 1, 1], [[1.0], [11.0]])
     """
 
+    _leaf_limit = "n_clusters"
+    _criteria = ("distance", "squared")
+
     def __init__(
         self,
         *,
-        max_depth: int = 3,
+        max_depth: int | None = 3,
         min_sup: float = 1,
         leaf_penalty: float = 0.0,
         max_time: float | None = 600.0,
@@ -107,6 +114,7 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
         verbose: int = 0,
         criterion: str = "distance",
         error_function: Callable[..., Any] | None = None,
+        n_clusters: int | None = None,
     ) -> None:
         super().__init__(
             max_depth=max_depth,
@@ -134,6 +142,7 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
         )
         self.criterion = criterion
         self.error_function = error_function
+        self.n_clusters = n_clusters
 
     @_warns_of_misplaced_weights
     def fit(
@@ -193,9 +202,41 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
         check_callback(callback)
         return self._fit(X, y, callback, X_error=X_error, sample_weight=sample_weight)
 
+    def size_path(
+        self, X: Any, y: Any = None, sample_weight: Any = None, X_error: Any = None
+    ) -> SizePath:
+        """Find the best tree of each size, in one search.
+
+        The sizes go up to ``n_clusters``, or to all that ``max_depth`` allows, and
+        ``max_time`` is for them all. This estimator is left as it was.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The training rows: numbers, booleans, categories and missing values.
+        y : None
+            Not used.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row of weight zero is left out.
+        X_error : array-like of shape (n_samples, n_dimensions), default=None
+            The points between which distances are measured, if not the rows of ``X``.
+
+        Returns
+        -------
+        SizePath
+            A Bunch of ``n_leaves``, ``errors``, ``status`` and fitted ``estimators``,
+            with a ``plot`` method.
+        """
+        return self._size_path(X, y, sample_weight=sample_weight, X_error=X_error)
+
     def _read(
         self, X: Any, y: Any, X_error: Any = None, sample_weight: Any = None, **_: Any
     ) -> tuple[Table, Clusters]:
+        if (self.n_clusters or 0) > (most := 2 ** depth_limit(self)):
+            raise ValueError(
+                f"n_clusters={self.n_clusters} is more than the {most} clusters that "
+                f"max_depth={self.max_depth} allows. Raise it, or set it to None."
+            )
         table = self._read_table(X)
         weights = check_weights(sample_weight, table.n_rows)
         self._axes: Axes | None = None
@@ -228,13 +269,14 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
         if self._axes is None:
             super()._forget_levels()
             return
-        sources, levels = self._axes["column"], self._axes["level"]
+        sources, levels = self._axes["column"], self._axes["level"].copy()
         marked = {column: levels[sources == column] for column in self._columns.levels}
         self.tree_, self._columns, kept = forget_levels(
             self.tree_, self._columns, marked
         )
         for column, old_codes in kept.items():
             levels[sources == column] = old_codes.searchsorted(marked[column])
+        self._axes = self._axes | {"level": levels}
 
     def _export_leaves(self) -> Leaves:
         error = "squared distance" if self.criterion == "squared" else "distance"

@@ -27,6 +27,7 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
     ----------
     {parameters}
     {shrinkage}
+    {max_leaf_nodes}
 
     Attributes
     ----------
@@ -45,7 +46,7 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
     def __init__(
         self,
         *,
-        max_depth: int = 3,
+        max_depth: int | None = 3,
         min_sup: float = 1,
         leaf_penalty: float = 0.0,
         max_time: float | None = 600.0,
@@ -68,6 +69,7 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
         warm_start: bool = False,
         verbose: int = 0,
         shrinkage: float = 0.0,
+        max_leaf_nodes: int | None = None,
     ) -> None:
         super().__init__(
             max_depth=max_depth,
@@ -94,6 +96,7 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
             verbose=verbose,
         )
         self.shrinkage = shrinkage
+        self.max_leaf_nodes = max_leaf_nodes
 
     def _read(
         self, X: Any, y: Any, sample_weight: Any = None, **_: Any

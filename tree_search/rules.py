@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
+import numpy as np
 from skgrove.tree_search.fitting.steps import STRATEGIES, Steps
 from skgrove.tree_search.solver import search_rules
 from skgrove.tree_search.solver.problem import MAX_RULES, NodeInfo, SplitInfo
@@ -89,11 +90,24 @@ class Rule(BaseEstimator):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rule) or type(other) is not type(self):
             return NotImplemented
-        return bool(self.get_params(deep=False) == other.get_params(deep=False))
+        return _are_equal(self.get_params(deep=False), other.get_params(deep=False))
 
     def __hash__(self) -> int:
         # Parameters change under set_params, so they cannot be part of it.
         return hash(type(self))
+
+
+def _are_equal(first: Any, second: Any) -> bool:
+    """As ``==``, but arrays compare as wholes, also inside dicts, lists and tuples."""
+    if hasattr(first, "__array__") or hasattr(second, "__array__"):
+        return np.array_equal(first, second)
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(
+            _are_equal(value, second[key]) for key, value in first.items()
+        )
+    if isinstance(first, list | tuple) and type(first) is type(second):
+        return len(first) == len(second) and all(map(_are_equal, first, second))
+    return bool(first == second)
 
 
 class _CompiledRule(Rule):

@@ -9,7 +9,7 @@ X, Y = [[0], [1], [2]], [0, 1, 1]
 nan, inf = np.nan, np.inf
 
 BAD_VALUES = {
-    "max_depth": [-1, 65, 2.5, None, True],
+    "max_depth": [-1, 65, 2.5, True],
     "min_sup": [0, -1, 1.0, 2.5, nan, "1"],
     "leaf_penalty": [-1, nan, inf],
     "shrinkage": [-1, nan, inf, None],

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from skgrove import DiscrepancyRule, DL85Classifier, DL85Cluster, DL85Regressor
-from skgrove.tree_search.fitting import base
+from skgrove.tree_search.fitting import training
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
@@ -23,13 +23,13 @@ def random_bits(n_rows=100, n_columns=10):
 @pytest.fixture
 def searches(monkeypatch):
     """Every search that an estimator starts."""
-    started, start = [], base.Search
+    started, start = [], training.Search
 
     def record(*args):
         started.append(start(*args))
         return started[-1]
 
-    monkeypatch.setattr(base, "Search", record)
+    monkeypatch.setattr(training, "Search", record)
     return started
 
 

@@ -17,7 +17,7 @@ from skgrove import (
     TopKRule,
 )
 
-ADDITIVE = ("classes", "regression", "squared")
+ADDITIVE = ("classes", "regression", "squared", "gini")
 OBJECTIVES = (*ADDITIVE, "distance", "user_counts", "user_rows")
 WEIGHTS = ("none", "integer", "by_class", "real")
 HEURISTICS = ("information_gain", "gini", "weighted_entropy", "none")
@@ -52,6 +52,8 @@ class Problem:
     def error(self):
         if self.objective == "classes":
             return oracle.misclassification(self.y, self.weights)
+        if self.objective == "gini":
+            return oracle.gini(self.y, self.weights)
         if self.objective == "user_counts":
             return lambda r: unruly_error(np.bincount(self.y[r], self.weights[r]))[0]
         if self.objective == "user_rows":
@@ -67,7 +69,17 @@ class Problem:
 
     @cached_property
     def optimum(self):
-        return self.oracle.optimum(self.params["max_depth"])
+        if self.max_leaves is None:
+            return self.oracle.optimum(self.max_depth)
+        return self.oracle.optimum_with_leaves(self.max_depth, self.max_leaves)
+
+    @property
+    def max_depth(self):
+        return 64 if self.params["max_depth"] is None else self.params["max_depth"]
+
+    @property
+    def max_leaves(self):
+        return self.params.get("max_leaf_nodes")
 
     @property
     def min_sup(self):
@@ -77,18 +89,31 @@ class Problem:
     def penalty(self):
         return self.params.get("leaf_penalty", 0.0)
 
-    def fit(self, **params):
+    def estimator(self, **params):
         params = {"max_thresholds": None} | self.params | params
         if self.objective in ("squared", "distance"):
-            model = DL85Cluster(criterion=self.objective, **params)
-            return model.fit(self.X, X_error=self.y, sample_weight=self.weights)
+            n_clusters = params.pop("max_leaf_nodes", None)
+            return DL85Cluster(
+                criterion=self.objective, n_clusters=n_clusters, **params
+            )
+        if self.objective == "regression":
+            return DL85Regressor(**params)
         if self.objective == "user_counts":
             params["error_function"] = unruly_error
-        if self.objective == "user_rows":
+        elif self.objective == "user_rows":
             params["error_function"] = unruly_row_error
             params["error_function_input"] = "indices"
-        estimator = DL85Regressor if self.objective == "regression" else DL85Classifier
-        return estimator(**params).fit(self.X, self.y, sample_weight=self.weights)
+        elif self.objective != "classes":
+            params["criterion"] = self.objective
+        return DL85Classifier(**params)
+
+    @property
+    def data(self):
+        target = "X_error" if self.objective in ("squared", "distance") else "y"
+        return {"X": self.X, target: self.y, "sample_weight": self.weights}
+
+    def fit(self, **params):
+        return self.estimator(**params).fit(**self.data)
 
     def cost(self, model):
         """The cost that a tree really has, after checking what it says of itself."""
@@ -96,7 +121,8 @@ class Problem:
         leaves = model.apply(self.X)[kept]
         groups = [kept[leaves == leaf] for leaf in np.unique(leaves)]
         assert len(groups) == model.get_n_leaves()
-        assert model.get_depth() <= model.max_depth
+        assert model.max_depth is None or model.get_depth() <= model.max_depth
+        assert self.max_leaves is None or len(groups) <= self.max_leaves
         assert len(groups) == 1 or min(map(len, groups)) >= self.min_sup
         error = sum(map(self.error, groups))
         assert model.train_error_ == close_to(error)

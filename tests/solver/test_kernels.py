@@ -1,11 +1,13 @@
 """Every kernel that this CPU runs, on every kind of table, against NumPy."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from skgrove.tree_search import solver
 from skgrove.tree_search.solver import kernels
+from skgrove.tree_search.solver.objectives.misclassification import Misclassification
+from skgrove.tree_search.solver.objectives.scatter import Scatter
+from skgrove.tree_search.solver.objectives.squared_error import SquaredError
+from skgrove.tree_search.solver.objectives.statistics import ClassWeights, Moments
 
 
 def make_splits(rng, n_rows, n_bits, n_chains, n_cuts):
@@ -97,7 +99,10 @@ def test_class_tables(shape, cells, n_classes, min_sup):
     expected = best_cost(
         left, values, lambda s: s.sum(-1) - s.max(-1), shape[4], min_sup
     )
-    objective = partial(solver.Misclassification, y, n_classes, weights)
+
+    def objective():
+        return Misclassification(ClassWeights(y, n_classes, weights))
+
     found = solve(splits, objective, max_depth=shape[4], min_sup=min_sup)
     assert found == pytest.approx(expected, rel=1e-10, abs=1e-9)
 
@@ -117,7 +122,10 @@ def test_squared_tables(shape, n_axes, min_sup, spread):
     moments = np.c_[np.ones(len(left)), np.square(points).sum(1), points]
     values = np.c_[moments * weights[:, None], np.ones(len(left))]
     expected = best_cost(left, values, error, shape[4], min_sup)
-    objective = partial(solver.SquaredError, points, weights)
+
+    def objective():
+        return SquaredError(Moments(points, weights))
+
     found = solve(splits, objective, max_depth=shape[4], min_sup=min_sup)
     assert found == pytest.approx(expected, rel=1e-9)
 
@@ -133,8 +141,9 @@ def test_scatter(n_axes, squared):
     rng = np.random.default_rng(n_axes)
     splits, left = make_splits(rng, 203, 6, 0, 2)
     points, weights = rng.normal(1e3, size=(203, n_axes)), rng.uniform(0.1, 2, 203)
-    objective = partial(
-        solver.Scatter, solver.SquaredError(points, weights), points, weights, squared
-    )
+
+    def objective():
+        return Scatter(Moments(points, weights), squared)
+
     expected = min(error(x) + error(~x) for x in left.T)
     assert solve(splits, objective, max_depth=1) == pytest.approx(expected, rel=1e-10)

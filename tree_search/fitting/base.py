@@ -1,9 +1,9 @@
-"""What the three tree estimators share: one ``fit``, prediction and pickling."""
+"""What the tree estimators share: one ``fit``, prediction and pickling."""
 
 import math
 import time
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, Self
 
@@ -22,23 +22,34 @@ from skgrove.tree_search.export import ExportMixin
 from skgrove.tree_search.fitting.assembly import assemble_tree, find_leaves
 from skgrove.tree_search.fitting.parameters import (
     check_parameters,
+    depth_limit,
     solver_settings,
     thread_count,
 )
 from skgrove.tree_search.fitting.progress import progress_line
 from skgrove.tree_search.fitting.shrinkage import shrink
+from skgrove.tree_search.fitting.size_path import (
+    SizePath,
+    gather_path,
+    largest_size,
+    search_sizes,
+)
 from skgrove.tree_search.fitting.targets import Target
-from skgrove.tree_search.fitting.warm_start import PausedSearch, describe_problem
+from skgrove.tree_search.fitting.training import Result, Training, describe_gap
+from skgrove.tree_search.fitting.warm_start import (
+    PausedSearch,
+    describe_problem,
+    resume,
+)
 from skgrove.tree_search.rules import Rule, build_rules
-from skgrove.tree_search.solver import Search, Settings
+from skgrove.tree_search.solver import Search
 from skgrove.tree_search.splits import (
     DEFAULT_MAX_THRESHOLDS,
-    Candidates,
     find_candidates,
 )
 from skgrove.tree_search.table import Table, encode_table, read_table
 from skgrove.tree_search.table.levels import forget_levels
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -52,10 +63,16 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
     A subclass says what the tree is fitted to, and what its leaves mean.
     """
 
+    _leaf_limit = "max_leaf_nodes"
+    """The name of the parameter that limits the leaves."""
+
+    _criteria: Collection[str] = ()
+    """What ``criterion`` may be."""
+
     def __init__(
         self,
         *,
-        max_depth: int = 3,
+        max_depth: int | None = 3,
         min_sup: float = 1,
         leaf_penalty: float = 0.0,
         max_time: float | None = 600.0,
@@ -115,6 +132,41 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
     def _fit(
         self, X: Any, y: Any, callback: Callback | None, **fit_params: Any
     ) -> Self:
+        with self._unchanged_on_failure():
+            training = self._prepare(X, y, **fit_params)
+            with self._open_search(training) as search:
+                self._run(search, training, training.max_time, callback)
+                self._adopt(training, training.result_of(search))
+        if callback is not None:
+            callback(self.train_error_, training.seconds, self.status_)
+        self._report_status(search.lacks_memory)
+        return self
+
+    def _size_path(self, X: Any, y: Any, **fit_params: Any) -> SizePath:
+        check_parameters(self)
+        name = self._leaf_limit
+        largest = largest_size(depth_limit(self), getattr(self, name), name)
+        blank = clone(self)
+        training = blank._prepare(X, y, **fit_params)
+        results = search_sizes(
+            training, largest, lambda search, until: blank._run(search, training, until)
+        )
+        models = []
+        for result in results.values():
+            model = blank._blank_copy()
+            model._adopt(training, result)
+            models.append(model.set_params(**{name: model.get_n_leaves()}))
+        for status in "interrupted", "time_limit":
+            unproven = [model for model in models if model.status_ == status]
+            if unproven:
+                unproven[-1]._report_status()
+        return gather_path(models, float(self.leaf_penalty))
+
+    def _prepare(self, X: Any, y: Any, **fit_params: Any) -> Training:
+        """Check the arguments, read the table and choose the candidate splits.
+
+        This sets the attributes that describe the table and the target.
+        """
         started = time.perf_counter()
         check_parameters(self)
         rules = build_rules(
@@ -125,45 +177,75 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
             restart=self.restart,
             rules=self.rules,
         )
-        with self._unchanged_on_failure():
-            whole, target = self._read(X, y, **fit_params)
-            has_all_rows = len(target.kept) == whole.n_rows
-            table = whole if has_all_rows else whole.take_rows(target.kept)
-            settings = solver_settings(self, table.n_rows, target.min_rows)
-            # A paused search is found again by its candidates, so they must be whole.
-            is_resumed = self.warm_start and "_paused" in vars(self)
-            candidates = find_candidates(
-                table,
-                self._columns,
-                target.guide,
-                settings,
-                self.max_thresholds,
-                None if is_resumed else started + (self.max_time or math.inf),
-                target.node_errors,
-            )
-            with self._open_search(candidates, target, settings, rules) as search:
-                self._run(search, started, callback, candidates.stopped is None)
-                tree = assemble_tree(
-                    search.tree, candidates, table, self._columns, target
-                )
-                self.tree_ = shrink(tree, getattr(self, "shrinkage", 0), target)
-                self._record(search, table, candidates.stopped)
-            self.exhaustive_splits_ = candidates.exhaustive
-            self._describe_leaves(whole)
-            self._forget_levels()
+        whole, target = self._read(X, y, **fit_params)
+        has_all_rows = len(target.kept) == whole.n_rows
+        table = whole if has_all_rows else whole.take_rows(target.kept)
+        settings = solver_settings(self, target)
+        max_time = self.max_time or math.inf
+        # A paused search is found again by its candidates, so they must be whole.
+        is_resumed = self.warm_start and "_paused" in vars(self)
+        candidates = find_candidates(
+            table,
+            self._columns,
+            target.guide,
+            settings,
+            self.max_thresholds,
+            None if is_resumed else started + max_time,
+            target.node_errors,
+        )
+        max_time = 0.0 if candidates.stopped else max_time
+        return Training(
+            whole, table, target, candidates, settings, rules, started, max_time
+        )
 
-        if callback is not None:
-            callback(self.train_error_, time.perf_counter() - started, self.status_)
+    def _blank_copy(self) -> Self:
+        """After ``_prepare``, a copy that can ``_adopt`` a tree of its own."""
+        other = clone(self)
+        vars(other).update(vars(self) | vars(other))
+        return other
+
+    def _adopt(self, training: Training, result: Result) -> None:
+        """Become the model of this tree."""
+        table, target, candidates = training.table, training.target, training.candidates
+        tree = assemble_tree(result.tree, candidates, table, self._columns, target)
+        self.tree_ = shrink(tree, getattr(self, "shrinkage", 0), target)
+        self.status_: str = result.status
+        self.train_error_ = float(tree.error[tree.is_leaf].sum())
+        self.lower_bound_ = self._objective()
+        if self.status_ != "optimal":
+            self.lower_bound_ = min(result.lower_bound, self.lower_bound_)
+        self.exhaustive_splits_ = candidates.exhaustive
+        self.history_ = {name: np.array(x) for name, x in result.history.items()}
+        self.statistics_ = dict(result.statistics)
+        # The names under which scripts for pytrees-rs look for these.
+        self.statistics_.update(
+            error=self.train_error_,
+            restarts=self.statistics_["passes"],
+            search_space_size=self.statistics_["nodes"],
+            n_samples=table.n_rows,
+            n_features=table.n_columns,
+        )
+        self._describe_leaves(training.whole)
+        self._forget_levels()
+
+    def _objective(self) -> float:
+        return self.train_error_ + float(self.leaf_penalty) * self.tree_.n_leaves
+
+    def _report_status(self, lacks_memory: bool = False) -> None:
+        """Pass Ctrl-C on, or warn of a proof that a limit cut short."""
         if self.status_ == "interrupted":
             raise KeyboardInterrupt
-        if self.status_ == "time_limit":
-            warn(
-                f"max_time={self.max_time:g} ran out before the tree was proven "
-                f"optimal: its error is {self.train_error_:.6g}, and the lower bound "
-                f"{self.lower_bound_:.6g}. Raise max_time or lower max_depth.",
-                ConvergenceWarning,
-            )
-        return self
+        if self.status_ != "time_limit" and not lacks_memory:
+            return
+        limit = "max_memory" if lacks_memory else "max_time"
+        what = "error with penalties" if self.leaf_penalty else "error"
+        warn(
+            f"{limit}={getattr(self, limit):g} ran out before the tree was proven "
+            f"optimal: its {what} is {self._objective():.6g} "
+            f"({describe_gap(self._objective(), self.lower_bound_)}). "
+            f"Raise {limit}, or lower max_depth or {self._leaf_limit}.",
+            ConvergenceWarning,
+        )
 
     @contextmanager
     def _unchanged_on_failure(self) -> Iterator[None]:
@@ -178,27 +260,11 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
             raise
 
     @contextmanager
-    def _open_search(
-        self, candidates: Candidates, target: Target, settings: Settings, rules: Any
-    ) -> Iterator[Search]:
+    def _open_search(self, training: Training) -> Iterator[Search]:
         """Resume the paused search or start one; afterwards, pause or close it."""
-        may_resume = self.warm_start and candidates.stopped is None
-        problem = describe_problem(self, candidates, target) if may_resume else {}
-        paused = self.__dict__.pop("_paused", None)
-        if paused and paused.problem == problem:
-            search = paused.search
-        else:
-            if paused:
-                paused.search.close()
-            search = Search(
-                candidates.splits,
-                target.objective(),
-                settings,
-                rules,
-                candidates.coarse,
-                # A rule's limit says how far from the heuristic's tree to look.
-                candidates.greedy if rules else candidates.start,
-            )
+        may_resume = self.warm_start and training.candidates.stopped is None
+        problem = describe_problem(self, training) if may_resume else {}
+        search = resume(self.__dict__.pop("_paused", None), problem, training)
         try:
             yield search
             if may_resume:
@@ -210,9 +276,9 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
     def _run(
         self,
         search: Search,
-        started: float,
-        callback: Callback | None,
-        has_time: bool = True,
+        training: Training,
+        max_time: float,
+        callback: Callback | None = None,
     ) -> None:
         """Search until there is a status; Ctrl-C gives the status "interrupted"."""
 
@@ -224,8 +290,8 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
         with line as show:
             try:
                 search.run(
-                    started=started,
-                    max_time=self.max_time if has_time else 0.0,
+                    started=training.started,
+                    max_time=max_time,
                     max_error=self.max_error,
                     n_threads=thread_count(self.n_jobs),
                     on_improvement=None if callback is None else on_improvement,
@@ -235,31 +301,7 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
                 if search.status != "interrupted":
                     raise
             if show is not None and search.history["error"]:
-                seconds = time.perf_counter() - started
-                error = search.history["error"][-1]
-                show(seconds, search.statistics["passes"], error, search.lower_bound)
-
-    def _record(self, search: Search, table: Table, stopped: str | None = None) -> None:
-        """If the choice of candidates was ``stopped``, the search proves nothing."""
-        self.status_: str = stopped or search.status
-        self.train_error_ = float(self.tree_.error[self.tree_.is_leaf].sum())
-        objective = self.train_error_ + float(self.leaf_penalty) * self.tree_.n_leaves
-        is_proven = self.status_ == "optimal"
-        self.lower_bound_ = (
-            objective if is_proven else min(search.lower_bound, objective)
-        )
-        self.history_ = {name: np.array(x) for name, x in search.history.items()}
-        if stopped:
-            self.lower_bound_ = self.history_["lower_bound"][:] = 0.0
-        self.statistics_ = dict(search.statistics)
-        # The names under which scripts for pytrees-rs look for these.
-        self.statistics_.update(
-            error=self.train_error_,
-            restarts=self.statistics_["passes"],
-            search_space_size=self.statistics_["nodes"],
-            n_samples=table.n_rows,
-            n_features=table.n_columns,
-        )
+                show(search.progress(training.seconds))
 
     def _forget_levels(self) -> None:
         """Keep no list of a column's many levels: they may identify training rows."""

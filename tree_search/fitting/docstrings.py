@@ -1,4 +1,4 @@
-"""The parts of their documentation that the three tree estimators share."""
+"""The parts of their documentation that the tree estimators share."""
 
 import inspect
 from typing import TypeVar
@@ -7,8 +7,9 @@ from skgrove.tree_search._messages import name_inherited_methods
 from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
 
 _PARAMETERS = f"""\
-max_depth : int, default=3
-    The most tests on a path, from 0 (one leaf) to 64.
+max_depth : int or None, default=3
+    The most tests on a path, from 0 (one leaf) to 64. None is 64, and leaves the size
+    to ``leaf_penalty`` or the limit on leaves.
 min_sup : int or float, default=1
     The fewest rows in a leaf or, below 1, their share of all rows. Rows are
     counted, not weighed, and those of weight zero are left out.
@@ -58,9 +59,9 @@ warm_start : bool, default=False
     Keep the search in memory, so that fitting the same problem again resumes it.
     Only ``max_time``, ``max_error``, ``n_jobs``, ``verbose`` and ``shrinkage`` may
     differ; other data or parameters start a new search. Pickles and clones do not
-    carry it.
+    carry it. With an ``error_function``, only the best tree is carried over.
 verbose : int, default=0
-    If positive, show the time, pass, best error and lower bound as they change."""
+    If positive, show the time, pass, best error, lower bound and gap as they change."""
 
 _SHRINKAGE = """\
 shrinkage : float, default=0.0
@@ -68,6 +69,11 @@ shrinkage : float, default=0.0
     weight ``w`` (its rows, without weights) to a child is divided by
     ``1 + shrinkage / w``. Predictions and exports change; the search and
     ``train_error_`` do not."""
+
+_MAX_LEAF_NODES = """\
+max_leaf_nodes : int or None, default=None
+    The most leaves. The tree is the best of all within ``max_depth`` that have
+    no more."""
 
 _ATTRIBUTES = """\
 tree_ : Tree
@@ -78,7 +84,7 @@ lower_bound_ : float
     No tree over the candidate splits has a lower error plus penalties.
 status_ : str
     Why the search ended: ``"optimal"`` (proven, over the candidate splits),
-    ``"time_limit"``, ``"budget_exhausted"`` (a rule reached its limit),
+    ``"time_limit"``, ``"budget_exhausted"`` (a rule's limit, or memory),
     ``"error_bound_reached"`` or ``"interrupted"``.
 exhaustive_splits_ : bool
     False if some thresholds or category levels were not among the candidates.
@@ -106,5 +112,6 @@ def with_shared_docs(cls: T) -> T:
     if cls.__doc__:  # None under python -OO.
         text = inspect.cleandoc(cls.__doc__).replace("{parameters}", _PARAMETERS)
         text = text.replace("{shrinkage}", _SHRINKAGE)
+        text = text.replace("{max_leaf_nodes}", _MAX_LEAF_NODES)
         cls.__doc__ = text.replace("{attributes}", _ATTRIBUTES)
     return cls

@@ -9,7 +9,8 @@ import joblib
 import numpy as np
 from joblib import parallel
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import Settings
+from skgrove.tree_search.fitting.targets import Target
+from skgrove.tree_search.solver.problem import MAX_DEPTH, Settings
 from sklearn.utils.validation import check_array
 
 Requirement = tuple[Callable[[Any], bool], str]
@@ -45,9 +46,17 @@ def _or_none(test: Callable[[Any], bool], words: str) -> Requirement:
 
 
 _SWITCH: Requirement = (lambda x: isinstance(x, bool | np.bool_), "True or False")
+_COUNT_OR_NONE = _or_none(
+    lambda x: _is_integer(x) and x >= 1, "an integer of at least 1"
+)
 
 _REQUIREMENTS: dict[str, Requirement] = {
-    "max_depth": (lambda x: _is_integer(x) and 0 <= x <= 64, "an integer from 0 to 64"),
+    "max_depth": _or_none(
+        lambda x: _is_integer(x) and 0 <= x <= MAX_DEPTH,
+        f"an integer from 0 to {MAX_DEPTH}",
+    ),
+    "max_leaf_nodes": _COUNT_OR_NONE,
+    "n_clusters": _COUNT_OR_NONE,
     "min_sup": (
         lambda x: x >= 1 if _is_integer(x) else _is_number(x) and 0 < x < 1,
         "an integer of at least 1, or a fraction strictly between 0 and 1",
@@ -60,9 +69,7 @@ _REQUIREMENTS: dict[str, Requirement] = {
         lambda x: _is_number(x) and 0 < x < math.inf,
         "a finite number of MiB above 0",
     ),
-    "max_thresholds": _or_none(
-        lambda x: _is_integer(x) and x >= 1, "an integer of at least 1"
-    ),
+    "max_thresholds": _COUNT_OR_NONE,
     "categorical_features": _or_none(
         lambda x: (
             x == "from_dtype" if isinstance(x, str) else isinstance(x, Collection)
@@ -94,13 +101,13 @@ _REQUIREMENTS: dict[str, Requirement] = {
         lambda x: _is_number(x) and 0 <= x <= 0.5,
         "a number from 0 to 0.5",
     ),
-    "criterion": _one_of("distance", "squared"),
 }
 
 
 def check_parameters(estimator: Any) -> None:
     """Check each parameter that the estimator has. The rules check themselves."""
-    for name, (test, words) in _REQUIREMENTS.items():
+    criterion = {"criterion": _one_of(*estimator._criteria)}
+    for name, (test, words) in (_REQUIREMENTS | criterion).items():
         if hasattr(estimator, name) and not test(value := getattr(estimator, name)):
             raise ValueError(
                 f"The {name!r} parameter of {type(estimator).__name__} must be "
@@ -108,15 +115,25 @@ def check_parameters(estimator: Any) -> None:
             )
 
 
-def solver_settings(estimator: Any, n_rows: int, min_rows: int) -> Settings:
-    """The settings for ``n_rows`` rows, if the target needs ``min_rows`` in a leaf."""
-    min_sup = estimator.min_sup
+def depth_limit(estimator: Any) -> int:
+    return MAX_DEPTH if estimator.max_depth is None else int(estimator.max_depth)
+
+
+def solver_settings(estimator: Any, target: Target) -> Settings:
+    n_rows, min_sup = len(target.weights), estimator.min_sup
     if min_sup < 1:
         # Rounded first, since 0.07 * 100 is a little over 7.
         min_sup = max(1, math.ceil(round(float(min_sup) * n_rows, 6)))
+    max_depth = depth_limit(estimator)
+    max_leaves = getattr(estimator, estimator._leaf_limit)
+    if max_leaves is not None:
+        max_leaves = min(int(max_leaves), n_rows)
+        max_depth = min(max_depth, max_leaves - 1)
     return Settings(
-        max_depth=int(estimator.max_depth),
-        min_sup=min(max(int(min_sup), min_rows), n_rows),
+        max_depth=max_depth,
+        max_leaves=max_leaves,
+        min_sup=min(max(int(min_sup), target.min_rows), n_rows),
+        min_weight=target.min_weight,
         leaf_penalty=float(estimator.leaf_penalty),
         max_memory=float(estimator.max_memory),
         heuristic=estimator.heuristic,

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from skgrove.tree_search.fitting.base import BaseOptimalTree, Callback
 from skgrove.tree_search.fitting.parameters import check_callback
+from skgrove.tree_search.fitting.size_path import SizePath
 
 
 class BaseSupervisedTree(BaseOptimalTree):
@@ -29,6 +30,29 @@ class BaseSupervisedTree(BaseOptimalTree):
             The fitted estimator.
         """
         return self._fit(X, y, None, sample_weight=sample_weight)
+
+    def size_path(self, X: Any, y: Any, sample_weight: Any = None) -> SizePath:
+        """Find the best tree of each size, in one search.
+
+        The sizes go up to ``max_leaf_nodes``, or to all that ``max_depth`` allows, and
+        ``max_time`` is for them all. This estimator is left as it was.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The training rows: numbers, booleans, categories and missing values.
+        y : array-like of shape (n_samples,)
+            The target.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row of weight zero is left out.
+
+        Returns
+        -------
+        SizePath
+            A Bunch of ``n_leaves``, ``errors``, ``status`` and fitted ``estimators``,
+            with a ``plot`` method.
+        """
+        return self._size_path(X, y, sample_weight=sample_weight)
 
     def fit_anytime(
         self, X: Any, y: Any, callback: Callback, sample_weight: Any = None

@@ -1,7 +1,6 @@
-"""What a tree is fitted to: the solver's objective, and what each node predicts."""
+"""What a tree is fitted to: the solver's loss, and what each node predicts."""
 
 import math
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
@@ -10,11 +9,28 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search import solver
-from skgrove.tree_search.splits import Guide, center
+from skgrove.tree_search.solver.objectives.exact_sums import center
+from skgrove.tree_search.solver.objectives.gini import Gini, gini
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.objectives.misclassification import (
+    Misclassification,
+    misclassified,
+)
+from skgrove.tree_search.solver.objectives.scatter import Scatter
+from skgrove.tree_search.solver.objectives.squared_error import SquaredError
+from skgrove.tree_search.solver.objectives.statistics import ClassWeights, Moments
+from skgrove.tree_search.solver.objectives.user_error import UserError
+from skgrove.tree_search.splits import Guide
 
 Summary = tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float64]]
 """The ``value``, ``label`` and ``error`` of a ``Tree``."""
+
+
+CLASS_CRITERIA: dict[str, tuple[Callable[[ClassWeights], Loss], Callable[..., Any]]] = {
+    "misclassification": (Misclassification, misclassified),
+    "gini": (Gini, gini),
+}
+"""Each criterion's loss, and its errors for an array of class weights."""
 
 
 class Partition:
@@ -58,6 +74,9 @@ class Target(ABC):
     min_rows = 1
     """No leaf of fewer rows is allowed, whatever ``min_sup`` says."""
 
+    min_weight = 0.0
+    """Nor one of less weight."""
+
     def __init__(self, targets: NDArray[Any], weights: NDArray[np.float64]) -> None:
         with np.errstate(over="ignore"):
             if not 0 < weights.sum() < math.inf:
@@ -73,7 +92,7 @@ class Target(ABC):
         self.guide = Guide(self.targets, self.weights)
 
     @abstractmethod
-    def objective(self) -> Any:
+    def loss(self) -> Loss:
         """What the solver minimises."""
 
     @abstractmethod
@@ -92,45 +111,36 @@ class Target(ABC):
 
 
 class Classes(Target):
-    """Class numbers, with the built-in error or the user's."""
+    """Class numbers, with a built-in criterion or the user's."""
 
     def __init__(
         self,
         labels: NDArray[np.intp],
         n_classes: int,
         weights: NDArray[np.float64],
+        criterion: str,
         error_function: Callable[..., Any] | None,
         takes_counts: bool,
         min_weight_share: float,
     ) -> None:
         super().__init__(labels, weights)
         self.n_classes = n_classes
+        self._loss_type, self._errors_of = CLASS_CRITERIA[criterion]
         self.error_function = error_function
         self.takes_counts = takes_counts
         # A little less, so that rounding refuses no leaf of exactly the least weight.
-        self._min_weight = min_weight_share * self.weights.sum() * (1 - 1e-9)
-        self._must_weigh_leaves = False
-        if self._min_weight > self.weights.min():
+        min_weight = min_weight_share * self.weights.sum() * (1 - 1e-9)
+        if min_weight > self.weights.min():
             rising = np.sort(self.weights)
-            self.min_rows = 1 + int(
-                rising[::-1].cumsum().searchsorted(self._min_weight)
-            )
-            self._must_weigh_leaves = rising[: self.min_rows].sum() < self._min_weight
+            self.min_rows = 1 + int(rising[::-1].cumsum().searchsorted(min_weight))
+            if rising[: self.min_rows].sum() < min_weight:
+                self.min_weight = float(min_weight)
 
-    def objective(self) -> Any:
-        plain = solver.Misclassification(self.targets, self.n_classes, self.weights)
-        if self.error_function is None and not self._must_weigh_leaves:
-            return plain
-        return solver.UserError(self._leaf_error, plain, self.takes_counts)
-
-    def _leaf_error(self, data: NDArray[Any]) -> float:
-        if self._must_weigh_leaves:
-            weight = (data if self.takes_counts else self.weights[data]).sum()
-            if weight < self._min_weight:
-                return sys.float_info.max  # Any tree with this leaf loses to the root.
+    def loss(self) -> Loss:
+        classes = ClassWeights(self.targets, self.n_classes, self.weights)
         if self.error_function is None:
-            return float(data.sum() - data.max())
-        return self._ask(data)[0]
+            return self._loss_type(classes)
+        return UserError(lambda data: self._ask(data)[0], classes, self.takes_counts)
 
     def summarize(self, partition: Partition) -> Summary:
         nodes = np.arange(partition.n_nodes)
@@ -140,8 +150,7 @@ class Classes(Target):
         shares = counts / counts.sum(axis=1, keepdims=True)
         label = shares.argmax(axis=1)
         if self.error_function is None:
-            counts[nodes, label] = 0
-            return shares[:, None], label, counts.sum(axis=1)
+            return shares[:, None], label, self._errors_of(counts)
         error = np.empty(len(nodes))
         for node in range(len(nodes)):
             data = counts[node] if self.takes_counts else np.sort(partition.rows(node))
@@ -183,8 +192,8 @@ class Values(Target):
                     f"The squared error of {name} overflows float64. Scale it down."
                 )
 
-    def objective(self) -> Any:
-        return solver.SquaredError(self.targets, self.weights)
+    def loss(self) -> Loss:
+        return SquaredError(Moments(self.targets, self.weights))
 
     def summarize(self, partition: Partition) -> Summary:
         value = np.empty((partition.n_nodes, self.targets.shape[1], 1))
@@ -219,12 +228,11 @@ class Clusters(Values):
         self.squared = squared
         self.error_function = error_function
 
-    def objective(self) -> Any:
+    def loss(self) -> Loss:
+        moments = Moments(self.targets, self.weights)
         if self.error_function is not None:
-            return solver.UserError(self._ask, super().objective(), False)
-        if self.squared:
-            return super().objective()
-        return solver.Scatter(super().objective(), self.targets, self.weights, False)
+            return UserError(self._ask, moments, False)
+        return SquaredError(moments) if self.squared else Scatter(moments, False)
 
     def summarize(self, partition: Partition) -> Summary:
         value, label, error = super().summarize(partition)

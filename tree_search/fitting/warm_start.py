@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import joblib
-from skgrove.tree_search.fitting.targets import Target
+from skgrove.tree_search.fitting.training import Training
 from skgrove.tree_search.solver import Search
-from skgrove.tree_search.splits import Candidates
 from sklearn.base import BaseEstimator, clone
 
 _FREE_TO_CHANGE = {
@@ -30,19 +29,35 @@ class PausedSearch:
     search: Search
 
 
-def describe_problem(
-    estimator: BaseEstimator, candidates: Candidates, target: Target
-) -> dict[str, Any]:
+def describe_problem(estimator: BaseEstimator, training: Training) -> dict[str, Any]:
     """A snapshot of all that the search depends on, to compare with ``==``."""
     problem = {
         name: _snapshot(value)
         for name, value in estimator.get_params(deep=False).items()
         if name not in _FREE_TO_CHANGE | _SEEN_IN_DATA
     }
+    candidates, target = training.candidates, training.target
     rows = target.kept, target.targets, target.weights
     problem["data"] = joblib.hash((candidates.splits, candidates.coarse, rows))
     problem["n_classes"] = getattr(estimator, "n_classes_", None)
     return problem
+
+
+def resume(
+    paused: PausedSearch | None, problem: dict[str, Any], training: Training
+) -> Search:
+    """The paused search if it is of this problem, else a new one."""
+    if paused is None:
+        return training.new_search()
+    is_same = paused.problem == problem
+    # Nothing tells whether a function still gives what it gave, so no bound is kept.
+    if is_same and problem.get("error_function") is None:
+        return paused.search
+    paused.search.close()
+    search = training.new_search()
+    if is_same and paused.search.status != "optimal":
+        search.offer(paused.search.tree)
+    return search
 
 
 def _snapshot(value: Any) -> Any:

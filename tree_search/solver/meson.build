@@ -3,6 +3,7 @@ subdir('objectives')
 
 foreach name : [
   'core/cache',
+  'core/frame',
   'core/rule_budgets',
   'core/tree_builder',
   'core/worker',

@@ -12,15 +12,26 @@ LEAF = -1
 """Stands for a leaf in a tree, which is the preorder list of its split numbers."""
 
 STUMP = -2
-"""In a partial_tree of a tree, stands for the best subtree of at most one test."""
+"""In a partial tree, stands for the best subtree of at most one test."""
 
 GREEDY = -3
-"""In a partial_tree of a tree, stands for the greedy subtree."""
+"""In a partial tree, stands for the greedy subtree."""
 
 PRICE_STEP = 2.0**-28
 """Prices and budgets are rounded down to multiples of it, to subtract exactly."""
 
 MAX_RULES = 15
+
+MAX_DEPTH = 64
+
+ANY = 1 << 30
+"""A limit on depth or leaves that does not bind."""
+
+PartialTree = NDArray[np.int32]
+"""Split numbers in preorder, with ``LEAF``, ``STUMP`` or ``GREEDY`` at its ends."""
+
+Path = tuple[tuple[int, int], ...]
+"""The splits and sides that lead to a node."""
 
 
 @dataclass(frozen=True)
@@ -89,42 +100,49 @@ class Settings:
     similarity_lb: bool = True
     dynamic_branching: bool = True
     max_leaves: int | None = None
+    min_weight: float = 0.0
+    """The least weight of a leaf."""
+    all_sizes: bool = False
+    """Whether trees of fewer leaves will be asked for too."""
 
 
 class Job(NamedTuple):
     """One run of the search, from one node."""
 
-    path: Sequence[tuple[int, int]]
-    """The splits and sides that lead to the node."""
+    path: Path
+    depth: int
+    """The most tests below that node."""
+    leaves: int
+    """The most leaves below it, or ``ANY``."""
     upper: float
     """The cost to beat."""
     budgets: Sequence[float]
-    """The scout's, then each rule's."""
+    """The subtree search's, then each rule's."""
     patience: float = math.inf
     """How many times their time limits the rules must wait."""
+    is_greedy_below: bool = False
+    """Whether the first budget is for that node alone, and those below it get none."""
 
 
 class Outcome(NamedTuple):
     """The result of a ``Job``; ``Task`` in cache.pxd explains the last three."""
 
-    partial_tree: NDArray[np.int32] | None
+    partial_tree: PartialTree | None
     """The best tree within the budgets, if it beats the cost."""
-    floor: float
+    budgeted_lower: float
     lower: float
     shortfalls: list[float]
 
 
-class ScoredTree(NamedTuple):
-    """A tree in preorder, with costs in the objective's units."""
+class Progress(NamedTuple):
+    """How far a search has got, in the user's units."""
 
-    splits: NDArray[np.int32]
-    costs: NDArray[np.float64]
-    """Of each node's subtree."""
+    seconds: float
+    n_passes: int
     error: float
-
-    @property
-    def cost(self) -> float:
-        return float(self.costs[0])
+    objective: float
+    """The error with the penalties."""
+    lower_bound: float
 
 
 class NodeInfo(NamedTuple):

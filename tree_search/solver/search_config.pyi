@@ -1,22 +1,26 @@
-from skgrove.tree_search.solver.objectives.objective import Additive, Objective
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.problem import Settings, Splits
 from skgrove.tree_search.solver.runtime.memory import Memory
 
 class SearchConfig:
     memory: Memory
-    objective: Objective
-    guide: Additive
-    is_additive: bool
+    loss: Loss
     max_depth: int
+    max_leaves: int
     free_levels: int
-    has_depth_two: bool
     penalty: float
+    prunes_by_penalty: bool
     def __init__(
         self,
         splits: Splits,
-        objective: Objective,
+        loss: Loss,
         settings: Settings,
         has_rules: bool,
         memory: Memory,
     ) -> None: ...
-    def find_equal_rows(self, splits: Splits) -> None: ...
+    def price_groups(
+        self, rows: NDArray[np.intp], starts: NDArray[np.intp]
+    ) -> NDArray[np.float64]: ...
+    def keep_forced_errors(self, errors: NDArray[np.float64]) -> None: ...

@@ -6,7 +6,7 @@ from skgrove.tree_search.splits.candidates import (
     Candidates,
     find_candidates,
 )
-from skgrove.tree_search.splits.guide import Guide, center
+from skgrove.tree_search.splits.guide import Guide
 from skgrove.tree_search.splits.memory import check_fits
 
 __all__ = [
@@ -14,7 +14,6 @@ __all__ = [
     "Candidates",
     "ColumnReader",
     "Guide",
-    "center",
     "check_fits",
     "find_candidates",
 ]

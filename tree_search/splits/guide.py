@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.solver.objectives.exact_sums import center
 
 _MOST_SIGNALS = 8
 
@@ -42,18 +43,3 @@ class Guide:
         count = _MOST_SIGNALS if np.count_nonzero(totals) > 2 else 1
         for label in np.argsort(-totals, kind="stable")[:count]:
             yield (self.targets == label).astype(np.float64)
-
-
-def center(
-    points: NDArray[np.float64], weights: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The weighted mean of the points, and their deviations from it.
-
-    Sums start from the heaviest point, so they lose nothing far from zero, and equal
-    points have exactly their own value as their mean.
-    """
-    origin = points[weights.argmax()]
-    deviations = points - origin
-    shift = np.einsum("i,ij->j", weights, deviations) / weights.sum()
-    deviations -= shift
-    return origin + shift, deviations

@@ -6,27 +6,33 @@ from skgrove.tree_search.solver.search_config cimport SearchConfig
 # A subproblem, and what is known of it.
 cdef struct Task:
     uint64_t* rows
+    int level  # the tests above it
+    int depth  # the most tests below it, or ANY
+    int leaves  # the most leaves, or ANY
+    int reach  # the most levels that a tree within those limits can use
+    uint64_t limits  # depth and leaves in one number, equal for tasks with equal answers
     uint64_t hash
-    int depth
     double budgets[16]  # what each rule may still spend
 
     double lower  # no tree at all costs less
     # No tree within the budgets costs less. That holds too as long as no budget has grown
     # by its shortfall; a shortfall is infinite if its rule cut nothing.
-    double floor
+    double budgeted_lower
     double shortfalls[16]
-    bint is_solved  # `tree` costs `floor`, and is the first such in the order of visit
+    bint is_solved  # `tree` costs `budgeted_lower`, and is the first such in the order of visit
     int* tree
     int n_visits  # searches of it so far
+    double relaxed_lower  # see DepthTwo.relaxed_gain; not kept in the cache
 
 
 cdef struct Entry:
     uint64_t hash
+    uint64_t limits
     double lower
-    double floor
+    double budgeted_lower
     uint32_t n_words  # with what follows: rows, budgets and shortfalls, tree
     uint32_t tree_size
-    unsigned char depth
+    unsigned char reach
     unsigned char n_budgets
     unsigned char is_live
     unsigned char is_cut

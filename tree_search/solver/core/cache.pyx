@@ -1,4 +1,4 @@
-"""What is known of each subproblem, by its exact rows and depth, in bounded memory.
+"""What is known of each subproblem, by its exact rows and limits, in bounded memory.
 
 Each shard appends its entries to blocks of one size, so the heap does not fragment. An
 entry holds its whole subtree, so that evicting another entry cannot harm it.
@@ -11,13 +11,13 @@ from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memmove, memset
 
 from skgrove.tree_search.solver.runtime.platform cimport atomic_claim, atomic_write, yield_core
+from skgrove.tree_search.solver.search_config cimport MAX_DEPTH
 
 from skgrove.tree_search.solver.runtime.memory import OverBudget
 
 cdef enum:
-    HEADER_WORDS = 5
+    HEADER_WORDS = 6
     FIRST_SLOTS = 16
-    MAX_DEPTH = 64
 
 cdef enum:
     HAS_ROOM
@@ -53,7 +53,7 @@ cdef class Cache:
     def set_room(self, double room):
         """Keep within this many bytes from now on."""
         if room < self.n_shards * 8 * (self.block_words + 2 * FIRST_SLOTS + 1):
-            raise OverBudget()
+            raise OverBudget(0)
         self.shard_bytes = room / self.n_shards
         self.max_blocks = UINT32_MAX // self.block_words - 1
 
@@ -103,7 +103,7 @@ cdef class Cache:
         while shard.index[slot]:
             if shard.index[slot] >> 32 == task.hash >> 32:
                 entry = self._entry(shard, (shard.index[slot] & UINT32_MAX) - 1)
-                if entry.depth == task.depth and not memcmp(
+                if entry.limits == task.limits and not memcmp(
                     <uint64_t*>entry + HEADER_WORDS, task.rows, 8 * self.config.n_words
                 ):
                     break
@@ -126,7 +126,7 @@ cdef class Cache:
 
     cdef bint _store(self, Shard* shard, const Task* task) noexcept nogil:
         cdef int k, room
-        cdef int n_budgets = self.n_budgets if task.depth > self.config.free_levels else 0
+        cdef int n_budgets = self.n_budgets if task.reach > self.config.free_levels else 0
         cdef size_t size = tree_size(task.tree) if task.is_solved else 0
         cdef size_t n_words = (
             HEADER_WORDS + self.config.n_words + 2 * n_budgets + (size + 1) // 2
@@ -226,7 +226,7 @@ cdef class Cache:
         while address < shard.end:
             entry = self._entry(shard, address)
             if entry.is_live:
-                words_by_depth[entry.depth] += entry.n_words
+                words_by_depth[entry.reach] += entry.n_words
                 to_drop += entry.n_words
             address = self._next(shard, address)
         to_drop = (to_drop + 1) // 2
@@ -240,8 +240,8 @@ cdef class Cache:
             n_words, address = entry.n_words, following
             if not entry.is_live:
                 continue
-            if entry.depth < depth or (entry.depth == depth and to_drop > 0):
-                to_drop -= min(to_drop, n_words) if entry.depth == depth else 0
+            if entry.reach < depth or (entry.reach == depth and to_drop > 0):
+                to_drop -= min(to_drop, n_words) if entry.reach == depth else 0
                 shard.n_entries -= 1
                 shard.n_evicted += 1
                 continue
@@ -289,8 +289,9 @@ cdef void rehash(
 cdef void write(Entry* entry, size_t n_row_words, const Task* task) noexcept nogil:
     cdef uint64_t* rows = <uint64_t*>entry + HEADER_WORDS
     cdef uint64_t* budgets = rows + n_row_words
-    entry.hash, entry.floor = task.hash, task.floor
-    entry.depth, entry.is_live, entry.n_visits = task.depth, True, task.n_visits
+    entry.hash, entry.budgeted_lower = task.hash, task.budgeted_lower
+    entry.limits, entry.reach = task.limits, task.reach
+    entry.is_live, entry.n_visits = True, task.n_visits
     memcpy(rows, task.rows, 8 * n_row_words)
     memcpy(budgets, task.budgets, 8 * entry.n_budgets)
     memcpy(budgets + entry.n_budgets, task.shortfalls, 8 * entry.n_budgets)
@@ -309,9 +310,9 @@ cdef void read(const Entry* entry, size_t n_row_words, Task* task) noexcept nogi
         growth[k] = 0 if task.budgets[k] == budgets[k] else task.budgets[k] - budgets[k]
         if growth[k] < 0 or INFINITY > shortfalls[k] <= growth[k]:
             return
-    if not entry.tree_size and entry.floor <= task.lower:
+    if not entry.tree_size and entry.budgeted_lower <= task.lower:
         return
     for k in range(entry.n_budgets):
         task.shortfalls[k] = shortfalls[k] - (growth[k] if shortfalls[k] < INFINITY else 0)
-    task.floor, task.is_solved = entry.floor, entry.tree_size > 0
+    task.budgeted_lower, task.is_solved = entry.budgeted_lower, entry.tree_size > 0
     memcpy(task.tree, shortfalls + entry.n_budgets, entry.tree_size * sizeof(int))

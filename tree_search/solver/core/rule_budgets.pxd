@@ -4,8 +4,8 @@ from skgrove.tree_search.solver.search_config cimport SearchConfig
 from skgrove.tree_search.solver.search_rules cimport Node
 
 
-# Applies the rules for one worker. Budget 0 is the scout's, a discrepancy in the order of
-# visit; budget k is that of rule k - 1.
+# Applies the rules for one worker. Budget 0 is the subtree search's, a discrepancy in the
+# order of visit; budget k is that of rule k - 1.
 cdef class RuleBudgets:
     cdef SearchConfig config
     cdef tuple rule_owners
@@ -13,13 +13,12 @@ cdef class RuleBudgets:
     cdef int n_budgets
     cdef bint is_timed
     cdef bint needs_gil
-    cdef double root_error  # per unit of weight
     cdef double patience
     cdef double first_progress
 
     cdef void begin_job(self, double patience) noexcept
     cdef void describe(
-        self, NodeSplits candidates, int depth, double leaf_cost, Node* node
+        self, NodeSplits splits, int level, double leaf_cost, Node* node
     ) noexcept nogil
     # Whether the split at a position may be tried. If so, sets its sides' budgets; if not,
     # notes the task's shortfall.
@@ -27,7 +26,7 @@ cdef class RuleBudgets:
         self,
         Task* task,
         const Node* node,
-        NodeSplits candidates,
+        NodeSplits splits,
         Py_ssize_t position,
         Task* sides,
     ) except -1 nogil

@@ -20,9 +20,9 @@ class Restart(Stopped):
 
 @cython.final
 cdef class RuleBudgets:
-    def __init__(self, SearchConfig config, rules, double root_error):
+    def __init__(self, SearchConfig config, rules):
         cdef SearchRule rule
-        self.config, self.rule_owners, self.root_error = config, tuple(rules), root_error
+        self.config, self.rule_owners = config, tuple(rules)
         self.n_budgets = 1
         for rule in self.rule_owners:
             self.rules[self.n_budgets] = <void*>rule
@@ -34,15 +34,15 @@ cdef class RuleBudgets:
         self.is_timed = patience < INFINITY and any([rule.timed for rule in self.rule_owners])
 
     cdef void describe(
-        self, NodeSplits candidates, int depth, double leaf_cost, Node* node
+        self, NodeSplits splits, int level, double leaf_cost, Node* node
     ) noexcept nogil:
         cdef double error = leaf_cost - self.config.penalty
-        node.depth = self.config.max_depth - depth
-        node.n_rows = <Py_ssize_t>candidates.sums[self.config.guide.n_sums - 1]
-        node.n_splits = candidates.size
-        node.error = error * self.config.objective.unit
-        cdef double purity = self.config.guide.purity(
-            error / candidates.weight, self.root_error, self.config.objective.unit
+        node.depth = level
+        node.n_rows = splits.n_rows
+        node.n_splits = splits.size
+        node.error = error * self.config.loss.unit
+        cdef double purity = self.config.loss.purity(
+            splits.sums, error / splits.weight, self.config.root_error
         )
         node.purity = min(max(purity, 0), 1)
 
@@ -50,18 +50,18 @@ cdef class RuleBudgets:
         self,
         Task* task,
         const Node* node,
-        NodeSplits candidates,
+        NodeSplits splits,
         Py_ssize_t position,
         Task* sides,
     ) except -1 nogil:
-        cdef Py_ssize_t candidate = candidates.visit_order[position]
+        cdef Py_ssize_t candidate = splits.visit_order[position]
         cdef Split split
         cdef double price, budget
         cdef int k
-        if task.depth <= self.config.free_levels:
+        if task.reach <= self.config.free_levels:
             return True
-        split.rank, split.loss = candidates.rank[candidate], candidates.loss(candidate)
-        split.n_left = candidates.n_left[candidate]
+        split.rank, split.loss = splits.rank[candidate], splits.loss(candidate)
+        split.n_left = splits.n_left[candidate]
         split.n_right = node.n_rows - split.n_left
         # One rule's shortfall is enough to keep a split out. The last rules relax in the
         # finest steps, so theirs lets the most passes be skipped.

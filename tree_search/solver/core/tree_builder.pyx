@@ -1,18 +1,20 @@
-"""From a partial_tree to a whole tree, pruned and scored from the rows."""
+"""From a partial tree to a whole one, pruned and scored from the rows."""
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcpy
 
-from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
+from skgrove.tree_search.solver.objectives.statistics cimport Scratch
 from skgrove.tree_search.solver.runtime.clock cimport Clock, Signals
-from skgrove.tree_search.solver.search_config cimport GREEDY, LEAF, STUMP, SearchConfig
-from skgrove.tree_search.solver.objectives.objective cimport Scratch
+from skgrove.tree_search.solver.runtime.row_sets cimport list_rows
+from skgrove.tree_search.solver.search_config cimport ANY, GREEDY, LEAF, STUMP, SearchConfig
+from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.views.view cimport View
 
 import numpy as np
 
-from skgrove.tree_search.solver.problem import ScoredTree
+from skgrove.tree_search.solver.scored_tree import ScoredTree
 
 
 @cython.final
@@ -20,14 +22,17 @@ cdef class TreeBuilder:
     cdef SearchConfig config
     cdef View source
     cdef View view
-    cdef NodeSplits candidates
+    cdef NodeSplits splits
     cdef Scratch scratch
     cdef double* sums
+    cdef uint64_t* top
     cdef uint64_t* sides  # two sets of rows for each depth
 
     cdef const int* partial_tree
     cdef int* tree
+    cdef int* sizes
     cdef double* costs
+    cdef double* leaf_costs
     cdef Py_ssize_t size
 
     def __init__(self, View source):
@@ -35,78 +40,124 @@ cdef class TreeBuilder:
         self.config, self.source = config, source
         # No deadline stops this clock: there must always be a tree.
         self.view = source.new_view(Clock(Signals()))
-        self.candidates = NodeSplits(config)
+        self.splits = NodeSplits(config)
         config.new_scratch(&self.scratch)
-        self.sums = config.new_sums()
-        self.sides = <uint64_t*>config.memory.take(2 * config.max_depth, 8 * config.n_words)
-        self.tree = config.new_tree(config.max_depth)
-        self.costs = <double*>config.memory.take(config.tree_capacity(config.max_depth), 8)
-
-    def measure_root(self):
-        """The guide's sums over all rows, and the root's error per unit of weight."""
-        cdef SearchConfig config = self.config
-        config.guide.sum_rows(config.all_rows, self.sums, &self.scratch)
-        error = config.objective.leaf_error(config.all_rows, self.sums, &self.scratch)
-        sums = np.array(<double[:config.guide.n_sums]>self.sums)
-        return sums, error / config.guide.weight(self.sums)
+        self.sums, self.top = config.new_sums(), config.new_rows()
+        self.sides = <uint64_t*>config.memory.take(2 * config.max_depth + 2, 8 * config.n_words)
+        self.tree, self.sizes = config.new_tree(), config.new_tree()
+        self.costs = <double*>config.memory.take(config.tree_capacity(), 8)
+        self.leaf_costs = <double*>config.memory.take(config.tree_capacity(), 8)
 
     def keep_root_scores(self):
         """Have every node rank its splits as the root does."""
         cdef SearchConfig config = self.config
         cdef Py_ssize_t k
-        config.guide.sum_rows(config.all_rows, self.sums, &self.scratch)
-        self._list_splits(config.all_rows)
-        for k in range(self.candidates.size):
-            config.root_scores[self.candidates.split[k]] = self.candidates.score[k]
+        self._list_splits(config.all_rows, config.all_sums)
+        for k in range(self.splits.size):
+            config.root_scores[self.splits.split[k]] = self.splits.score[k]
         config.has_root_scores = True
 
-    def complete(self, const int[::1] partial_tree):
+    def complete(self, const int[::1] partial_tree, int depth, path=()):
+        """The subtree at the end of a path. Tests that break the limits become leaves."""
+        memcpy(self.top, self.config.all_rows, 8 * self.config.n_words)
+        for split, side in path:
+            self.source.split_rows(split, self.top, self.sides, self.sides + self.config.n_words)
+            memcpy(self.top, self.sides + <int>side * self.config.n_words, 8 * self.config.n_words)
         self.partial_tree, self.size = &partial_tree[0], 0
         with nogil:
-            self._grow(self._read(), self.config.all_rows, self.config.max_depth)
-        splits = np.array(<int[:self.size]>self.tree, dtype=np.int32)
-        costs = np.array(<double[:self.size]>self.costs)
-        return ScoredTree(splits, costs, costs[0] - (self.size + 1) // 2 * self.config.penalty)
+            self._grow(self._read(), self.top, depth)
+        return ScoredTree(
+            np.array(<int[:self.size]>self.tree, dtype=np.int32),
+            np.array(<int[:self.size]>self.sizes, dtype=np.int32),
+            np.array(<double[:self.size]>self.costs),
+            np.array(<double[:self.size]>self.leaf_costs),
+        )
+
+    def leaf_rows(self, const int[::1] tree):
+        """The caller's row numbers in each leaf of a whole tree."""
+        leaves = []
+        self.partial_tree = &tree[0]
+        self._list_leaves(self.config.all_rows, 0, leaves)
+        return leaves
+
+    cdef int _list_leaves(self, const uint64_t* rows, int level, list leaves) except -1:
+        cdef uint64_t* sides = self.sides + 2 * level * self.config.n_words
+        cdef int split = self._read()
+        cdef Py_ssize_t n
+        if split == LEAF:
+            n = list_rows(rows, NULL, 0, self.config.n_rows, self.scratch.rows)
+            listed = np.asarray(<int32_t[:n]>self.scratch.rows)
+            leaves.append(self.config.statistics.order[listed])
+            return 0
+        self.source.split_rows(split, rows, sides, sides + self.config.n_words)
+        self._list_leaves(sides, level + 1, leaves)
+        return self._list_leaves(sides + self.config.n_words, level + 1, leaves)
 
     cdef inline int _read(self) noexcept nogil:
         cdef int wanted = self.partial_tree[0]
         self.partial_tree += 1
         return wanted
 
-    cdef int _list_splits(self, const uint64_t* rows) except -1 nogil:
-        self.candidates.begin(self.sums, True, True)
-        return self.view.load(self.source, rows, self.candidates)
+    cdef void _skip_sides(self) noexcept nogil:
+        cdef Py_ssize_t n_open = 2
+        while n_open:
+            n_open += 1 if self._read() >= 0 else -1
+
+    cdef int _list_splits(self, const uint64_t* rows, const double* sums) except -1 nogil:
+        self.splits.begin(sums, True, True)
+        return self.view.load(self.source, rows, self.splits)
 
     cdef int _grow(self, int wanted, const uint64_t* rows, int depth) except -1 nogil:
-        """Append the subtree for one node of the partial_tree."""
+        """Append the subtree for one node of the partial tree."""
         cdef Py_ssize_t best, node = self.size
         cdef int split = wanted, stump = LEAF
         cdef double stump_cost = INFINITY
-        self.config.guide.sum_rows(rows, self.sums, &self.scratch)
+        self.config.statistics.sum_rows(rows, self.sums, &self.scratch)
         cdef double leaf_cost = self.config.leaf_cost(rows, self.sums, &self.scratch)
         if wanted == STUMP or wanted == GREEDY:
             split = LEAF
             if depth > 0 and not self.config.is_final(leaf_cost, self.sums):
-                self._list_splits(rows)
-                if self.candidates.size:
+                self._list_splits(rows, self.sums)
+                if self.splits.size:
                     best = self._best_stump()
-                    stump, stump_cost = self.candidates.split[best], self.candidates.bound(best)
-                    split = self.candidates.split[best if wanted == STUMP else self.candidates.best]
+                    stump, stump_cost = self.splits.split[best], self.splits.bound(best, ANY)
+                    split = self.splits.split[best if wanted == STUMP else self.splits.best]
+        elif split != LEAF and not (depth > 0 and self._is_allowed(split, rows, depth)):
+            self._skip_sides()
+            split = LEAF
         if split != LEAF:
             self._divide(node, split, wanted, rows, depth)
             # Greedy splits can be idle; one test will do if it costs the same.
-            if self.config.is_additive and self.size > node + 3 and self.costs[node] == stump_cost:
-                self._divide(node, stump, STUMP, rows, depth)
-        if split == LEAF or self.costs[node] >= leaf_cost - self.config.objective.slack / 16:
+            if self.config.laws.from_sums and self.size > node + 3:
+                if self.costs[node] == stump_cost:
+                    self._divide(node, stump, STUMP, rows, depth)
+        if split == LEAF or self.costs[node] >= leaf_cost - self.config.loss.slack / 16:
             self.tree[node], self.costs[node], self.size = LEAF, leaf_cost, node + 1
+        self.sizes[node], self.leaf_costs[node] = <int>(self.size - node), leaf_cost
         return 0
+
+    cdef bint _is_allowed(self, int split, const uint64_t* rows, int depth) noexcept nogil:
+        """Whether both sides are large enough. A tree from elsewhere may not know the limits."""
+        cdef Py_ssize_t side, n_words = self.config.n_words
+        cdef uint64_t* sides = self.sides + 2 * (depth - 1) * n_words
+        self.source.split_rows(split, rows, sides, sides + n_words)
+        for side in range(2):
+            rows = sides + side * n_words
+            if self.config.kernels.count_bits(rows, NULL, n_words) < self.config.min_sup:
+                return False
+            if self.config.min_weight > 0:
+                self.config.statistics.sum_rows(rows, self.sums, &self.scratch)
+                if self.config.statistics.weight(self.sums) < self.config.min_weight:
+                    return False
+        return True
 
     cdef int _divide(
         self, Py_ssize_t node, int split, int wanted, const uint64_t* rows, int depth
     ) except -1 nogil:
         cdef uint64_t* sides = self.sides + 2 * (depth - 1) * self.config.n_words
         cdef Py_ssize_t side, child
-        self.source.split_rows(split, rows, sides, sides + self.config.n_words)
+        if wanted < 0:  # Otherwise _is_allowed has divided them.
+            self.source.split_rows(split, rows, sides, sides + self.config.n_words)
         self.tree[node], self.costs[node], self.size = split, 0, node + 1
         for side in range(2):
             child = self.size
@@ -121,10 +172,9 @@ cdef class TreeBuilder:
     cdef Py_ssize_t _best_stump(self) noexcept nogil:
         """Among stumps of equal cost, the one that the heuristic likes best."""
         cdef Py_ssize_t k, best = 0
-        for k in range(self.candidates.size):
-            if self.candidates.bound(k) < self.candidates.bound(best) or (
-                self.candidates.bound(k) == self.candidates.bound(best)
-                and self.candidates.score[k] < self.candidates.score[best]
-            ):
-                best = k
+        cdef double cost, least = INFINITY
+        for k in range(self.splits.size):
+            cost = self.splits.bound(k, ANY)
+            if cost < least or (cost == least and self.splits.score[k] < self.splits.score[best]):
+                best, least = k, cost
         return best

@@ -14,6 +14,7 @@ class Worker:
     cache_hits: int
     depth_two_solves: int
     bound_prunes: int
+    frame_bytes: float
     def __init__(
         self,
         source: View,
@@ -21,9 +22,8 @@ class Worker:
         cache: Cache,
         signals: Signals,
         rules: Sequence[SearchRule],
-        root_error: float,
     ) -> None: ...
     def run(
         self, job: Job, on_tree: Callable[[NDArray[np.int32]], None]
     ) -> Outcome: ...
-    def bound_on_splitting(self) -> float: ...
+    def bound_on_splitting(self, depth: int, leaves: int) -> float: ...

@@ -1,7 +1,7 @@
 """The search: depth-first branch and bound over a cache (DL8.5; Aglin et al., 2020).
 
 The best tree of a task is the first of least cost in the order of visit. That depends on
-its rows, depth and budgets alone, and not on bounds, the cache or other threads. So every
+its rows, limits and budgets alone, and not on bounds, the cache or other threads. So every
 thread runs this same search from the root, putting off the splits that another has marked
 (ABDADA; Weill, 1996), and whichever finishes first has the one answer.
 """
@@ -9,16 +9,15 @@ thread runs this same search from the root, putting off the splits that another 
 cimport cython
 from libc.math cimport INFINITY, floor
 from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcpy
 
 from skgrove.tree_search.solver.core.cache cimport Cache, Task, tree_size
-from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
-from skgrove.tree_search.solver.runtime.clock cimport Clock, Signals
-from skgrove.tree_search.solver.search_config cimport LEAF, SearchConfig
-from skgrove.tree_search.solver.objectives.objective cimport Scratch
+from skgrove.tree_search.solver.core.frame cimport Frame, needs_sums
 from skgrove.tree_search.solver.core.rule_budgets cimport RuleBudgets
+from skgrove.tree_search.solver.objectives.statistics cimport Scratch
+from skgrove.tree_search.solver.runtime.clock cimport Clock, Signals
 from skgrove.tree_search.solver.runtime.row_sets cimport hash_rows, mix
-from skgrove.tree_search.solver.search_rules cimport Node
+from skgrove.tree_search.solver.search_config cimport ANY, LEAF, MAX_DEPTH, SearchConfig
 from skgrove.tree_search.solver.views.view cimport DepthTwo, View
 
 import numpy as np
@@ -28,31 +27,13 @@ from skgrove.tree_search.solver.problem import Outcome
 cdef enum:
     # Along a chain this long, both sides' costs are worth knowing for the neighbours' sake.
     LONG_CHAIN = 8
+    # A pass of the rules tries about this many more splits of a node than the last did.
     SPLITS_PER_VISIT = 8
+    # A node with fewer splits than this is treated as if it had so many.
+    FEWEST_SPLITS_WORTH_BOUNDING = 48
+    # A node that may try fewer splits than this would not repay looking ahead.
+    FEWEST_SPLITS_WORTH_LOOKING_AHEAD = 3
     PUT_OFF = 1
-
-
-@cython.final
-cdef class Frame:
-    """The node that a worker has open at one depth."""
-
-    cdef View view
-    cdef NodeSplits candidates
-    cdef bint is_loaded  # with view.rows; its bounds then hold for a later visit too
-    cdef Task sides[2]
-    cdef int32_t* put_off  # positions in the order of visit
-    cdef Node node
-    cdef double best_cost  # or the cost to beat
-    cdef Py_ssize_t best_position
-
-    def __init__(self, View source, Clock clock, int depth):
-        cdef SearchConfig config = source.config
-        self.view, self.candidates = source.new_view(clock), NodeSplits(config)
-        self.put_off = <int32_t*>config.memory.take(config.n_splits, sizeof(int32_t))
-        for side in range(2):
-            self.sides[side].rows = config.new_rows()
-            self.sides[side].tree = config.new_tree(depth - 1)
-            self.sides[side].depth = depth - 1
 
 
 @cython.final
@@ -67,37 +48,32 @@ cdef class Worker:
     cdef RuleBudgets rule_budgets
     cdef DepthTwo depth_two
     cdef list frame_owners
-    cdef void* frames[65]  # by depth
+    cdef void* frames[MAX_DEPTH + 3][2]  # by level and side; each is made when first needed
     cdef Task root
+    cdef Task other_size
+    cdef bint is_greedy_below_root
     cdef object on_tree
 
     cdef Scratch scratch
     cdef double* sums
-    cdef uint64_t* keys
-    cdef double* overlaps
     cdef uint64_t* sides[2]
     cdef readonly uint64_t nodes, cache_hits, depth_two_solves, bound_prunes
+    cdef readonly double frame_bytes
 
-    def __init__(
-        self, View source, depth_two_type, Cache cache, Signals signals, rules, root_error
-    ):
+    def __init__(self, View source, depth_two_type, Cache cache, Signals signals, rules):
         cdef SearchConfig config = source.config
         self.config, self.source, self.cache = config, source, cache
         self.signals, self.clock = signals, Clock(signals)
-        self.rule_budgets = RuleBudgets(config, rules, root_error)
-        self.root.rows, self.root.tree = config.new_rows(), config.new_tree(config.max_depth)
+        self.rule_budgets = RuleBudgets(config, rules)
+        self.root.rows, self.root.tree = config.new_rows(), config.new_tree()
+        self.other_size.tree = config.new_tree()
         self.sides[0], self.sides[1] = config.new_rows(), config.new_rows()
         self.sums = config.new_sums()
         config.new_scratch(&self.scratch)
-        self.keys = <uint64_t*>config.memory.take(config.n_splits, 2 * sizeof(uint64_t))
-        self.overlaps = <double*>config.memory.take(config.n_splits, sizeof(double))
-        uses_depth_two = config.has_depth_two and config.max_depth >= 2
         self.frame_owners = []
-        for depth in range(3 if uses_depth_two else 1, config.max_depth + 1):
-            frame = Frame(source, self.clock, depth)
-            self.frame_owners.append(frame)
-            self.frames[depth] = <void*>frame
-        if uses_depth_two:
+        if config.max_depth > (2 if config.has_depth_two else 0):
+            self._make_frame(0, 0)
+        if config.has_depth_two and config.max_depth >= 2:
             room = min(config.memory.left / 4, 2**27) if config.max_depth > 2 else 0
             self.depth_two = depth_two_type(source, self.clock, room)
 
@@ -105,32 +81,43 @@ cdef class Worker:
         """Do a job. ``on_tree(partial_tree)`` hears of each better tree at its top node."""
         cdef Task* root = &self.root
         cdef double upper = job.upper
+        cdef int depth = job.depth, leaves = job.leaves
         memcpy(root.rows, self.config.all_rows, 8 * self.config.n_words)
         for split, side in job.path:
             self.source.split_rows(split, root.rows, self.sides[0], self.sides[1])
             memcpy(root.rows, self.sides[side], 8 * self.config.n_words)
-        root.depth = self.config.max_depth - len(job.path)
+        root.level = len(job.path)
         for k, budget in enumerate(job.budgets):
             root.budgets[k] = budget
         self.rule_budgets.begin_job(job.patience)
-        self.on_tree = on_tree
+        self.is_greedy_below_root, self.on_tree = job.is_greedy_below, on_tree
         try:
             with nogil:
-                self._recall(root, 0)
-                if not root.is_solved and root.floor < upper:
-                    self._solve(root, self.source, upper)
+                self._solve_root(depth, leaves, upper)
         finally:
             self.on_tree = None
-        found = root.is_solved and root.floor < upper
+        found = root.is_solved and root.budgeted_lower < upper
         shortfalls = [root.shortfalls[k] for k in range(len(job.budgets))]
-        return Outcome(self._partial_tree() if found else None, root.floor, root.lower, shortfalls)
+        return Outcome(
+            self._partial_tree() if found else None, root.budgeted_lower, root.lower, shortfalls
+        )
 
-    def bound_on_splitting(self):
-        """No tree that splits the root costs less, as far as this worker knows."""
-        cdef void* top = self.frames[self.config.max_depth]
-        if top == NULL or not (<Frame>top).is_loaded:
+    def bound_on_splitting(self, int depth, int leaves):
+        """No tree within these limits that splits the root costs less, as far as is known."""
+        if self.frames[0][0] == NULL:
             return 0.0
-        return self._on_grid((<Frame>top).candidates.least_bound())
+        cdef Frame top = <Frame>self.frames[0][0]
+        if not top.is_loaded or top.depth < depth or top.leaves < leaves:
+            return 0.0
+        return self._on_grid(top.splits.least_bound(ANY if top.reach == 1 else top.leaves))
+
+    cdef int _make_frame(self, int level, int side) except -1 with gil:
+        before = self.config.memory.taken
+        frame = Frame(self.source, self.clock, level)
+        self.frame_bytes = max(self.frame_bytes, self.config.memory.taken - before)
+        self.frame_owners.append(frame)
+        self.frames[level][side] = <void*>frame
+        return 0
 
     cdef object _partial_tree(self):
         return np.array(<int[:tree_size(self.root.tree)]>self.root.tree)
@@ -140,92 +127,182 @@ cdef class Worker:
         return 0
 
     cdef inline double _on_grid(self, double bound) noexcept nogil:
-        return floor(bound / self.config.objective.quantum) * self.config.objective.quantum
+        return floor(bound / self.config.loss.quantum) * self.config.loss.quantum
 
-    cdef void _recall(self, Task* task, double lower) noexcept nogil:
-        """Fill in what is known of a task, given its rows, depth and budgets."""
-        cdef int k
-        task.hash = hash_rows(task.rows, self.config.n_words, task.depth)
-        task.lower, task.floor, task.is_solved, task.n_visits = lower, 0, False, 0
-        for k in range(self.rule_budgets.n_budgets):
-            task.shortfalls[k] = INFINITY
+    cdef int _solve_root(self, int depth, int leaves, double upper) except -1 nogil:
+        cdef Task* root = &self.root
+        cdef double leaf_cost = INFINITY
+        cdef Py_ssize_t n_words = self.config.n_words
+        cdef Py_ssize_t n_rows = self.config.kernels.count_bits(root.rows, NULL, n_words)
+        if self.config.prunes_by_penalty:
+            self.config.statistics.sum_rows(root.rows, self.sums, &self.scratch)
+            leaf_cost = self.config.leaf_cost(root.rows, self.sums, &self.scratch)
+        self._limit(root, depth, leaves, self.config.useful_leaves(n_rows, leaf_cost))
+        if self.is_greedy_below_root:
+            root.limits += <uint64_t>1 << 62  # Its answer is not that of a task with its budgets.
+        self._recall(root, 0, INFINITY, 0)
+        if not root.is_solved and root.budgeted_lower < upper:
+            self._solve(root, self.source, upper, 0)
+        return 0
+
+    cdef inline void _limit(self, Task* task, int depth, int leaves, int useful) noexcept nogil:
+        """Set a task's limits. Those that cannot bind are dropped, so that more tasks are equal."""
+        if useful <= leaves < ANY:
+            depth, leaves = min(depth, useful - 1), ANY
+        if depth < 30 and leaves >= 1 << depth:
+            leaves = ANY
+        task.reach = min(depth, leaves - 1)
+        if self.config.prunes_by_penalty and leaves == ANY and depth >= useful - 1:
+            depth, task.reach = ANY, min(useful - 1, self.config.max_depth)
+        task.depth, task.leaves = depth, leaves
+        # A rule may price a node by its level.
+        if not self.config.has_rules and depth != ANY:
+            depth, leaves = task.reach, leaves if task.reach > 1 else ANY
+        task.limits = <uint64_t>depth << 31 | leaves
+
+    cdef void _recall(
+        self, Task* task, double lower, double small_cost, int n_small
+    ) noexcept nogil:
+        """Fill in what is known of a task, given its rows, limits and budgets.
+
+        No tree of at most ``n_small`` leaves costs less than ``small_cost``.
+        """
+        task.hash = hash_rows(task.rows, self.config.n_words, task.limits)
+        task.lower, task.budgeted_lower, task.relaxed_lower = lower, 0, 0
+        task.is_solved, task.n_visits = False, 0
+        self._clear_shortfalls(task)
         if self.cache.recall(task):
             self.cache_hits += 1
         else:
-            task.lower = max(task.lower, self.config.least_cost(task.rows))
+            task.lower = max(task.lower, min(small_cost, self._least_cost(task, n_small + 1)))
         if task.is_solved:
-            task.lower = min(task.lower, task.floor)
-        task.floor = max(task.floor, task.lower)
+            task.lower = min(task.lower, task.budgeted_lower)
+        task.budgeted_lower = max(task.budgeted_lower, task.lower)
 
-    cdef int _solve(self, Task* task, View parent, double upper) except -1 nogil:
-        """Solve a task, or raise its floor to ``upper`` at least."""
+    cdef inline double _least_cost(self, const Task* task, int n_leaves) noexcept nogil:
+        """Of a tree with at least so many leaves."""
+        return n_leaves * self.config.penalty + self.config.forced_error(task.rows)
+
+    cdef inline void _clear_shortfalls(self, Task* task) noexcept nogil:
         cdef int k
-        self.nodes += 1
-        self.clock.tick(self.config.n_words + 200)
         for k in range(self.rule_budgets.n_budgets):
             task.shortfalls[k] = INFINITY
 
+    cdef inline void _settle(self, Task* task, double cost) noexcept nogil:
+        """The task's tree, of this cost, is the best of all."""
+        task.lower = task.budgeted_lower = cost
+        task.is_solved = True
+        self._clear_shortfalls(task)
+
+    cdef int _solve(self, Task* task, View parent, double upper, int side) except -1 nogil:
+        """Solve a task, or raise its budgeted_lower to ``upper`` at least."""
+        self.nodes += 1
+        self.clock.tick(self.config.n_words + 200)
+        self._clear_shortfalls(task)
+
         # 1. The node as a leaf.
-        if self.config.objective.ignores_sums and not self._ranks(task.depth):
-            self.sums[self.config.guide.n_sums - 1] = self.config.kernels.count_bits(
-                task.rows, NULL, self.config.n_words
-            )
-        else:
-            self.config.guide.sum_rows(task.rows, self.sums, &self.scratch)
-        cdef double leaf_cost = self.config.leaf_cost(task.rows, self.sums, &self.scratch)
-        if not self.config.is_additive:
-            self.clock.tick(self.config.row_error_work(self.sums))
-        if (
-            task.depth == 0
-            or leaf_cost <= task.lower
-            or self.config.is_final(leaf_cost, self.sums)
-        ):
-            task.lower = task.floor = leaf_cost
-            task.tree[0], task.is_solved = LEAF, True
-            if self.config.is_additive:
+        cdef double leaf_cost = self._leaf_cost(task)
+        if task.reach == 0 or leaf_cost <= task.lower or self.config.is_final(leaf_cost, self.sums):
+            task.tree[0] = LEAF
+            self._settle(task, leaf_cost)
+            if self.config.laws.from_sums:
                 return 0
 
         # 2. The last two levels at once.
-        elif task.depth == 2 and self.config.has_depth_two:
-            self.depth_two_solves += 1
-            task.lower = task.floor = self.depth_two.solve(parent, task.rows, self.sums, task.tree)
-            task.is_solved = True
+        elif task.reach == 2 and self.config.has_depth_two:
+            self._solve_depth_two(task, parent)
 
-        # 3. Split by split.
-        else:
-            self._load(<Frame>self.frames[task.depth], task, parent, leaf_cost)
-            self._branch(<Frame>self.frames[task.depth], task, leaf_cost, upper)
+        # 3. Split by split, unless the penalties leave room for depth two only.
+        elif not self._needs_few_leaves(task, parent, leaf_cost, upper):
+            # With a limit on leaves, each side is visited again for each share of them.
+            side = side if self.config.max_leaves != ANY else 0
+            if self.frames[task.level][side] == NULL:
+                self._make_frame(task.level, side)
+            (<Frame>self.frames[task.level][side]).load(task, parent, self.sums, &self.scratch)
+            self._branch(<Frame>self.frames[task.level][side], task, leaf_cost, upper)
 
         self.cache.store(task)
         return self.rule_budgets.note_progress()
 
-    cdef inline bint _ranks(self, int depth) noexcept nogil:
-        """Ranks are no use on a last level that no rule restricts."""
-        return depth > (1 if self.config.free_levels else 0)
+    cdef inline double _leaf_cost(self, const Task* task) except -1 nogil:
+        """Also sets ``sums``, or at least their count of rows."""
+        cdef double* n_rows = self.sums + self.config.statistics.n_sums - 1
+        if needs_sums(self.config, task.reach):
+            self.config.statistics.sum_rows(task.rows, self.sums, &self.scratch)
+        else:
+            n_rows[0] = self.config.kernels.count_bits(task.rows, NULL, self.config.n_words)
+        if self.config.loss.work_per_row:
+            self.clock.tick(<Py_ssize_t>n_rows[0] * self.config.loss.work_per_row)
+        return self.config.leaf_cost(task.rows, self.sums, &self.scratch)
 
-    cdef int _load(self, Frame frame, Task* task, View parent, double leaf_cost) except -1 nogil:
-        if frame.is_loaded and not memcmp(frame.view.rows, task.rows, 8 * self.config.n_words):
+    cdef int _solve_depth_two(self, Task* task, View parent) except -1 nogil:
+        cdef int leaves = min(task.leaves, 4)
+        cdef Task* other = &self.other_size
+        self.depth_two_solves += 1
+        self.depth_two.solve(parent, task.rows, self.sums, leaves)
+        self._settle(task, self.depth_two.best_tree(leaves, task.tree))
+        task.relaxed_lower = self.depth_two.leaf_cost - self.depth_two.relaxed_gain
+        if self.config.max_leaves == ANY or task.depth == ANY:
             return 0
-        frame.is_loaded = False
-        cdef bint is_last = task.depth == 1, is_additive = self.config.is_additive
-        frame.candidates.begin(
-            self.sums, is_last and is_additive, is_additive or self._ranks(task.depth)
-        )
-        frame.view.load(parent, task.rows, frame.candidates)
-        if is_last and not is_additive:
-            frame.view.bound_leaves(frame.candidates, &self.scratch)
-        frame.candidates.sort(self.keys)
-        self.rule_budgets.describe(frame.candidates, task.depth, leaf_cost, &frame.node)
-        frame.is_loaded = True
-        return 0
+        if not self.depth_two.solves_all_sizes:
+            return 0
+        other.rows = task.rows
+        self._limit(other, 2, 3 + 4 - leaves, ANY)
+        other.hash = hash_rows(other.rows, self.config.n_words, other.limits)
+        self._settle(other, self.depth_two.best_tree(3 + 4 - leaves, other.tree))
+        return self.cache.store(other)
+
+    cdef bint _needs_few_leaves(
+        self, Task* task, View parent, double leaf_cost, double upper
+    ) except -1 nogil:
+        """Whether it would take three leaves or fewer to beat ``upper``, and no split does.
+
+        If so, that is noted in the task.
+        """
+        if not (self.config.prunes_by_penalty and self.config.has_depth_two and task.reach > 2):
+            return False
+        cdef double four_leaves = self._least_cost(task, 4)
+        if not four_leaves - self.config.penalty < min(upper, leaf_cost) <= four_leaves:
+            return False
+        self.depth_two_solves += 1
+        self.depth_two.solve(parent, task.rows, self.sums, 4)
+        cdef double shallow = self.depth_two.best_tree(4, task.tree)
+        if task.tree[0] != LEAF:
+            shallow -= self.config.loss.slack
+        task.lower = max(task.lower, min(shallow, four_leaves))
+        task.budgeted_lower, task.is_solved = task.lower, task.lower >= leaf_cost
+        return task.is_solved or task.lower >= upper
 
     cdef int _branch(
         self, Frame frame, Task* task, double leaf_cost, double upper
     ) except -1 nogil:
-        cdef Py_ssize_t position, head = 0, tail = 0
-        task.tree[0], task.is_solved, task.floor = LEAF, leaf_cost < upper, leaf_cost
+        cdef int leaves = task.leaves if task.reach > 1 else ANY
+        cdef double least
+        task.tree[0], task.is_solved, task.budgeted_lower = LEAF, leaf_cost < upper, leaf_cost
         frame.best_cost, frame.best_position = min(leaf_cost, upper), -1
-        for position in range(frame.candidates.size):
+        if self.config.has_depth_two and task.reach > 2:
+            if task.budgets[0] >= FEWEST_SPLITS_WORTH_LOOKING_AHEAD - 1:
+                frame.look_ahead(self.depth_two)
+
+        least = self._on_grid(frame.splits.least_bound(leaves))
+        if least < frame.best_cost:
+            frame.sort()
+            self.rule_budgets.describe(frame.splits, task.level, leaf_cost, &frame.node)
+            self._visit_all(frame, task)
+            least = self._on_grid(frame.splits.least_bound(leaves))
+        else:
+            task.budgeted_lower = min(leaf_cost, least)
+
+        task.lower = max(task.lower, min(leaf_cost, least))
+        if task.is_solved:
+            task.budgeted_lower = frame.best_cost
+            task.lower = min(task.lower, task.budgeted_lower)
+        task.budgeted_lower = max(task.budgeted_lower, task.lower)
+        return 0
+
+    cdef int _visit_all(self, Frame frame, Task* task) except -1 nogil:
+        cdef Py_ssize_t position, head = 0, tail = 0
+        for position in range(frame.splits.size):
             # Another thread's result may lower the cost to beat, so it is taken early.
             while head < tail and self._visit(frame, task, frame.put_off[head], True) != PUT_OFF:
                 head += 1
@@ -235,151 +312,175 @@ cdef class Worker:
         for position in range(head, tail):
             self._visit(frame, task, frame.put_off[position], False)
 
-        # Pass after pass comes back for a few more splits. Once that has cost about as much
-        # as trying them all, do so for the bounds alone: they mostly rule the node out.
+        # Each pass of the rules searches a node again, to try a few more of its splits. When
+        # those searches have cost about as much as trying every split, try every split, for
+        # the bounds alone: they mostly rule the node out for all later passes.
         task.n_visits += 1
-        if task.depth == 3 and self.config.has_depth_two and task != &self.root:
-            if task.n_visits * SPLITS_PER_VISIT >= max(frame.candidates.size, 48):
+        if self._sides_are_depth_two(task) and task != &self.root:
+            if task.n_visits * SPLITS_PER_VISIT >= max(
+                frame.splits.size, FEWEST_SPLITS_WORTH_BOUNDING
+            ):
                 task.n_visits = 0
                 self._bound_all(frame, task)
-
-        task.lower = max(task.lower, self._on_grid(min(leaf_cost, frame.candidates.least_bound())))
-        if task.is_solved:
-            task.floor = frame.best_cost
-            task.lower = min(task.lower, task.floor)
-        task.floor = max(task.floor, task.lower)
         return 0
+
+    cdef inline bint _sides_are_depth_two(self, const Task* task) noexcept nogil:
+        return task.depth == 3 and task.leaves == ANY and self.config.has_depth_two
 
     cdef int _bound_all(self, Frame frame, Task* task) except -1 nogil:
         cdef double upper = frame.best_cost
-        cdef double lower[2]
         cdef Py_ssize_t position, candidate
-        for position in range(frame.candidates.size):
-            candidate = frame.candidates.visit_order[position]
-            self._read_bounds(frame.candidates, candidate, lower)
-            if lower[0] + lower[1] < upper:
-                self._solve_sides(frame, task, candidate, lower, upper)
-                upper = min(upper, frame.sides[0].floor + frame.sides[1].floor)
+        for position in range(frame.splits.size):
+            candidate = frame.splits.visit_order[position]
+            if frame.splits.bound(candidate, ANY) < upper:
+                self._solve_sides(frame, task, candidate, ANY, ANY, upper)
+                upper = min(upper, frame.sides[0].budgeted_lower + frame.sides[1].budgeted_lower)
         return 0
 
-    cdef inline void _read_bounds(
-        self, NodeSplits candidates, Py_ssize_t candidate, double* lower
+    cdef inline double _side_bound(
+        self, Frame frame, int side, int leaves, Py_ssize_t candidate
     ) noexcept nogil:
-        cdef int side
-        for side in range(2):
-            lower[side] = candidates.lower[side][candidate]
-            if self.config.objective.slack > 0:
-                lower[side] = self._on_grid(lower[side])
+        cdef double bound = frame.splits.side_bound(side, leaves, candidate)[0]
+        return self._on_grid(bound) if self.config.loss.slack > 0 else bound
+
+    cdef inline double _cost_to_beat(self, Frame frame, Py_ssize_t position) noexcept nogil:
+        # An earlier split wins a tie, even if it was put off.
+        if position < frame.best_position:
+            return frame.best_cost + self.config.loss.quantum
+        return frame.best_cost
 
     cdef int _visit(
         self, Frame frame, Task* task, Py_ssize_t position, bint may_put_off
     ) except -1 nogil:
         """Settle one split of a node, or put it off."""
-        cdef Py_ssize_t candidate = frame.candidates.visit_order[position]
-        cdef Task* sides = frame.sides
-        cdef double lower[2]
-        cdef int side
-        # An earlier split wins a tie, even if it was put off.
-        cdef double upper = frame.best_cost
-        if position < frame.best_position:
-            upper += self.config.objective.quantum
+        cdef Py_ssize_t candidate = frame.splits.visit_order[position]
+        cdef int left, leaves = task.leaves if task.reach > 1 else ANY
+        cdef int shares[2]
 
         # 1. Bounds, which hold under any budget.
-        self._read_bounds(frame.candidates, candidate, lower)
-        if max(lower[0] + lower[1], task.lower) >= upper:
+        cdef double bound = max(frame.splits.bound(candidate, leaves), task.lower)
+        if bound >= self._cost_to_beat(frame, position):
             self.bound_prunes += 1
-            task.floor = min(task.floor, max(lower[0] + lower[1], task.lower))
+            task.budgeted_lower = min(task.budgeted_lower, self._on_grid(bound))
             return 0
 
         # 2. Rules. One in Python may take any time.
         if self.rule_budgets.needs_gil:
             self.clock.tick(1 << 30)
-        if not self.rule_budgets.admits(task, &frame.node, frame.candidates, position, sides):
+        if not self.rule_budgets.admits(task, &frame.node, frame.splits, position, frame.sides):
             return 0
+        if self.is_greedy_below_root:
+            frame.sides[0].budgets[0] = frame.sides[1].budgets[0] = 0
 
-        # 3. The two sides.
+        # 3. Other threads.
         cdef uint64_t mark = mix(task.hash + candidate) | 1
         cdef bint is_mine = False
-        if frame.candidates.sides_are_leaves:
-            for side in range(2):
-                self._take_leaf(sides + side, lower[side])
-        else:
-            if self.cache.is_shared and task.depth > 1:
-                is_mine = self.signals.set_mark(mark)
-                if may_put_off and not is_mine and self.signals.is_marked(mark):
-                    return PUT_OFF
-            self._solve_sides(frame, task, candidate, lower, upper)
-            if is_mine:
-                self.signals.clear_mark(mark)
+        if self.cache.is_shared and task.reach > 1:
+            is_mine = self.signals.set_mark(mark)
+            if may_put_off and not is_mine and self.signals.is_marked(mark):
+                return PUT_OFF
 
-        # 4. What that says of the node. A cut matters unless the bounds rule the split out.
+        # 4. The two sides, with each way to share the leaves between them.
+        if leaves == ANY:
+            self._try(frame, task, position, ANY, ANY)
+        else:
+            frame.splits.share_leaves(candidate, leaves, shares)
+            for left in range(shares[0], shares[1] + 1):
+                self._try(frame, task, position, left, leaves - left)
+                frame.splits.bound(candidate, leaves)
+        if is_mine:
+            self.signals.clear_mark(mark)
+        return 0
+
+    cdef int _try(
+        self, Frame frame, Task* task, Py_ssize_t position, int left_leaves, int right_leaves
+    ) except -1 nogil:
+        cdef Py_ssize_t candidate = frame.splits.visit_order[position]
+        cdef Task* sides = frame.sides
+        cdef double cost, upper = self._cost_to_beat(frame, position)
+        cdef int k
+        sides[0].lower = self._side_bound(frame, 0, left_leaves, candidate)
+        sides[1].lower = self._side_bound(frame, 1, right_leaves, candidate)
+        if frame.splits.sides_are_leaves:
+            for k in range(2):
+                sides[k].tree[0] = LEAF
+                self._settle(sides + k, sides[k].lower)
+        elif sides[0].lower + sides[1].lower < upper:
+            self._solve_sides(frame, task, candidate, left_leaves, right_leaves, upper)
+
+        # A rule's cut below matters unless the bounds rule the split out.
         if sides[0].lower + sides[1].lower >= upper:
-            task.floor = min(task.floor, sides[0].lower + sides[1].lower)
+            task.budgeted_lower = min(task.budgeted_lower, sides[0].lower + sides[1].lower)
             return 0
-        task.floor = min(task.floor, sides[0].floor + sides[1].floor)
-        for side in range(self.rule_budgets.n_budgets):
-            task.shortfalls[side] = min(
-                task.shortfalls[side], sides[0].shortfalls[side], sides[1].shortfalls[side]
+        cost = sides[0].budgeted_lower + sides[1].budgeted_lower
+        task.budgeted_lower = min(task.budgeted_lower, cost)
+        for k in range(self.rule_budgets.n_budgets):
+            task.shortfalls[k] = min(
+                task.shortfalls[k], sides[0].shortfalls[k], sides[1].shortfalls[k]
             )
-        if sides[0].floor + sides[1].floor < upper:
-            frame.best_cost, frame.best_position = sides[0].floor + sides[1].floor, position
-            join(task, frame.candidates.split[candidate], sides)
+        if cost < upper:
+            frame.best_cost, frame.best_position = cost, position
+            join(task, frame.splits.split[candidate], sides)
             if task == &self.root:
                 self._announce()
         return 0
 
-    cdef inline void _take_leaf(self, Task* task, double cost) noexcept nogil:
-        cdef int k
-        task.lower = task.floor = cost
-        task.tree[0], task.is_solved = LEAF, True
-        for k in range(self.rule_budgets.n_budgets):
-            task.shortfalls[k] = INFINITY
-
     cdef int _solve_sides(
-        self, Frame frame, Task* task, Py_ssize_t candidate, const double* lower, double upper
+        self,
+        Frame frame,
+        Task* task,
+        Py_ssize_t candidate,
+        int left_leaves,
+        int right_leaves,
+        double upper,
     ) except -1 nogil:
-        """Solve both sides, or raise the sum of their floors to ``upper`` at least."""
+        """Solve both sides, or raise the sum of their budgeted_lower to ``upper`` at least."""
         cdef Task* sides = frame.sides
         cdef Py_ssize_t span[2]
-        cdef int k, side
+        cdef int leaves[2]
+        cdef int k, side, depth = 0 if task.reach == 1 else task.depth - (task.depth != ANY)
+        leaves[0], leaves[1] = left_leaves, right_leaves
         self.clock.tick(2 * self.config.n_words + 100)
         frame.view.split_rows(
-            frame.candidates.split[candidate], task.rows, sides[0].rows, sides[1].rows
+            frame.splits.split[candidate], task.rows, sides[0].rows, sides[1].rows
         )
         for side in range(2):
-            self._recall(sides + side, lower[side])
-        frame.candidates.find_chain(candidate, span)
-        cdef bint needs_both = (
-            task.depth == 3 and self.config.has_depth_two and span[1] - span[0] >= LONG_CHAIN
-        )
+            self._open_side(frame, side, candidate, depth, leaves[side])
+
+        cdef bint needs_both = self._sides_are_depth_two(task)
+        if needs_both:
+            frame.splits.find_chain(candidate, span)
+            needs_both = span[1] - span[0] >= LONG_CHAIN
         # The side with the higher bound is the likelier to use up what may be spent.
-        cdef int first = self.config.dynamic_branching and sides[1].floor > sides[0].floor
+        cdef int first = (
+            self.config.dynamic_branching and sides[1].budgeted_lower > sides[0].budgeted_lower
+        )
         for k in range(2):
             side = first ^ k
             if not sides[side].is_solved and (
-                sides[0].floor + sides[1].floor < upper or (k and needs_both)
+                sides[0].budgeted_lower + sides[1].budgeted_lower < upper or (k and needs_both)
             ):
-                self._solve(sides + side, frame.view, upper - sides[1 - side].floor)
-
-        for side in range(2):
-            frame.candidates.lower[side][candidate] = sides[side].lower
-        if self.config.is_additive and (sides[0].lower > lower[0] or sides[1].lower > lower[1]):
-            self._spread_bounds(frame, candidate, span)
+                self._solve(sides + side, frame.view, upper - sides[1 - side].budgeted_lower, side)
+        frame.learn(candidate, leaves)
         return 0
 
-    cdef void _spread_bounds(
-        self, Frame frame, Py_ssize_t candidate, Py_ssize_t* span
+    cdef inline void _open_side(
+        self, Frame frame, int side, Py_ssize_t candidate, int depth, int leaves
     ) noexcept nogil:
-        """Bound the other splits by this one: all of them, or only those of its chain."""
-        cdef const double* weight_left = frame.candidates.weight_left
-        cdef Py_ssize_t k
-        if self.config.similarity_lb:
-            span[0], span[1] = 0, frame.candidates.size
-            frame.view.find_overlaps(frame.candidates, candidate, self.overlaps)
-        else:
-            for k in range(span[0], span[1]):
-                self.overlaps[k] = min(weight_left[k], weight_left[candidate])
-        frame.candidates.spread(candidate, span, self.overlaps)
+        cdef Task* task = frame.sides + side
+        cdef double leaf_cost = frame.splits.leaf_cost[side][candidate]
+        cdef Py_ssize_t n_rows = frame.splits.side_rows(side, candidate)
+        self._limit(task, depth, leaves, self.config.useful_leaves(n_rows, leaf_cost))
+        if task.reach == 0 and leaf_cost < INFINITY:
+            task.tree[0], task.relaxed_lower = LEAF, 0
+            self._settle(task, leaf_cost)
+            return
+        self._recall(
+            task,
+            self._side_bound(frame, side, leaves, candidate),
+            self._on_grid(frame.splits.small_cost[side][candidate]),
+            frame.splits.n_small,
+        )
 
 
 cdef void join(Task* task, int split, const Task* sides) noexcept nogil:

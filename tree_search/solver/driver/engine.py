@@ -1,6 +1,5 @@
 """The compiled parts of a search over one set of splits, and its threads."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -10,10 +9,21 @@ from numpy.typing import NDArray
 from skgrove.tree_search.solver.core.cache import Cache
 from skgrove.tree_search.solver.core.tree_builder import TreeBuilder
 from skgrove.tree_search.solver.core.worker import Worker
-from skgrove.tree_search.solver.objectives.objective import Objective
-from skgrove.tree_search.solver.problem import Job, Outcome, Settings, Splits
+from skgrove.tree_search.solver.driver.equal_rows import (
+    group_equal_rows,
+    seconds_to_group,
+)
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.problem import (
+    ANY,
+    Job,
+    Outcome,
+    PartialTree,
+    Settings,
+    Splits,
+)
 from skgrove.tree_search.solver.runtime.clock import Signals, Stopped
-from skgrove.tree_search.solver.runtime.memory import Memory
+from skgrove.tree_search.solver.runtime.memory import Memory, OverBudget
 from skgrove.tree_search.solver.search_config import SearchConfig
 from skgrove.tree_search.solver.search_rules import SearchRule
 from skgrove.tree_search.solver.views.bit_view import BitView
@@ -21,50 +31,74 @@ from skgrove.tree_search.solver.views.pair_table import PairTable
 from skgrove.tree_search.solver.views.sorted_view import SortedView
 from skgrove.tree_search.solver.views.sweep import Sweep
 
-PartialTree = NDArray[np.int32]
-
 _COUNTERS = ("nodes", "cache_hits", "depth_two_solves", "bound_prunes")
 # A job that ends sooner is not worth waking a thread for.
 _SECONDS_ALONE = 3e-4
-# Giving back more than this takes long enough to break the promise of max_time.
-_BYTES_FREED_AT_ONCE = 2**26
+# Bounds leave about this many of a chain's cuts to be tried, however long it is.
+_CUTS_TRIED = 32
+# Shallower trees seldom come near the error that equal rows force on them. There it
+# only bounds the root, once the search has run this many times as long as finding it.
+_DEPTH_FOR_EQUAL_ROWS = 5
+_SEARCH_PER_GROUPING = 20
+# Grouping rows does not read the clock.
+_MOST_SECONDS_TO_GROUP = 0.15
+_FRAMES_ALWAYS_NEEDED = 5
+_LEAST_CACHE_SHARE = 0.25
 
 
 class Engine:
-    """Runs jobs. It takes all its memory, but for the cache's, before it fills any."""
+    """Runs jobs. It checks that the first levels fit in memory before it fills any."""
 
     def __init__(
         self,
         splits: Splits,
-        objective: Objective,
+        loss: Loss,
         settings: Settings,
         rules: Sequence[SearchRule],
         room: float,
     ) -> None:
         self.memory = Memory(room)
-        self.config = SearchConfig(
-            splits, objective, settings, bool(rules), self.memory
-        )
+        self.config = SearchConfig(splits, loss, settings, bool(rules), self.memory)
         self.signals = Signals()
+        self.width = int(np.minimum(splits.n_cuts, _CUTS_TRIED).sum())
+        """About how many splits a node has to try."""
+        self.least_cost = self.config.penalty
         self._rules = rules
-        self._is_serial = objective.needs_gil or any(rule.needs_gil for rule in rules)
+        self._is_serial = loss.needs_gil or any(rule.needs_gil for rule in rules)
         view_type: type[SortedView | BitView]
         self._depth_two_type: type[Sweep | PairTable]
         view_type, self._depth_two_type = (
             (SortedView, Sweep)
-            if splits.n_splits > objective.cuts_for_bits * len(splits.n_cuts)
+            if splits.n_splits > loss.cuts_for_bits * len(splits.n_cuts)
             else (BitView, PairTable)
         )
         self._source = view_type(self.config)
         self._source.become_source()
+        before = self.memory.taken
         self.builder = TreeBuilder(self._source)
-        sums, self._root_error = self.builder.measure_root()
-        self._source.set_sums(sums)
+        builder_bytes = self.memory.taken - before
         self._cache = Cache(self.config, len(rules) + 1)
         before = self.memory.taken
         self._workers = [self._new_worker()]
         self._worker_bytes = self.memory.taken - before
-        self.config.find_equal_rows(splits)
+        # A level takes its memory when it is first reached, as deep ones may not be.
+        frame_bytes = self._workers[0].frame_bytes
+        n_more = self._count_frames() - bool(frame_bytes)
+        frame_bytes = frame_bytes or 2 * builder_bytes
+        self._deeper_bytes = n_more * frame_bytes
+        needed = min(n_more, _FRAMES_ALWAYS_NEEDED) * frame_bytes
+        if needed > (1 - _LEAST_CACHE_SHARE) * self.memory.left:
+            raise OverBudget(self.memory.taken + needed)
+
+        self._ungrouped: Splits | None = None
+        is_quick = seconds_to_group(splits) <= _MOST_SECONDS_TO_GROUP
+        if loss.laws["is_monotone"] and self.width and is_quick:
+            self._ungrouped = splits
+        if (
+            self._ungrouped is not None
+            and self.config.max_depth >= _DEPTH_FOR_EQUAL_ROWS
+        ):
+            self.config.keep_forced_errors(self._find_forced_errors(self._ungrouped))
         self._cache.lay_out()
         self._least_cache = self.memory.left / 2
 
@@ -74,25 +108,50 @@ class Engine:
         self._pool: ThreadPoolExecutor | None = None
         self._n_threads = 1
 
+    def _count_frames(self) -> int:
+        """The most nodes that a worker can have open."""
+        config = self.config
+        if config.max_leaves != ANY:
+            return 2 * config.max_depth
+        if config.penalty == 0 and config.loss.laws["from_sums"]:
+            return max(config.max_depth - config.free_levels, 1)
+        return config.max_depth + config.prunes_by_penalty
+
     def _new_worker(self) -> Worker:
         return Worker(
-            self._source,
-            self._depth_two_type,
-            self._cache,
-            self.signals,
-            self._rules,
-            self._root_error,
+            self._source, self._depth_two_type, self._cache, self.signals, self._rules
         )
+
+    def _find_forced_errors(self, splits: Splits) -> NDArray[np.float64]:
+        self._ungrouped = None
+        groups = group_equal_rows(splits, self.config.loss.statistics.order)
+        errors = self.config.price_groups(*groups)
+        self.least_cost = self.config.penalty + float(errors.sum())
+        return errors
+
+    def bound_by_equal_rows(self, seconds_searched: float) -> None:
+        """Raise ``least_cost``, if that is now cheap beside the search."""
+        splits = self._ungrouped
+        if splits and seconds_searched > _SEARCH_PER_GROUPING * seconds_to_group(
+            splits
+        ):
+            self._find_forced_errors(splits)
 
     def start_threads(self, n_threads: int) -> None:
         """Use up to this many threads: as many as leave the cache half of its room."""
-        wanted = 1 if self._is_serial else n_threads
-        while (
-            len(self._workers) < wanted
-            and self.memory.left - self._worker_bytes >= self._least_cache
+        memory, wanted = self.memory, 1 if self._is_serial else n_threads
+        memory.set_aside = 0
+        deeper = self._deeper_bytes
+        while len(self._workers) < wanted and (
+            memory.left - self._worker_bytes - deeper * (len(self._workers) + 1)
+            >= self._least_cache
         ):
             self._workers.append(self._new_worker())
-        self._cache.set_room(self.memory.left)
+        room = max(
+            memory.left - deeper * len(self._workers), memory.left * _LEAST_CACHE_SHARE
+        )
+        self._cache.set_room(room)
+        memory.set_aside = room
         self.signals.reset()
         self._n_threads = min(wanted, len(self._workers))
         if self._n_threads > 1 and self._pool is None:
@@ -147,8 +206,8 @@ class Engine:
             self._cache.is_shared = False
             self.signals.reset()
 
-    def bound_on_splitting(self) -> float:
-        return self._workers[0].bound_on_splitting()
+    def bound_on_splitting(self, depth: int, leaves: int) -> float:
+        return self._workers[0].bound_on_splitting(depth, leaves)
 
     def counters(self) -> dict[str, int]:
         counters = {
@@ -158,9 +217,6 @@ class Engine:
         counters["cache_size"], counters["evictions"], _ = self._cache.counters()
         return counters
 
-    def close(self, in_a_hurry: bool = False) -> None:
+    def close(self) -> None:
         self.stop_threads()
-        if in_a_hurry and self._cache.counters()[2] > _BYTES_FREED_AT_ONCE:
-            threading.Thread(target=self._cache.clear, name="skgrove").start()
-        else:
-            self._cache.clear()
+        self._cache.clear()

@@ -1,86 +1,197 @@
-"""The jobs that solve one problem: scouting and the passes of the rules."""
+"""The order of the jobs that solve one problem: subtree searches and passes."""
 
 import math
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from skgrove.tree_search.solver.core.rule_budgets import Restart
-from skgrove.tree_search.solver.driver.engine import Engine, PartialTree
+from skgrove.tree_search.solver.driver.engine import Engine
+from skgrove.tree_search.solver.driver.incumbent import Incumbent, Listener
 from skgrove.tree_search.solver.driver.relaxation import (
     LAST_STEP,
     budgets_at,
     next_useful_step,
 )
 from skgrove.tree_search.solver.driver.subtree_search import (
-    Ladder,
-    Path,
-    Subtree,
-    subtrees_at,
+    Attempt,
+    all_levels,
+    deepen,
+    improve_tree,
 )
-from skgrove.tree_search.solver.problem import GREEDY, Job, ScoredTree, Splits
+from skgrove.tree_search.solver.problem import ANY, GREEDY, PartialTree
+from skgrove.tree_search.solver.runtime.clock import OutOfTime
+from skgrove.tree_search.solver.scored_tree import ScoredTree
 from skgrove.tree_search.solver.search_rules import RankPrice, SearchRule
 
-OnTree = Callable[[ScoredTree], None]
-Poll = Callable[[], None]
+# From this many levels of branching, a penalty or leaf limit may bind before the depth.
+_LEVELS_FOR_TURNS = 3
+_FIRST_TURN_SECONDS = 1e-3
+_TURN_GROWTH = 1.5
+# Each turn that finds no better tree shortens the searches' next, down to this share.
+_LEAST_SEARCH_SHARE = 1 / 8
+
+
+class _Queue:
+    """Attempts, of which the first stays until it has been finished."""
+
+    def __init__(self, attempts: Iterator[Attempt | None], n_rules: int) -> None:
+        self._attempts, self._n_rules = attempts, n_rules
+        self._first: Attempt | None = None
+
+    def advance(self, listener: Listener) -> bool:
+        """Do the first attempt; false if none is due."""
+        self._first = attempt = self._first or next(self._attempts, None)
+        if attempt is None:
+            return False
+        attempt.incumbent.improve(
+            attempt.path,
+            [attempt.budget] + [math.inf] * self._n_rules,
+            listener,
+            depth=attempt.depth,
+            is_greedy_below=attempt.is_greedy_below,
+        )
+        self._first = None
+        return True
 
 
 class PassScheduler:
-    """Its state moves on only when a job ends, so any job can be stopped and redone."""
+    """Usually the subtree searches come first, and then the passes.
+
+    With a penalty or a leaf limit in a deep search, nobody can tell whether the
+    proof is quick or hopeless. There the passes, the subtree searches and the searches
+    of smaller depths take turns by the clock, and a last job picks the same one of the
+    best trees each time.
+    """
 
     def __init__(
-        self, engine: Engine, splits: Splits, rules: Sequence[SearchRule]
+        self,
+        engine: Engine,
+        rules: Sequence[SearchRule],
+        start: PartialTree | None,
+        max_leaves: int = ANY,
     ) -> None:
+        config = engine.config
+        leaves = min(max_leaves, config.max_leaves)
+        if start is None:
+            start = np.array([GREEDY], dtype=np.int32)
         self.engine = engine
-        self.tree = engine.builder.complete(np.array([GREEDY], dtype=np.int32))
-        self.lower = engine.config.penalty
+        self._best = Incumbent(engine, start, min(config.max_depth, leaves - 1), leaves)
+        self._lower = self._bound_by_leaves(2, self.tree.leaf_costs[0])
+        if self._best.depth == 0:
+            self._lower = self.tree.cost
         self.n_passes = 1
-        self.is_exhausted = False
+        self._is_exhausted = False
         self._rules = rules
         self._step = 0
         self._patience = 1.0
         self._at_last_restart = {"cache_size": 0, "evictions": 0}
 
-        config = engine.config
-        n_levels = config.max_depth - config.free_levels
-        levels = range(n_levels + 1 if config.free_levels else n_levels)
-        self._ladder = Ladder(splits.n_cuts, n_levels, _scouted_levels(levels, rules))
-        self._rung_number = 0
-        self._scouted: dict[Path, float] = {}
+        levels = _searched_levels(all_levels(self._best), rules)
+        self._subtree_searches = _Queue(
+            improve_tree(self._best, levels, self._root_budget), len(rules)
+        )
+        self._shallow_searches = _Queue(
+            deepen(self._best, self._note_proven_depth), len(rules)
+        )
+        self._takes_turns = bool(
+            levels
+            and (config.penalty > 0 or leaves != ANY)
+            and self._best.depth - config.free_levels >= _LEVELS_FOR_TURNS
+        )
+        self._depends_on_clock = False
+        self._turn_seconds, self._search_share = _FIRST_TURN_SECONDS, 1.0
+
+    @property
+    def tree(self) -> ScoredTree:
+        return self._best.tree
 
     @property
     def is_proven(self) -> bool:
-        return self.lower >= self.tree.cost
+        return self._lower >= self.tree.cost
+
+    @property
+    def is_finished(self) -> bool:
+        return self._is_exhausted or (self.is_proven and not self._depends_on_clock)
 
     def lower_bound(self) -> float:
         """Also counts what an unfinished job has shown."""
-        return min(max(self.lower, self.engine.bound_on_splitting()), self.tree.cost)
+        best = self._best
+        splitting = self.engine.bound_on_splitting(best.depth, best.leaves)
+        by_leaves = self._bound_by_leaves(2, self.tree.leaf_costs[0])
+        return min(max(self._lower, splitting, by_leaves), self.tree.cost)
 
     def offer(self, partial_tree: PartialTree) -> None:
-        """Start from this tree if it is no worse."""
-        tree = self.engine.builder.complete(partial_tree)
+        """Go on from this tree if it is no worse."""
+        tree = self._best.within_limits(partial_tree)
         if tree.cost <= self.tree.cost:
-            self.tree = tree
+            self._best.tree = tree
 
-    def advance(self, on_tree: OnTree, poll: Poll) -> None:
-        """Do the next rung of scouting, or else the next pass."""
-        budget = min(budgets_at(self._rules, self._step), default=math.inf)
-        rung = self._ladder.rung(self._rung_number, budget)
-        if rung is None:
-            self._run_pass(on_tree, poll)
-            return
-        # From the right, so that a graft leaves the other subtrees where they are.
-        for subtree in list(subtrees_at(rung.level, self.tree.splits.tolist()))[::-1]:
-            if self._scouted.get(subtree.path, -1) < rung.budget:
-                budgets = [rung.budget] + [math.inf] * len(self._rules)
-                self._improve(subtree, budgets, math.inf, on_tree, poll)
-                self._scouted[subtree.path] = rung.budget
-        self._rung_number += 1
+    def advance(self, listener: Listener) -> None:
+        """Do the next job, or the next turn of each kind."""
+        if self.is_proven:
+            budgets = [math.inf] * (len(self._rules) + 1)
+            self._best.improve((), budgets, listener, takes_tie=True)
+            self._lower, self._depends_on_clock = self.tree.cost, False
+        elif self._takes_turns:
+            self._take_turns(listener)
+        elif not self._subtree_searches.advance(listener):
+            self._run_pass(listener)
 
-    def _run_pass(self, on_tree: OnTree, poll: Poll) -> None:
-        budgets = [math.inf, *budgets_at(self._rules, self._step)]
-        root = Subtree((), 0, len(self.tree.splits))
+    def _bound_by_leaves(self, n_leaves: int, cost_with_fewer: float) -> float:
+        penalties = (n_leaves - 1) * self.engine.config.penalty
+        return min(float(cost_with_fewer), self.engine.least_cost + penalties)
+
+    def _note_proven_depth(self, depth: int) -> None:
+        cost = self.tree.cost - self.engine.config.loss.slack
+        self._lower = max(self._lower, self._bound_by_leaves(depth + 2, cost))
+
+    def _root_budget(self) -> float:
+        return min(budgets_at(self._rules, self._step), default=math.inf)
+
+    def _take_turns(self, listener: Listener) -> None:
+        def on_tree(tree: ScoredTree) -> None:
+            self._best.offer(tree)
+            listener.on_tree(tree)
+
+        def run_pass(listener: Listener) -> bool:
+            self._run_pass(listener)
+            return True
+
+        self._depends_on_clock = True
+        cost, eager = self.tree.cost, listener._replace(on_tree=on_tree)
+        for queue in self._subtree_searches, self._shallow_searches:
+            self._take_turn(queue.advance, eager, self._search_share)
+        self._take_turn(run_pass, eager, 1.0)
+        self._turn_seconds *= _TURN_GROWTH
+        self._search_share = max(self._search_share * 0.7, _LEAST_SEARCH_SHARE)
+        if self.tree.cost < cost:
+            self._search_share = 1.0
+
+    def _take_turn(
+        self, advance: Callable[[Listener], bool], listener: Listener, share: float
+    ) -> None:
+        signals = self.engine.signals
+        deadline = signals.deadline
+        end = min(deadline, time.perf_counter() + share * self._turn_seconds)
         try:
-            shortfalls = self._improve(root, budgets, self._patience, on_tree, poll)
+            signals.deadline = end
+            while not (self.is_proven or self._is_exhausted) and advance(listener):
+                if time.perf_counter() >= end:
+                    return
+        except OutOfTime:
+            if end == deadline:
+                raise
+        finally:
+            signals.deadline = deadline
+
+    def _run_pass(self, listener: Listener) -> None:
+        budgets = [math.inf, *budgets_at(self._rules, self._step)]
+        is_last_job = self._depends_on_clock and min(budgets) == math.inf
+        try:
+            outcome = self._best.improve(
+                (), budgets, listener, patience=self._patience, takes_tie=is_last_job
+            )
         except Restart:
             # A pass that leaves nothing more in the cache could be repeated for ever.
             before, after = self._at_last_restart, self.engine.counters()
@@ -92,62 +203,24 @@ class PassScheduler:
             self._at_last_restart = after
             self._step = min(self._step + 1, LAST_STEP)
         else:
-            if self.is_proven:
+            lower = math.inf if outcome is None else outcome.lower
+            self._lower = min(max(self._lower, lower), self.tree.cost)
+            if outcome is None or self.is_proven:
+                self._depends_on_clock &= not is_last_job
                 return
-            step = next_useful_step(self._rules, self._step, shortfalls[1:])
+            step = next_useful_step(self._rules, self._step, outcome.shortfalls[1:])
             if step is None:
-                self.is_exhausted = True
+                self._is_exhausted = True
                 return
             self._step = step
         self.n_passes += 1
 
-    def _improve(
-        self,
-        subtree: Subtree,
-        budgets: list[float],
-        patience: float,
-        on_tree: OnTree,
-        poll: Poll,
-    ) -> list[float]:
-        """Replace a subtree by the best within the budgets; return the shortfalls."""
-        splits = self.tree.splits
-        grafts: dict[bytes, ScoredTree] = {}
 
-        def graft(partial_tree: PartialTree) -> ScoredTree:
-            if partial_tree.tobytes() not in grafts:
-                whole = [splits[: subtree.start], partial_tree, splits[subtree.end :]]
-                grafts[partial_tree.tobytes()] = self.engine.builder.complete(
-                    np.concatenate(whole)
-                )
-            return grafts[partial_tree.tobytes()]
-
-        upper = (
-            float(self.tree.costs[subtree.start]) - self.engine.config.objective.slack
-        )
-        job = Job(subtree.path, upper, budgets, patience)
-        outcome = self.engine.run(
-            job, lambda partial_tree: on_tree(graft(partial_tree)), poll
-        )
-        if (
-            outcome.partial_tree is not None
-            and graft(outcome.partial_tree).cost < self.tree.cost
-        ):
-            self.tree = graft(outcome.partial_tree)
-        if not subtree.path:
-            # Scored afresh, a tree may differ from the search's cost by rounding.
-            is_proven = outcome.lower >= (
-                upper if outcome.partial_tree is None else outcome.floor
-            )
-            self.lower = self.tree.cost if is_proven else max(self.lower, outcome.lower)
-        on_tree(self.tree)
-        return outcome.shortfalls
-
-
-def _scouted_levels(levels: range, rules: Sequence[SearchRule]) -> range:
-    """With no rule that cuts, all of them.
+def _searched_levels(levels: range, rules: Sequence[SearchRule]) -> range:
+    """Where subtrees are searched: with no rule that cuts, at all of these levels.
 
     A discrepancy or top-k rule without a limit keeps the root for its passes, and the
-    subtrees are scouted between them. Other rules get just what they ask for.
+    subtrees are searched between them. Other rules get just what they ask for.
     """
     first_budgets = zip(rules, budgets_at(rules, 0), strict=True)
     cutting = [rule for rule, budget in first_budgets if budget < math.inf]

@@ -1,5 +1,6 @@
-"""A whole search: its stages, its best tree, and why it ended."""
+"""A whole search: its best tree, its history, and why it ended."""
 
+import copy
 import math
 import time
 from collections import Counter
@@ -10,16 +11,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.driver.engine import Engine
+from skgrove.tree_search.solver.driver.incumbent import Listener
 from skgrove.tree_search.solver.driver.pass_scheduler import PassScheduler
 from skgrove.tree_search.solver.driver.relaxation import budgets_at
-from skgrove.tree_search.solver.objectives.objective import Objective
-from skgrove.tree_search.solver.problem import LEAF, ScoredTree, Settings, Splits
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.objectives.user_error import UserError
+from skgrove.tree_search.solver.problem import (
+    ANY,
+    LEAF,
+    PartialTree,
+    Progress,
+    Settings,
+    Splits,
+)
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
+from skgrove.tree_search.solver.runtime.memory import OverBudget
+from skgrove.tree_search.solver.scored_tree import ScoredTree
 from skgrove.tree_search.solver.search_rules import SearchRule
 
 # The coarse splits get a little over half of the time.
 _COARSE_SHARE = 0.55
 _SECONDS_BETWEEN_REPORTS = 0.05
+# A grid that was made for one cost serves down to this share of it.
+_LEAST_SHARE_OF_SCALE = 1 / 16
 
 
 class _GoodEnough(Exception):
@@ -35,82 +49,117 @@ class _Run:
     max_error: float
     n_threads: int
     on_improvement: Callable[[float, float], None] | None
-    on_progress: Callable[[float, int, float, float], None] | None
+    on_progress: Callable[[Progress], None] | None
     next_report: float = 0.0
 
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self.started
 
+    def check_clock(self, share: float = 1) -> None:
+        if self.seconds >= share * self.max_time:
+            raise OutOfTime()
+
 
 class Search:
     """Looks for the tree of least cost. After a stop, ``run`` takes it up again.
 
     ``coarse`` lists some of the splits. They are searched first, for a good tree early.
+    ``start`` is the tree to start from; by default, the greedy one.
     """
 
     def __init__(
         self,
         splits: Splits,
-        objective: Objective,
+        loss: Loss,
         settings: Settings,
         rules: Sequence[SearchRule] = (),
         coarse: NDArray[np.intp] | None = None,
-        start: NDArray[np.int32] | None = None,
+        start: PartialTree | None = None,
     ) -> None:
+        self._splits, self._settings, self._rules = splits, settings, rules
+        self._loss, self._start = loss, start
+        self._least_resolved = math.inf
+        first, second = (budgets_at(rules, step) for step in (0, 1))
+        is_fixed = first == second and min(first, default=math.inf) < math.inf
+        self._coarse = None if is_fixed or settings.max_depth <= 2 else coarse
+        self._begin(self._new_engine(splits), ANY)
+
+    def with_max_leaves(self, max_leaves: int) -> "Search":
+        """A search for a smaller tree on the same cache; see ``Settings.all_sizes``.
+
+        This search must not have been run. Close both.
+        """
+        assert self._main is not None
+        other = copy.copy(self)
+        other._coarse = None
+        other._begin(self._main.engine, max_leaves)
+        other._owns_engine = False
+        return other
+
+    def _begin(self, engine: Engine, max_leaves: int) -> None:
         self.status = "budget_exhausted"
         self.history: dict[str, list[float]] = {
             name: [] for name in ("seconds", "error", "lower_bound", "pass")
         }
-        self._splits, self._settings, self._rules = splits, settings, rules
-        self._objective = objective
+        self.lacks_memory = False
+        self._max_leaves, self._owns_engine = max_leaves, True
         self._closed_counters: Counter[str] = Counter()
         self._duration = 0.0
-        self._best: ScoredTree | None = None
-        self._main = self._new_stage(splits, settings.max_memory * 2**20)
-        if start is not None:
-            self._main.offer(start)
-        self._coarse: PassScheduler | None = None
-        first, second = (budgets_at(rules, step) for step in (0, 1))
-        is_fixed = first == second and min(first, default=math.inf) < math.inf
-        if coarse is not None and settings.max_depth > 2 and not is_fixed:
-            self._coarse_numbers = np.append(coarse, LEAF).astype(np.int32)
-            self._coarse = self._new_stage(
-                splits.keeping(coarse), self._main.engine.memory.left
-            )
+        self._is_perfect = False
+        main = PassScheduler(engine, self._rules, self._start, max_leaves)
+        self._best = main.tree
+        # None only if a finer grid did not fit in memory.
+        self._main: PassScheduler | None = main
+        self._active: PassScheduler | None = None
 
-    def _new_stage(self, splits: Splits, room: float) -> PassScheduler:
-        engine = Engine(splits, self._objective, self._settings, self._rules, room)
-        return PassScheduler(engine, splits, self._rules)
+    def _new_engine(self, splits: Splits, taken: float = 0) -> Engine:
+        room = self._settings.max_memory * 2**20 - taken
+        return Engine(splits, self._loss, self._settings, self._rules, room)
+
+    def offer(self, tree: PartialTree) -> None:
+        """Go on from this tree if it is no worse."""
+        if self._main is not None:
+            self._main.offer(tree)
 
     @property
-    def tree(self) -> NDArray[np.int32]:
+    def tree(self) -> PartialTree:
         """The best tree's splits in preorder."""
-        return (self._best or self._main.tree).splits
+        return self._best.splits
 
     @property
     def lower_bound(self) -> float:
-        best = self._best or self._main.tree
-        bound = min(self._main.lower_bound(), best.cost)
-        if not self._objective.resolves(bound):
+        if self._main is None:
+            return self._settings.leaf_penalty
+        bound = min(self._main.lower_bound(), self._best.cost)
+        if not self._resolves(bound):
             return 0.0
-        return max(bound - self._objective.slack, 0) * self._objective.unit
+        return max(bound - self._loss.slack, 0) * self._loss.unit
 
     @property
     def statistics(self) -> dict[str, Any]:
         counters = self._closed_counters.copy()
-        for stage in filter(None, (self._coarse, self._main)):
-            counters.update(stage.engine.counters())
+        if self._main is not None:
+            counters.update(self._main.engine.counters())
         return {
             **counters,
             "passes": self._n_passes,
             "duration": self._duration,
-            "kernel": self._objective.kernel,
+            "kernel": self._loss.kernel,
         }
 
     @property
     def _n_passes(self) -> int:
-        return self._closed_counters["passes"] + (self._coarse or self._main).n_passes
+        scheduler = self._active or self._main
+        return self._closed_counters["passes"] + (
+            scheduler.n_passes if scheduler else 0
+        )
+
+    def progress(self, seconds: float) -> Progress:
+        error = self.history["error"][-1]
+        objective = error + self._settings.leaf_penalty * self._best.n_leaves
+        bound = objective if self.status == "optimal" else self.lower_bound
+        return Progress(seconds, self._n_passes, error, objective, bound)
 
     def run(
         self,
@@ -119,12 +168,12 @@ class Search:
         max_error: float | None = None,
         n_threads: int = 1,
         on_improvement: Callable[[float, float], None] | None = None,
-        on_progress: Callable[[float, int, float, float], None] | None = None,
+        on_progress: Callable[[Progress], None] | None = None,
     ) -> str:
         """Search until there is a status. Seconds count from ``started``.
 
         ``on_improvement(error, seconds)`` hears of each better tree, and
-        ``on_progress(seconds, pass, error, lower_bound)`` is called now and then.
+        ``on_progress`` is called now and then.
         """
         self._run = _Run(
             time.perf_counter() if started is None else started,
@@ -142,112 +191,152 @@ class Search:
             self.status = "time_limit"
         except _GoodEnough:
             self.status = "error_bound_reached"
+        except OverBudget:
+            self.lacks_memory = True
         except KeyboardInterrupt:
             self.status = "interrupted"
             raise
         finally:
             self._duration += self._run.seconds
             del self._run
-        if self._main.is_proven and self._resolves(self._main):
-            self.status = "optimal"
+        main = self._main
+        if main and (
+            self._is_perfect or (main.is_proven and self._resolves(main.tree.cost))
+        ):
+            self.status, self._best = "optimal", main.tree
         return self.status
 
     def close(self) -> None:
         """Give the memory back."""
-        for stage in filter(None, (self._coarse, self._main)):
-            stage.engine.close(self.status in ("time_limit", "interrupted"))
+        if self._main is not None and self._owns_engine:
+            self._main.engine.close()
 
     def _search(self) -> None:
-        self._refine()
-        self._consider(self._main.tree)
-        if self._coarse is not None:
-            self._search_coarse(self._coarse)
-        self._work_on(self._main, self._consider, 1)
-        while self._refine():
+        while self._main is not None:
+            self._consider(self._best)
+            self._consider(self._main.tree)
+            if self._coarse is not None and not self._main.is_proven:
+                self._search_coarse(self._main, self._coarse)
             self._work_on(self._main, self._consider, 1)
+            if self._resolves(self._main.tree.cost):
+                return
+            cost = self._measure(self._main.tree)
+            cost += self._settings.leaf_penalty * self._main.tree.n_leaves
+            self._is_perfect = cost == 0
+            if self._is_perfect:
+                return
+            self._run.check_clock()
+            self._rescale(cost)
 
-    def _search_coarse(self, stage: PassScheduler) -> None:
+    def _search_coarse(self, main: PassScheduler, numbers: NDArray[np.intp]) -> None:
         def consider(tree: ScoredTree) -> None:
-            self._consider(tree._replace(splits=self._coarse_numbers[tree.splits]))
+            self._consider(tree._replace(splits=renumbered[tree.splits]))
 
-        try:
-            if not self._main.is_proven:
-                self._work_on(stage, consider, _COARSE_SHARE)
-        except OutOfTime:
-            pass
-        self._main.offer(self.tree)
+        self._run.check_clock()
         self._coarse = None
-        self._retire(stage)
+        renumbered = np.append(numbers, LEAF).astype(np.int32)
+        start = None
+        if self._start is not None and np.isin(self._start, renumbered).all():
+            start = np.where(
+                self._start == LEAF, LEAF, numbers.searchsorted(self._start)
+            )
+            start = start.astype(np.int32)
+        try:
+            splits = self._splits.keeping(numbers)
+            engine = self._new_engine(splits, main.engine.memory.taken)
+        except OverBudget:
+            return  # It was only to be a head start.
+        coarse = self._active = PassScheduler(engine, self._rules, start)
+        try:
+            self._work_on(coarse, consider, _COARSE_SHARE)
+        except (OutOfTime, OverBudget):
+            pass
+        finally:
+            self._active = None
+            self._retire(coarse)
+            engine.close()
+        main.offer(self.tree)
 
     def _work_on(
-        self, stage: PassScheduler, consider: Callable[[ScoredTree], None], share: float
+        self,
+        scheduler: PassScheduler,
+        consider: Callable[[ScoredTree], None],
+        share: float,
     ) -> None:
-        """Advance a stage to its end, or until this share of the time has gone."""
-        deadline = self._run.started + share * self._run.max_time
-        stage.engine.signals.deadline = deadline
-        stage.engine.start_threads(self._run.n_threads)
+        """Advance to the end, or until this share of the time has gone."""
+        engine, listener = scheduler.engine, Listener(consider, self._report)
+        engine.signals.deadline = self._run.started + share * self._run.max_time
+        consider(scheduler.tree)
+        engine.start_threads(self._run.n_threads)
         try:
-            consider(stage.tree)
-            while self._resolves(stage) and not (stage.is_proven or stage.is_exhausted):
-                if time.perf_counter() >= deadline:
-                    raise OutOfTime()
+            while self._resolves(scheduler.tree.cost) and not scheduler.is_finished:
+                self._run.check_clock(share)
                 self._report()
-                stage.advance(consider, self._report)
+                scheduler.advance(listener)
         finally:
-            stage.engine.stop_threads()
+            engine.stop_threads()
+        consider(scheduler.tree)
 
-    def _retire(self, stage: PassScheduler) -> None:
-        counters = stage.engine.counters() | {"cache_size": 0, "passes": stage.n_passes}
+    def _retire(self, scheduler: PassScheduler) -> None:
+        counters = scheduler.engine.counters()
+        counters.update(cache_size=0, passes=scheduler.n_passes)
         self._closed_counters.update(counters)
-        stage.engine.close()
 
-    def _resolves(self, stage: PassScheduler) -> bool:
-        return self._objective.resolves(stage.tree.cost)
+    def _resolves(self, cost: float) -> bool:
+        return cost >= self._least_resolved or self._loss.resolves(cost)
 
-    def _refine(self) -> bool:
-        """Start again from the best tree if its cost is too small for the grid."""
-        if self._resolves(self._main):
-            return False
-        tree = self.tree
-        finer = self._objective.finer(self._main.tree.cost, len(tree))
-        for stage in filter(None, (self._coarse, self._main)):
-            self._retire(stage)
-        self._objective, self._coarse = finer, None
-        self._main = self._new_stage(self._splits, self._settings.max_memory * 2**20)
-        self._main.offer(tree)
-        if self._best is not None:
-            self._best = self._main.tree
-            self.history["error"][-1] = self._best.error * finer.unit
-        self._refine()
-        return True
+    def _measure(self, tree: ScoredTree) -> float:
+        """A tree's error from the rows, for when the grid is too coarse to tell it."""
+        assert self._main is not None
+        leaves = self._main.engine.builder.leaf_rows(tree.splits)
+        return math.fsum(map(self._loss.measure, leaves))
+
+    def _rescale(self, cost: float) -> None:
+        """Go on from the best tree, on a grid that is made for its true cost."""
+        assert self._main is not None
+        loss, start = self._loss, self._main.tree.splits
+        self._loss = loss.rescaled(cost) or UserError(
+            loss.measure, loss.statistics, False, cost
+        )
+        self._least_resolved = _LEAST_SHARE_OF_SCALE * cost / self._loss.unit
+        self._retire(self._main)
+        self.close()
+        self._main = self._coarse = None  # This frees the memory for the new engine.
+        engine, self._owns_engine = self._new_engine(self._splits), True
+        self._main = PassScheduler(engine, self._rules, start, self._max_leaves)
+        self._best = self._main.tree
 
     def _consider(self, tree: ScoredTree) -> None:
         """Keep a tree that is no worse; a later one of equal cost is the final word."""
-        if self._best is not None and tree.cost > self._best.cost:
+        assert self._main is not None
+        if tree.cost > self._best.cost:
             return
-        is_better = self._best is None or tree.cost < self._best.cost
-        self._best = tree
-        error = tree.error * self._objective.unit
-        if is_better:
-            seconds = self._run.seconds
-            entry = (
-                self._earlier_seconds + seconds,
-                error,
-                self.lower_bound,
-                self._n_passes,
-            )
-            for column, value in zip(self.history.values(), entry, strict=True):
-                column.append(value)
-            if self._run.on_improvement is not None:
-                self._run.on_improvement(error, seconds)
-        self.history["error"][-1] = error
-        is_good_enough = error <= self._run.max_error * (1 + 1e-12)
-        if is_good_enough and self._objective.resolves(tree.cost):
+        is_better = tree.cost < self._best.cost or not self.history["error"]
+        if is_better or tree is not self._best:
+            self._best = tree
+            if self._resolves(tree.cost):
+                penalties = self._main.engine.config.penalty * tree.n_leaves
+                error = (tree.cost - penalties) * self._loss.unit
+            else:
+                error = self._measure(tree)
+            if is_better:
+                self._add_to_history(error)
+            self.history["error"][-1] = error
+        if self.history["error"][-1] <= self._run.max_error * (1 + 1e-12):
             raise _GoodEnough()
+
+    def _add_to_history(self, error: float) -> None:
+        seconds = self._run.seconds
+        entry = self._earlier_seconds + seconds, error, self.lower_bound, self._n_passes
+        for column, value in zip(self.history.values(), entry, strict=True):
+            column.append(value)
+        if self._run.on_improvement is not None:
+            self._run.on_improvement(error, seconds)
 
     def _report(self) -> None:
         run = self._run
+        if self._main is not None:
+            self._main.engine.bound_by_equal_rows(run.seconds)
         if run.on_progress is not None and run.seconds >= run.next_report:
             run.next_report = run.seconds + _SECONDS_BETWEEN_REPORTS
-            error = self.history["error"][-1]
-            run.on_progress(run.seconds, self._n_passes, error, self.lower_bound)
+            run.on_progress(self.progress(run.seconds))

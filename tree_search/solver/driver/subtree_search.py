@@ -1,87 +1,115 @@
-"""Good trees early: re-solving the subtrees of the best tree with growing effort.
+"""Good trees early: short searches, each of one subtree of the best tree so far.
 
-A depth-first proof can spend hours under its first split. So it is preceded by short
-searches, each of one subtree and with a budget of discrepancies. Their order does not
-depend on the clock, so a finished search still gives the same tree every time.
+A depth-first proof can spend hours under its first split, so these come before it. Each
+function yields its searches in an order that does not depend on the clock, and looks at
+the tree again after each.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import LEAF
-
-Path = tuple[tuple[int, int], ...]
+from skgrove.tree_search.solver.driver.incumbent import Incumbent
+from skgrove.tree_search.solver.problem import ANY, LEAF, Path
 
 _GROWTH = 4
-# Scouting ends when the whole proof has under this many times the paths of a round.
+# The rounds end when the whole proof has under this many times the paths of a round.
 _PROOF_PER_ROUND = 8
-# Bounds leave about this many of a chain's cuts to be tried, however long it is.
-_CUTS_TRIED = 32
 
 
-class Rung(NamedTuple):
-    """Re-solve each subtree this far below the root, with this budget."""
+class Attempt(NamedTuple):
+    """A search of one subtree, with a budget of discrepancies."""
 
-    level: int
-    budget: float
-
-
-class Subtree(NamedTuple):
+    incumbent: Incumbent
     path: Path
-    start: int
-    end: int
+    budget: float
+    is_greedy_below: bool = False
+    depth: int = ANY
 
 
-class Ladder:
-    """The rungs, in order: round by round, and in each round from the top down."""
+def improve_tree(
+    best: Incumbent, levels: range, root_budget: Callable[[], float] = lambda: math.inf
+) -> Iterator[Attempt | None]:
+    """All the searches that precede a proof, of the subtrees at these levels.
 
-    def __init__(self, n_cuts: NDArray[np.int32], n_levels: int, levels: range) -> None:
-        """The search branches on ``n_levels`` levels; rungs are on ``levels``."""
-        self._width = int(np.minimum(n_cuts, _CUTS_TRIED).sum())
-        self._n_levels = n_levels
-        self._levels = levels
-
-    def rung(self, number: int, root_budget: float) -> Rung | None:
-        """None past the last, or if it is more work than this budget at the root."""
-        if self._n_levels < 2 or not self._levels:
-            return None
-        round_number, position = divmod(number, len(self._levels))
-        n_paths = _GROWTH**round_number
-        if n_paths * _PROOF_PER_ROUND > self._width**self._n_levels:
-            return None
-        if root_budget <= self._budget(self._n_levels, n_paths) < math.inf:
-            return None
-        level = self._levels[position]
-        return Rung(level, self._budget(self._n_levels - level, n_paths))
-
-    def _budget(self, n_levels: int, n_paths: int) -> float:
-        """The largest budget that allows no more paths than this."""
-        if self._width**n_levels <= n_paths:
-            return math.inf
-        budget = max(
-            0, int((n_paths * math.factorial(n_levels)) ** (1 / n_levels)) - n_levels
-        )
-        while math.comb(budget + 1 + n_levels, n_levels) <= n_paths:
-            budget += 1
-        return budget
+    None says to wait until the rules' budget at the root has grown.
+    """
+    if 0 in levels and _branching_levels(best) > 2:
+        yield from _descend(best)
+    yield from _widen(best, levels, root_budget)
 
 
-def subtrees_at(level: int, splits: list[int]) -> Iterator[Subtree]:
-    """The subtrees of a tree in preorder whose top is this far below the root."""
-    waiting: list[Path] = [()]
-    node = 0
-    while waiting:
-        path, start = waiting.pop(), node
-        if len(path) == level:
-            n_open = 1
-            while n_open:
-                n_open += -1 if splits[node] == LEAF else 1
-                node += 1
-            yield Subtree(path, start, node)
-            continue
-        if splits[node] != LEAF:
-            waiting += [(*path, (splits[node], side)) for side in (1, 0)]
-        node += 1
+def deepen(best: Incumbent, proven: Callable[[int], None]) -> Iterator[Attempt | None]:
+    """Do what a search of each smaller depth would, so that none finds more.
+
+    ``proven(depth)`` hears that no tree of that depth beats the best.
+    """
+    start = best.tree.splits
+    for depth in range(2, best.depth):
+        shallow = Incumbent(best.engine, start, depth, best.leaves)
+        yield from improve_tree(shallow, all_levels(shallow))
+        yield Attempt(best, (), math.inf, depth=depth)
+        proven(depth)
+        start = shallow.tree.splits
+
+
+def all_levels(best: Incumbent) -> range:
+    """Where a subtree may be worth a search."""
+    return range(_branching_levels(best) + bool(best.engine.config.free_levels))
+
+
+def _branching_levels(best: Incumbent) -> int:
+    return best.depth - best.engine.config.free_levels
+
+
+def _descend(best: Incumbent) -> Iterator[Attempt]:
+    """From the top down, keep the split whose greedy completion is best.
+
+    Each descent tries more splits at a node. It starts afresh, because a new top split
+    with greedy subtrees would seldom beat subtrees that have been improved.
+    """
+    leaf = np.array([LEAF], dtype=np.int32)
+    for width in (_GROWTH**number for number in count()):
+        trial = Incumbent(best.engine, leaf, best.depth, best.leaves)
+        for level in range(_branching_levels(best) if width > 1 else 1):
+            if not (paths := trial.tree.paths_at(level)):
+                break
+            for path in paths:
+                yield Attempt(trial, path, width - 1, is_greedy_below=True)
+        best.offer(trial.tree)
+        if width >= best.engine.width:
+            return
+
+
+def _widen(
+    best: Incumbent, levels: range, root_budget: Callable[[], float]
+) -> Iterator[Attempt | None]:
+    """Round by round, search each subtree from the top down along more paths."""
+    n_levels, width = _branching_levels(best), best.engine.width
+    done: dict[Path, float] = {}
+    n_paths = 1
+    while n_levels >= 2 and levels and n_paths * _PROOF_PER_ROUND <= width**n_levels:
+        while root_budget() <= _largest_budget(n_levels, n_paths, width) < math.inf:
+            yield None
+        for level in levels:
+            if not (paths := best.tree.paths_at(level)):
+                break
+            budget = _largest_budget(n_levels - level, n_paths, width)
+            for path in reversed(paths):
+                if done.get(path, -1) < budget:
+                    yield Attempt(best, path, budget)
+                    done[path] = budget
+        n_paths *= _GROWTH
+
+
+def _largest_budget(n_levels: int, n_paths: int, width: int) -> float:
+    """The most discrepancies that allow no more paths than this."""
+    if width**n_levels <= n_paths:
+        return math.inf
+    estimate = math.exp((math.log(n_paths) + math.lgamma(n_levels + 1)) / n_levels)
+    budget = max(0, int(estimate) - n_levels - 1)
+    while math.comb(budget + 1 + n_levels, n_levels) <= n_paths:
+        budget += 1
+    return budget

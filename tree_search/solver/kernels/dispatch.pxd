@@ -18,16 +18,23 @@ cdef extern from "kernels/kernels.h" nogil:
         FLOAT64 "CELL_FLOAT64"
 
     ctypedef enum Formula:
+        NO_FORMULA
         SIGNED
-        CLASSES
+        LARGEST
         SQUARED
+        LOG_RATIO
+
+    const double ESTIMATE_ERROR
 
     ctypedef struct Layout:
         CellType type
         Formula formula
         int n_channels
-        bint counts_rows
+        int n_weights
+        int first_value
+        int n_values
         int min_sup
+        double min_weight
 
     ctypedef struct Packed:
         uint16_t* lanes
@@ -91,7 +98,8 @@ cdef extern from "kernels/kernels.h" nogil:
             const Run*, const void*, const int32_t*, int, void*, double*, void*, void*, int
         ) noexcept nogil
         void (*subtract)(void*, const void*, const void*, Py_ssize_t) noexcept nogil
-        void (*find_gains)(const Layout*, const Strip*, Gains*) noexcept nogil
+        void (*find_gains)(const Layout*, const Strip*, Gains*, Gains*) noexcept nogil
+        void (*estimate_merits)(const Layout*, const Strip*, float*, float[2][32]) noexcept nogil
 
     ctypedef struct Kernels:
         const char* name

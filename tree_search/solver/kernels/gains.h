@@ -1,4 +1,4 @@
-/* The kernel that finds the best stumps from cells of type Cell; see kernels.h.
+/* The kernels that find the best stumps from cells of type Cell; see kernels.h.
  *
  * A cell is the quadrant left of both splits; the other three follow from the margins:
  *
@@ -6,20 +6,22 @@
  *     outer left       a             b
  *     outer right      c             d
  *
- * `whole` and `counted` are constants at each call, so their tests compile away.
+ * Where `whole` and `limited` are arguments they are constants, so their tests compile away.
  */
 
 #define CELL(at) (Cell)(whole ? whole[at] - cells[at] : cells[at])
 #define INNER(j, channel) inner[(j) / LANES * stride + (channel) * LANES + (j) % LANES]
-#define QUADRANTS(j, channel)                                      \
-    const Cell a = CELL((j) * stride + (channel) * LANES + lane);  \
+#define QUADRANTS_FROM(corner, j, channel)                         \
+    const Cell a = corner;                                         \
     const Cell b = outer[(channel) * LANES + lane] - a;            \
     const Cell c = INNER(j, channel) - a;                          \
     const Cell d = (Cell)(total[(channel) * LANES + lane] - outer[(channel) * LANES + lane]) - c
+#define QUADRANTS(j, channel) \
+    QUADRANTS_FROM(CELL((j) * stride + (channel) * LANES + lane), j, channel)
 #define UNPACK                                                                    \
     const Cell *restrict cells = strip->cells, *restrict outer = strip->outer;    \
     const Cell *restrict inner = strip->inner, *restrict total = strip->total;    \
-    const size_t stride = (size_t)layout->n_channels * LANES, n_inner = strip->n_inner
+    const size_t stride = (size_t)layout->n_channels * LANES
 
 /* Two classes: a leaf is right on (weight + |difference|) / 2, so the best stump is the
  * inner split with the highest or the lowest difference. */
@@ -47,135 +49,298 @@ INLINE void TYPED(signed_gains)(const Strip *strip, const Cell *restrict whole, 
     }
 }
 
-INLINE void TYPED(class_gains)(const Layout *layout, const Strip *strip,
-                               const Cell *restrict whole, int counted, Gains *gains) {
+/* out[quadrant][lane] = the sum of n channels, for inner split j. */
+INLINE void TYPED(sum_quadrants)(const Layout *layout, const Strip *strip, size_t j,
+                                 size_t first, size_t n, Cell out[4][LANES]) {
     UNPACK;
-    const size_t n_classes = layout->n_channels - (layout->counts_rows != 0);
-    const Cell min_sup = (Cell)layout->min_sup;
-    ALIGNED Cell leaf[3][LANES] = {{0}}, best[2][LANES] = {{0}};
-    for (size_t k = 0; k < n_classes; k++) EACH_LANE {
-        const Cell all = total[k * LANES + lane], left = outer[k * LANES + lane];
-        const Cell right = all - left;
-        leaf[0][lane] = MAX(leaf[0][lane], left);
-        leaf[1][lane] = MAX(leaf[1][lane], right);
-        leaf[2][lane] = MAX(leaf[2][lane], all);
+    const Cell *restrict whole = strip->whole;
+    for (int q = 0; q < 4; q++) EACH_LANE out[q][lane] = 0;
+    for (size_t k = first; k < first + n; k++) {
+        const size_t at = j * stride + k * LANES;
+        ALIGNED Cell corner[LANES];
+        if (whole) EACH_LANE corner[lane] = whole[at + lane] - cells[at + lane];
+        else EACH_LANE corner[lane] = cells[at + lane];
+        EACH_LANE {
+            QUADRANTS_FROM(corner[lane], j, k);
+            out[0][lane] += a, out[1][lane] += b, out[2][lane] += c, out[3][lane] += d;
+        }
     }
-    for (size_t j = 0; j < n_inner; j++) {
-        ALIGNED Cell most[4][LANES] = {{0}};
-        for (size_t k = 0; k < n_classes; k++) EACH_LANE {
+}
+
+/* out[side][lane] = 1 if inner split j leaves that side's two leaves large enough, else 0. */
+INLINE void TYPED(find_allowed)(const Layout *layout, const Strip *strip, size_t j,
+                                Cell weight[4][LANES], Cell out[2][LANES]) {
+    const Cell min_weight = (Cell)layout->min_weight, min_sup = (Cell)layout->min_sup;
+    for (int side = 0; side < 2; side++) EACH_LANE
+        out[side][lane] = MIN(weight[2 * side][lane], weight[2 * side + 1][lane]) >= min_weight;
+    if (layout->min_sup == 1) return;
+    ALIGNED Cell rows[4][LANES];
+    TYPED(sum_quadrants)(layout, strip, j, layout->n_channels - 1, 1, rows);
+    for (int side = 0; side < 2; side++) EACH_LANE {
+        const Cell fewest = MIN(rows[2 * side][lane], rows[2 * side + 1][lane]);
+        out[side][lane] = fewest >= min_sup ? out[side][lane] : 0;
+    }
+}
+
+/* The LARGEST kernels raise best[0][side] among the allowed stumps, and best[1] among all. */
+INLINE void TYPED(largest_stumps)(const Layout *layout, const Strip *strip,
+                                  const Cell *restrict whole, int limited,
+                                  Cell best[2][2][LANES]) {
+    UNPACK;
+    const size_t first = layout->first_value, end = first + layout->n_values;
+    for (size_t j = 0; j < (size_t)strip->n_inner; j++) {
+        ALIGNED Cell most[4][LANES] = {{0}}, weight[4][LANES], allowed[2][LANES];
+        for (size_t k = first; k < end; k++) EACH_LANE {
             QUADRANTS(j, k);
             most[0][lane] = MAX(most[0][lane], a);
             most[1][lane] = MAX(most[1][lane], b);
             most[2][lane] = MAX(most[2][lane], c);
             most[3][lane] = MAX(most[3][lane], d);
         }
-        EACH_LANE {
-            Cell left = most[0][lane] + most[1][lane], right = most[2][lane] + most[3][lane];
-            if (counted) {
-                QUADRANTS(j, n_classes);
-                left = MIN(a, b) >= min_sup ? left : 0;
-                right = MIN(c, d) >= min_sup ? right : 0;
-            }
-            best[0][lane] = MAX(best[0][lane], left);
-            best[1][lane] = MAX(best[1][lane], right);
+        if (limited) {
+            TYPED(sum_quadrants)(layout, strip, j, 0, layout->n_weights, weight);
+            TYPED(find_allowed)(layout, strip, j, weight, allowed);
+        }
+        UNROLL for (int side = 0; side < 2; side++) EACH_LANE {
+            const Cell merit = most[2 * side][lane] + most[2 * side + 1][lane];
+            const Cell counted = limited ? (Cell)(merit * allowed[side][lane]) : merit;
+            best[0][side][lane] = MAX(best[0][side][lane], counted);
+            if (limited) best[1][side][lane] = MAX(best[1][side][lane], merit);
         }
     }
-    for (int side = 0; side < 2; side++) EACH_LANE {
-        const double gain = (double)best[side][lane] - leaf[side][lane];
-        gains->stump[side][lane] = MAX(gains->stump[side][lane], gain);
-        gains->merit[side][lane] = leaf[side][lane];
-    }
-    EACH_LANE gains->root[lane] = (double)leaf[0][lane] + leaf[1][lane] - leaf[2][lane];
 }
 
-#if IS_FLOAT
-/* A split removes (Sa Wb - Sb Wa)^2 / (Wa Wb W) of squared error. This form loses nothing
- * to cancellation, and is the same for a split and its complement. TINY makes it 0, not
- * NaN, on an empty side. */
-#define TINY 1e-300
-INLINE void TYPED(squared_gains)(const Layout *layout, const Strip *strip,
-                                 const Cell *restrict whole, int counted, Gains *gains) {
+/* The same for two classes and a least weight, the usual case of min_sup. */
+INLINE void TYPED(larger_stumps)(const Layout *layout, const Strip *strip,
+                                 const Cell *restrict whole, Cell best[2][2][LANES]) {
     UNPACK;
-    const size_t n_sums = layout->n_channels - (layout->counts_rows != 0);
-    const Cell min_sup = layout->min_sup;
-    ALIGNED Cell best[2][LANES] = {{0}};
-    for (size_t j = 0; j < n_inner; j++) {
-        ALIGNED Cell weight[4][LANES], spread[2][LANES];
+    const Cell min_weight = (Cell)layout->min_weight;
+    for (size_t j = 0; j < (size_t)strip->n_inner; j++) EACH_LANE {
+        QUADRANTS(j, 0);
+        const Cell e = CELL(j * stride + LANES + lane), f = outer[LANES + lane] - e;
+        const Cell g = INNER(j, 1) - e, h = (Cell)(total[LANES + lane] - outer[LANES + lane]) - g;
+        const Cell left = MAX(a, e) + MAX(b, f), right = MAX(c, g) + MAX(d, h);
+        const Cell on_left = MIN((Cell)(a + e), (Cell)(b + f)) >= min_weight ? left : 0;
+        const Cell on_right = MIN((Cell)(c + g), (Cell)(d + h)) >= min_weight ? right : 0;
+        best[0][0][lane] = MAX(best[0][0][lane], on_left);
+        best[0][1][lane] = MAX(best[0][1][lane], on_right);
+        best[1][0][lane] = MAX(best[1][0][lane], left);
+        best[1][1][lane] = MAX(best[1][1][lane], right);
+    }
+}
+
+static void TYPED(largest_gains)(const Layout *layout, const Strip *strip, int limited,
+                                 Gains *gains, Gains *relaxed) {
+    const Cell *outer = strip->outer, *total = strip->total, *whole = strip->whole;
+    ALIGNED Cell leaf[3][LANES] = {{0}}, best[2][2][LANES] = {{{0}}};
+    if (!limited) {
+        if (whole) TYPED(largest_stumps)(layout, strip, whole, 0, best);
+        else TYPED(largest_stumps)(layout, strip, NULL, 0, best);
+    } else if (layout->n_channels == 2 && layout->n_weights == 2) {
+        if (whole) TYPED(larger_stumps)(layout, strip, whole, best);
+        else TYPED(larger_stumps)(layout, strip, NULL, best);
+    } else {
+        if (whole) TYPED(largest_stumps)(layout, strip, whole, 1, best);
+        else TYPED(largest_stumps)(layout, strip, NULL, 1, best);
+    }
+    for (ptrdiff_t k = layout->first_value; k < layout->first_value + layout->n_values; k++)
         EACH_LANE {
-            QUADRANTS(j, 0);
-            weight[0][lane] = a, weight[1][lane] = b, weight[2][lane] = c, weight[3][lane] = d;
-            spread[0][lane] = spread[1][lane] = 0;
+            const Cell all = total[k * LANES + lane], left = outer[k * LANES + lane];
+            const Cell right = all - left;
+            leaf[0][lane] = MAX(leaf[0][lane], left);
+            leaf[1][lane] = MAX(leaf[1][lane], right);
+            leaf[2][lane] = MAX(leaf[2][lane], all);
         }
-        for (size_t k = 1; k < n_sums; k++) EACH_LANE {
-            QUADRANTS(j, k);
-            const Cell left = a * weight[1][lane] - b * weight[0][lane];
-            const Cell right = c * weight[3][lane] - d * weight[2][lane];
-            spread[0][lane] += left * left;
-            spread[1][lane] += right * right;
+    for (int kind = 0; kind < (relaxed ? 2 : 1); kind++) {
+        Gains *out = kind ? relaxed : gains;
+        for (int side = 0; side < 2; side++) EACH_LANE {
+            const double gain = (double)best[kind][side][lane] - leaf[side][lane];
+            out->stump[side][lane] = MAX(out->stump[side][lane], gain);
+            out->merit[side][lane] = leaf[side][lane];
         }
-        EACH_LANE {
-            Cell left = spread[0][lane] / (weight[0][lane] * weight[1][lane] + TINY);
-            Cell right = spread[1][lane] / (weight[2][lane] * weight[3][lane] + TINY);
-            if (counted) {
-                QUADRANTS(j, n_sums);
-                left = MIN(a, b) >= min_sup ? left : 0;
-                right = MIN(c, d) >= min_sup ? right : 0;
+        EACH_LANE out->root[lane] = (double)leaf[0][lane] + leaf[1][lane] - leaf[2][lane];
+    }
+}
+
+/* A split removes (Va Wb - Vb Wa)^2 / (Wa Wb W) of squared error. This form loses nothing
+ * to cancellation, and is the same for a split and its complement. TINY makes it 0, not
+ * NaN, on an empty side. The SQUARED kernels set best[side] to the most of that times W. */
+#define TINY 1e-300
+static void TYPED(squared_stumps)(const Layout *layout, const Strip *strip, int limited,
+                                  double best[2][LANES]) {
+    const size_t first = layout->first_value, end = first + layout->n_values;
+    for (int side = 0; side < 2; side++) EACH_LANE best[side][lane] = 0;
+    for (size_t j = 0; j < (size_t)strip->n_inner; j++) {
+        ALIGNED Cell weight[4][LANES], value[4][LANES], allowed[2][LANES];
+        ALIGNED double spread[2][LANES] = {{0}};
+        TYPED(sum_quadrants)(layout, strip, j, 0, layout->n_weights, weight);
+        for (size_t k = first; k < end; k++) {
+            TYPED(sum_quadrants)(layout, strip, j, k, 1, value);
+            UNROLL for (int side = 0; side < 2; side++) EACH_LANE {
+                const double cross = (double)value[2 * side][lane] * weight[2 * side + 1][lane] -
+                                     (double)value[2 * side + 1][lane] * weight[2 * side][lane];
+                spread[side][lane] += cross * cross;
             }
-            best[0][lane] = MAX(best[0][lane], left);
-            best[1][lane] = MAX(best[1][lane], right);
+        }
+        if (limited) {
+            TYPED(find_allowed)(layout, strip, j, weight, allowed);
+            for (int side = 0; side < 2; side++) EACH_LANE spread[side][lane] *= allowed[side][lane];
+        }
+        UNROLL for (int side = 0; side < 2; side++) EACH_LANE {
+            const double product = (double)weight[2 * side][lane] * weight[2 * side + 1][lane];
+            const double gain = spread[side][lane] / (product + TINY);
+            best[side][lane] = MAX(best[side][lane], gain);
         }
     }
-    ALIGNED Cell squares[3][LANES] = {{0}};
-    for (size_t k = 1; k < n_sums; k++) EACH_LANE {
-        const Cell left = outer[k * LANES + lane], right = total[k * LANES + lane] - left;
-        const Cell cross = left * (total[lane] - outer[lane]) - right * outer[lane];
-        squares[0][lane] += left * left;
-        squares[1][lane] += right * right;
-        squares[2][lane] += cross * cross;
+}
+
+/* The same for two channels: a weight and a value, or two classes. Division would be most
+ * of the work, so the best is held as a fraction. */
+INLINE void TYPED(squared_pair_stumps)(const Layout *layout, const Strip *strip,
+                                       const Cell *restrict whole, int limited,
+                                       double best[2][LANES]) {
+    UNPACK;
+    const Cell is_classes = layout->n_weights == 2;
+    const double min_weight = layout->min_weight;
+    ALIGNED double weight[2][LANES], value[2][LANES], above[2][LANES], below[2][LANES];
+    EACH_LANE {
+        value[0][lane] = outer[LANES + lane];
+        value[1][lane] = total[LANES + lane] - value[0][lane];
+        weight[0][lane] = outer[lane] + is_classes * value[0][lane];
+        weight[1][lane] = (total[lane] - outer[lane]) + is_classes * value[1][lane];
+        above[0][lane] = above[1][lane] = 0;
+        below[0][lane] = below[1][lane] = 1;
+    }
+    for (size_t j = 0; j < (size_t)strip->n_inner; j++) {
+        const double inner_value = INNER(j, 1);
+        const double inner_weight = INNER(j, 0) + is_classes * inner_value;
+        ALIGNED double corner[2][LANES];
+        EACH_LANE {
+            const Cell second = CELL(j * stride + LANES + lane);
+            corner[0][lane] = (Cell)(CELL(j * stride + lane) + is_classes * second);
+            corner[1][lane] = second;
+        }
+        KEEP_ROLLED for (int block = 0; block < LANES; block += BLOCK)
+            UNROLL for (int side = 0; side < 2; side++)
+                SIMD for (int lane = block; lane < block + BLOCK; lane++) {
+                    const double w = side ? inner_weight - corner[0][lane] : corner[0][lane];
+                    const double v = side ? inner_value - corner[1][lane] : corner[1][lane];
+                    const double other_w = weight[side][lane] - w;
+                    const double cross = v * other_w - (value[side][lane] - v) * w;
+                    const double product = w * other_w;
+                    const double square = limited && MIN(w, other_w) < min_weight ? 0 : cross * cross;
+                    const double old_above = above[side][lane], old_below = below[side][lane];
+                    const int is_better = square * old_below > old_above * product;
+                    above[side][lane] = is_better ? square : old_above;
+                    below[side][lane] = is_better ? product : old_below;
+                }
+    }
+    for (int side = 0; side < 2; side++)
+        EACH_LANE best[side][lane] = layout->n_values * above[side][lane] / below[side][lane];
+}
+
+static void TYPED(squared_gains)(const Layout *layout, const Strip *strip, int limited,
+                                 Gains *gains) {
+    const Cell *outer = strip->outer, *total = strip->total, *whole = strip->whole;
+    ALIGNED double best[2][LANES], weight[2][LANES] = {{0}}, squares[3][LANES] = {{0}};
+    if (layout->first_value + layout->n_values != 2 || (limited && layout->min_sup > 1)) {
+        TYPED(squared_stumps)(layout, strip, limited, best);
+    } else if (limited) {
+        if (whole) TYPED(squared_pair_stumps)(layout, strip, whole, 1, best);
+        else TYPED(squared_pair_stumps)(layout, strip, NULL, 1, best);
+    } else {
+        if (whole) TYPED(squared_pair_stumps)(layout, strip, whole, 0, best);
+        else TYPED(squared_pair_stumps)(layout, strip, NULL, 0, best);
+    }
+    for (ptrdiff_t k = 0; k < layout->n_weights; k++) EACH_LANE {
+        weight[0][lane] += outer[k * LANES + lane];
+        weight[1][lane] += total[k * LANES + lane] - outer[k * LANES + lane];
+    }
+    for (ptrdiff_t k = layout->first_value; k < layout->first_value + layout->n_values; k++)
+        EACH_LANE {
+            const double left = outer[k * LANES + lane], right = total[k * LANES + lane] - left;
+            const double cross = left * weight[1][lane] - right * weight[0][lane];
+            squares[0][lane] += left * left;
+            squares[1][lane] += right * right;
+            squares[2][lane] += cross * cross;
+        }
+    for (int side = 0; side < 2; side++) EACH_LANE {
+        const double gain = best[side][lane] / (weight[side][lane] + TINY);
+        gains->stump[side][lane] = MAX(gains->stump[side][lane], gain);
+        gains->merit[side][lane] = squares[side][lane] / (weight[side][lane] + TINY);
     }
     EACH_LANE {
-        const Cell left = outer[lane], right = total[lane] - left;
-        const Cell on_left = best[0][lane] / (left + TINY);
-        const Cell on_right = best[1][lane] / (right + TINY);
-        gains->stump[0][lane] = MAX(gains->stump[0][lane], on_left);
-        gains->stump[1][lane] = MAX(gains->stump[1][lane], on_right);
-        gains->merit[0][lane] = squares[0][lane] / (left + TINY);
-        gains->merit[1][lane] = squares[1][lane] / (right + TINY);
-        gains->root[lane] = squares[2][lane] / (left * right + TINY) / total[lane];
+        const double left = weight[0][lane], right = weight[1][lane];
+        gains->root[lane] = squares[2][lane] / (left * right + TINY) / (left + right);
     }
 }
 #undef TINY
-#endif
 
-INLINE void TYPED(gains_by_formula)(const Layout *layout, const Strip *strip,
-                                    const Cell *whole, int counted, Gains *gains) {
-#if IS_FLOAT
-    if (layout->formula == SQUARED) TYPED(squared_gains)(layout, strip, whole, counted, gains);
-#endif
-    if (layout->formula == CLASSES) TYPED(class_gains)(layout, strip, whole, counted, gains);
-    if (layout->formula == SIGNED && !counted) TYPED(signed_gains)(strip, whole, gains);
+/* Rule out the outer splits that leave too little of n channels on a side. */
+static void TYPED(forbid_small_sides)(const Strip *strip, ptrdiff_t first, ptrdiff_t n,
+                                      double least, Gains *gains) {
+    const Cell *outer = strip->outer, *total = strip->total;
+    ALIGNED double left[LANES] = {0}, all[LANES] = {0};
+    for (ptrdiff_t k = first; k < first + n; k++) EACH_LANE {
+        left[lane] += outer[k * LANES + lane];
+        all[lane] += total[k * LANES + lane];
+    }
+    EACH_LANE {
+        const double smaller = MIN(left[lane], all[lane] - left[lane]);
+        gains->root[lane] = smaller >= least ? gains->root[lane] : -INFINITY;
+    }
 }
 
-static void TYPED(find_gains)(const Layout *layout, const Strip *strip, Gains *gains) {
-    const Cell *whole = strip->whole;
-    if (layout->min_sup == 1) {
-        if (whole) TYPED(gains_by_formula)(layout, strip, whole, 0, gains);
-        else TYPED(gains_by_formula)(layout, strip, NULL, 0, gains);
-        return;
+static void TYPED(find_gains)(const Layout *layout, const Strip *strip, Gains *gains,
+                              Gains *relaxed) {
+    const int limited = layout->min_sup > 1 || layout->min_weight > 0;
+    if (layout->formula == SIGNED) {
+        if (strip->whole) TYPED(signed_gains)(strip, strip->whole, gains);
+        else TYPED(signed_gains)(strip, NULL, gains);
+    } else if (layout->formula == LARGEST) {
+        TYPED(largest_gains)(layout, strip, limited, gains, relaxed);
+    } else {
+        TYPED(squared_gains)(layout, strip, limited, gains);
+        if (relaxed) TYPED(squared_gains)(layout, strip, 0, relaxed);
     }
-    if (whole) TYPED(gains_by_formula)(layout, strip, whole, 1, gains);
-    else TYPED(gains_by_formula)(layout, strip, NULL, 1, gains);
-    const ptrdiff_t counts = (ptrdiff_t)(layout->n_channels - 1) * LANES;
-    const Cell *outer = (const Cell *)strip->outer + counts;
-    const Cell *total = (const Cell *)strip->total + counts;
-    const double min_sup = layout->min_sup;
-    EACH_LANE {
-        const double left = outer[lane], right = total[lane] - left;
-        gains->root[lane] = MIN(left, right) >= min_sup ? gains->root[lane] : -INFINITY;
+    if (layout->min_weight > 0)
+        TYPED(forbid_small_sides)(strip, 0, layout->n_weights, layout->min_weight, gains);
+    if (layout->min_sup > 1)
+        TYPED(forbid_small_sides)(strip, layout->n_channels - 1, 1, layout->min_sup, gains);
+}
+
+static void TYPED(estimate_merits)(const Layout *layout, const Strip *strip, float *each,
+                                   float most[2][LANES]) {
+    const size_t first = layout->first_value, end = first + layout->n_values;
+    const int limited = layout->min_sup > 1 || layout->min_weight > 0;
+    const float log_of_two = 0.69314718f;
+    for (int side = 0; side < 2; side++) EACH_LANE most[side][lane] = -INFINITY;
+    for (size_t j = 0; j < (size_t)strip->n_inner; j++, each += 2 * LANES) {
+        ALIGNED Cell weight[4][LANES], value[4][LANES], allowed[2][LANES];
+        ALIGNED float log_weight[4][LANES], merit[4][LANES] = {{0}};
+        TYPED(sum_quadrants)(layout, strip, j, 0, layout->n_weights, weight);
+        for (int q = 0; q < 4; q++) EACH_LANE log_weight[q][lane] = rough_log2((float)weight[q][lane]);
+        for (size_t k = first; k < end; k++) {
+            TYPED(sum_quadrants)(layout, strip, j, k, 1, value);
+            for (int q = 0; q < 4; q++) EACH_LANE {
+                const float v = (float)value[q][lane];
+                merit[q][lane] += v * (rough_log2(v) - log_weight[q][lane]);
+            }
+        }
+        for (int side = 0; side < 2; side++) EACH_LANE
+            each[side * LANES + lane] = log_of_two * (merit[2 * side][lane] + merit[2 * side + 1][lane]);
+        if (limited) {
+            TYPED(find_allowed)(layout, strip, j, weight, allowed);
+            for (int side = 0; side < 2; side++) EACH_LANE
+                each[side * LANES + lane] += (float)allowed[side][lane] > 0 ? 0 : -INFINITY;
+        }
+        for (int side = 0; side < 2; side++)
+            EACH_LANE most[side][lane] = MAX(most[side][lane], each[side * LANES + lane]);
     }
 }
 
 #undef CELL
 #undef INNER
+#undef QUADRANTS_FROM
 #undef QUADRANTS
 #undef UNPACK

@@ -1,7 +1,7 @@
 /* The vector loops of the solver, one set for each instruction set.
  *
  * A vector holds one number for each of 32 splits, a "strip". Every set gives the same
- * bits: sums are exact (see objective.pxd) and nothing is reduced across lanes.
+ * bits: sums are exact (see exact_sums.py) and nothing is reduced across lanes.
  */
 #ifndef SKGROVE_KERNELS_H
 #define SKGROVE_KERNELS_H
@@ -18,21 +18,28 @@ enum {
     BATCH_WORDS = 256 /* most words in one add_pairs call, so that they stay in L1 */
 };
 
+#define ESTIMATE_ERROR 1e-4
+
 typedef enum { CELL_INT16, CELL_INT32, CELL_FLOAT64 } CellType;
 
+/* A leaf's merit, which is its base less its error, in terms of its values v and weight w. */
 typedef enum {
-    SIGNED,  /* one channel: the weight of one class minus that of the other */
-    CLASSES, /* a channel for each class */
-    SQUARED  /* the weight, then a weighted sum for each target */
+    NO_FORMULA,
+    SIGNED,   /* |v| / 2, of one value: the best of two predictions, by their difference */
+    LARGEST,  /* the largest v; none is negative */
+    SQUARED,  /* the sum of v * v / w */
+    LOG_RATIO /* the sum of v * log(v / w); none is negative */
 } Formula;
 
-/* What the cells of a depth-two table hold. */
+/* What the cells of a depth-two table hold, and how small a leaf may be. */
 typedef struct {
     CellType type;
     Formula formula;
     int n_channels;
-    int counts_rows; /* whether a last channel counts rows, as min_sup > 1 needs */
-    int min_sup;
+    int n_weights; /* the first channels, which add up to w */
+    int first_value, n_values;
+    int min_sup;       /* if above 1, the last channel counts rows */
+    double min_weight; /* of w */
 } Layout;
 
 /* Some rows, transposed: bit r of lanes[strip][word][lane] says whether
@@ -114,8 +121,15 @@ typedef struct {
                           int n_classes, void *running, double *sums, void *cells,
                           void *inner, int n_channels);
     void (*subtract)(void *out, const void *whole, const void *part, ptrdiff_t n);
-    /* Sets root and merit, and raises stump, so that inner splits may come in several calls. */
-    void (*find_gains)(const Layout *layout, const Strip *strip, Gains *gains);
+    /* For SIGNED, LARGEST and SQUARED. Sets root and merit, and raises stump, so that inner
+     * splits may come in several calls. `relaxed` may be NULL, and must be if any leaf is
+     * allowed; it gets the gains that ignore min_sup and min_weight. */
+    void (*find_gains)(const Layout *layout, const Strip *strip, Gains *gains, Gains *relaxed);
+    /* For LOG_RATIO. each[inner][side][lane] is the merit of the two leaves under a side, to
+     * within ESTIMATE_ERROR times the node's values, or -inf if one is too small. `most` gets
+     * the largest over the inner splits. */
+    void (*estimate_merits)(const Layout *layout, const Strip *strip, float *each,
+                            float most[2][LANES]);
 } CellKernels;
 
 typedef struct {

@@ -6,6 +6,16 @@
 #define QUOTE(a) QUOTE_(a)
 #define TYPED(function) JOIN(function, Cell)
 
+/* The logarithm to base 2, within 2e-5. That of zero is finite. */
+INLINE float rough_log2(float x) {
+    union { float real; int32_t bits; } number = {x}, fraction;
+    fraction.bits = (number.bits & 0x007fffff) | 0x3f800000;
+    const float f = fraction.real - 1;
+    const float tail = 0.41156682f + f * (-0.18983641f + f * 0.04392957f);
+    return (float)((number.bits >> 23) - 127) +
+           (1.4354106e-5f + f * (1.4415927f + f * (-0.7072564f + f * tail)));
+}
+
 #define Cell int16_t
 #define IS_FLOAT 0
 #include "sums.h"
@@ -133,7 +143,8 @@ static void spread_bounds(double *left, double *right,
 
 #define CELL_KERNELS(Type)                                                  \
     {add_pairs_##Type, mirror_##Type, add_margins_##Type, add_run_##Type,   \
-     add_class_run_##Type, subtract_##Type, find_gains_##Type}
+     add_class_run_##Type, subtract_##Type, find_gains_##Type,             \
+     estimate_merits_##Type}
 
 const Kernels JOIN(ISA, kernels) = {
     .name = QUOTE(ISA),

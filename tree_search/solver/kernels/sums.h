@@ -149,7 +149,8 @@ static void TYPED(add_margins)(void *margins, int n_channels, const Packed *pack
 #define WHERE_SET(value) ((value) & set[lane])
 #endif
 
-/* Every row is stored and only a close moves on, because a branch here would mispredict. */
+/* The running sums are stored after every row, and the place moves on only where an inner
+ * split ends: a branch on that would be mispredicted. */
 static void TYPED(add_run)(const Run *run, const void *row_values, void *state,
                            double *state_sum, void *table, void *margins,
                            int n_channels) {

@@ -74,6 +74,19 @@ def normalized(points: Floats) -> tuple[Floats, float]:
     return np.ldexp(varying, -exponent), math.ldexp(1.0, exponent)
 
 
+def center(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weighted mean of the points, and their deviations from it.
+
+    Sums start from the heaviest point, so they lose nothing far from zero, and equal
+    points have exactly their own value as their mean.
+    """
+    origin = points[weights.argmax()]
+    deviations = points - origin
+    shift = np.einsum("i,ij->j", weights, deviations) / weights.sum()
+    deviations -= shift
+    return origin + shift, deviations
+
+
 def narrow_gaps(points: Floats, gap: float) -> Floats:
     """Slide groups of points along each axis, until no gap is wider than ``gap``."""
     narrowed = np.empty_like(points)

@@ -1,8 +1,13 @@
 foreach name : [
+  'gain_finder',
+  'gini',
+  'loss',
   'misclassification',
-  'objective',
-  'row_errors',
+  'rankings',
+  'scatter',
   'squared_error',
+  'statistics',
+  'user_error',
 ]
   cython_modules += 'tree_search/solver/objectives' / name
 endforeach

@@ -1,8 +1,9 @@
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.objectives.objective import Additive
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.objectives.statistics import ClassWeights
 
-class Misclassification(Additive):
-    def __init__(
-        self, labels: NDArray[np.intp], n_classes: int, weights: NDArray[np.float64]
-    ) -> None: ...
+class Misclassification(Loss):
+    def __init__(self, classes: ClassWeights) -> None: ...
+
+def misclassified(weights: NDArray[np.float64]) -> NDArray[np.float64]: ...

@@ -1,8 +1,5 @@
-import numpy as np
-from numpy.typing import NDArray
-from skgrove.tree_search.solver.objectives.objective import Additive
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.objectives.statistics import Moments
 
-class SquaredError(Additive):
-    def __init__(
-        self, points: NDArray[np.float64], weights: NDArray[np.float64]
-    ) -> None: ...
+class SquaredError(Loss):
+    def __init__(self, moments: Moments) -> None: ...

@@ -1,6 +1,7 @@
 cdef class Memory:
     cdef readonly double limit
     cdef readonly double taken
+    cdef public double set_aside  # for the cache, which allocates as it grows
     cdef list blocks
 
     # A zeroed block, aligned for vectors, that lives as long as this object.

@@ -9,11 +9,12 @@ cdef enum:
 
 
 class OverBudget(ValueError):
-    """The search does not fit in ``max_memory``."""
+    """The search does not fit in ``max_memory``. Its argument is a least need, in bytes."""
 
     def __str__(self):
+        need = f": it needs more than {self.args[0] / 2**20:.3g} MiB" if self.args[0] else ""
         return (
-            "This search does not fit in max_memory. Raise max_memory, or lower "
+            f"This search does not fit in max_memory{need}. Raise max_memory, or lower "
             "max_depth, max_thresholds or the number of columns."
         )
 
@@ -32,13 +33,13 @@ cdef class Memory:
 
     @property
     def left(self):
-        return self.limit - self.taken
+        return self.limit - self.taken - self.set_aside
 
     cdef void* take(self, double count, size_t item_size) except NULL:
         # In floating point, so that no product of sizes can overflow.
         cdef double size = count * item_size + ALIGNMENT
-        if self.taken + size > self.limit:
-            raise OverBudget()
+        if self.taken + self.set_aside + size > self.limit:
+            raise OverBudget(self.taken + size)
         cdef void* block = calloc(<size_t>size, 1) if size < 2.0 ** 62 else NULL
         if block == NULL:
             raise MemoryError(f"The search could not allocate {size:.0f} bytes.")

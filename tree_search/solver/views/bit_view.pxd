@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from skgrove.tree_search.solver.kernels.dispatch cimport Packed
-from skgrove.tree_search.solver.objectives.objective cimport Plan
+from skgrove.tree_search.solver.objectives.statistics cimport TablePlan
 from skgrove.tree_search.solver.views.packing cimport Packing
 from skgrove.tree_search.solver.views.view cimport View
 
@@ -21,9 +21,9 @@ cdef class BitView(View):
     # The view's rows over the parent's columns.
     cdef Packing packing
     cdef int32_t* lane_of  # each column's place in the packing
-    cdef Plan every_sum
-    cdef Plan weight_only
-    cdef Plan count_only
+    cdef TablePlan every_sum
+    cdef TablePlan weight_only
+    cdef TablePlan count_only
     cdef double* margins
     cdef double* left_sums
     cdef uint32_t* keep
@@ -31,6 +31,6 @@ cdef class BitView(View):
     cdef uint32_t* signatures
     cdef int32_t* seen
 
-    cdef void _sum_margins(self, const Plan* plan, int within) noexcept nogil
+    cdef void _sum_margins(self, const TablePlan* plan, int within) noexcept nogil
     cdef bint _is_new(self, int lane, uint32_t all_rows, uint32_t mask) noexcept nogil
     cdef bint _are_alike(self, const Packed* packed, int a, int b) noexcept nogil

@@ -8,7 +8,7 @@ from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport SearchConfig
 from skgrove.tree_search.solver.kernels.dispatch cimport FLOAT64, LANES, WORD_ROWS, n_groups
-from skgrove.tree_search.solver.objectives.objective cimport Scratch
+from skgrove.tree_search.solver.objectives.statistics cimport Scratch
 from skgrove.tree_search.solver.runtime.row_sets cimport mix
 
 import numpy as np
@@ -25,6 +25,7 @@ cdef class BitView(View):
     def become_source(self):
         """Take the memory for the whole table; ``fill`` then writes it."""
         cdef SearchConfig config = self.config
+        self.hold_all_rows()
         self.chain_of = <int32_t*>config.memory.take(config.n_splits, 4)
         self.goes_left = <uint64_t*>config.memory.take(
             self.n_strips * LANES, 8 * config.n_words
@@ -35,7 +36,7 @@ cdef class BitView(View):
         cdef const int32_t[::1] n_cuts = splits.n_cuts
         cdef const uint8_t[:, ::1] bits = np.ascontiguousarray(splits.bits)
         cdef const int32_t[:, :] codes = splits.codes
-        cdef const Py_ssize_t[::1] order = config.guide.order
+        cdef const Py_ssize_t[::1] order = config.statistics.order
         cdef Py_ssize_t chain, row, _
         for chain in range(config.n_chains):
             for _ in range(n_cuts[chain]):
@@ -50,9 +51,9 @@ cdef class BitView(View):
     def new_view(self, Clock clock):
         cdef SearchConfig config = self.config
         cdef BitView view = BitView(config)
-        cdef Py_ssize_t k, n_sums = config.guide.n_sums
+        cdef Py_ssize_t k, n_sums = config.statistics.n_sums
         cdef Py_ssize_t n_lanes = n_groups(config.n_splits, LANES) * LANES
-        cdef Py_ssize_t n_words = config.n_rows // WORD_ROWS + config.guide.n_strata + 1
+        cdef Py_ssize_t n_words = config.n_rows // WORD_ROWS + config.statistics.n_strata + 1
         view.clock, view.packing = clock, Packing(config)
         view.chain_of, view.goes_left = self.chain_of, self.goes_left
         view.lane_of = <int32_t*>config.memory.take(n_lanes, 4)
@@ -71,16 +72,16 @@ cdef class BitView(View):
         view.count_only.layout.n_channels = 1
         for k in range(n_sums):
             view.every_sum.channel[k] = k
-            view.weight_only.channel[k] = 0 if k < config.guide.n_weights else -1
+            view.weight_only.channel[k] = 0 if k < config.statistics.n_weights else -1
             view.count_only.channel[k] = 0 if k == n_sums - 1 else -1
             view.every_sum.sign[k] = view.weight_only.sign[k] = view.count_only.sign[k] = 1
         return view
 
     cdef int load(self, View parent, const uint64_t* rows, NodeSplits out) except -1 nogil:
         cdef const Packed* packed = &self.packing.packed
-        cdef Py_ssize_t k, n_sums = self.config.guide.n_sums
+        cdef Py_ssize_t k, n_sums = self.config.statistics.n_sums
         cdef double n_rows = out.sums[n_sums - 1], n_left
-        cdef const Plan* plan = &self.every_sum if out.needs_sums else &self.count_only
+        cdef const TablePlan* plan = &self.every_sum if out.needs_sums else &self.count_only
         cdef Py_ssize_t n_channels = plan.layout.n_channels
         cdef const double* margins
         cdef uint32_t all_rows = 0, mask = 1
@@ -110,7 +111,8 @@ cdef class BitView(View):
             for k in range(n_channels):
                 self.left_sums[n_sums - n_channels + k] = margins[k * LANES]
             split = (<BitView>parent).split[lane]
-            out.add(split, self.chain_of[split], self.left_sums)
+            if not out.add(split, self.chain_of[split], self.left_sums):
+                continue
             self.keep[lane // LANES] |= <uint32_t>1 << lane % LANES
             self.split[self.n_columns], self.lane_of[self.n_columns] = split, lane
             self.n_columns += 1
@@ -123,7 +125,7 @@ cdef class BitView(View):
             )
         return 0
 
-    cdef void _sum_margins(self, const Plan* plan, int within) noexcept nogil:
+    cdef void _sum_margins(self, const TablePlan* plan, int within) noexcept nogil:
         cdef const Packed* packed = &self.packing.packed
         cdef int n_channels = plan.layout.n_channels
         cdef int n_terms = self.packing.make_terms(plan)
@@ -159,16 +161,16 @@ cdef class BitView(View):
         return True
 
     cdef void find_overlaps(
-        self, NodeSplits candidates, Py_ssize_t candidate, double* out
+        self, NodeSplits splits, Py_ssize_t candidate, double* out
     ) noexcept nogil:
         cdef int k
         self._sum_margins(&self.weight_only, self.lane_of[candidate])
         for k in range(self.n_columns):
             out[k] = self.margins[self.lane_of[k]]
 
-    cdef int bound_leaves(self, NodeSplits candidates, Scratch* scratch) except -1 nogil:
-        return self.config.objective.bound_leaves(
-            self.rows, self.matrix, self.n_columns, candidates.lower, scratch, self.clock
+    cdef int bound_leaves(self, NodeSplits splits, Scratch* scratch) except -1 nogil:
+        return self.config.loss.bound_leaves(
+            self.rows, self.matrix, self.n_columns, splits.lower, scratch, self.clock
         )
 
     cdef void split_rows(

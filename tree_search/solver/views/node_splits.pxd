@@ -1,11 +1,11 @@
 cimport cython
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from skgrove.tree_search.solver.search_config cimport SearchConfig
+from skgrove.tree_search.solver.search_config cimport ANY, SearchConfig
 
 
-# The splits of one node that differ on its rows and respect min_sup, in the order of their
-# numbers. They, their ranks and their order of visit depend on the rows alone.
+# The splits of one node that differ on its rows and leave both sides large enough, in the
+# order of their numbers. They, their ranks and their order of visit depend on the rows alone.
 @cython.final
 cdef class NodeSplits:
     cdef SearchConfig config
@@ -18,30 +18,63 @@ cdef class NodeSplits:
     cdef int32_t* rank
     cdef int32_t* visit_order
     cdef Py_ssize_t best  # the candidate of rank 0
-    # Proven bounds on the best cost of each side; exact if the sides are additive leaves.
+
+    # Each side's cost as a leaf; infinite unless the search has a use for it.
+    cdef double* leaf_cost[2]
+    # No tree of at most n_small leaves costs less on that side.
+    cdef double* small_cost[2]
+    cdef int n_small
+    # Proven bounds on the best cost of each side, as [side][layer * stride + candidate].
+    # Layer k holds with at most k + 1 leaves, and the last with any number.
     cdef double* lower[2]
+    cdef int n_layers
+    cdef Py_ssize_t stride
 
     cdef double* sums  # of the node
     cdef double* right_sums
     cdef double weight
-    cdef bint sides_are_leaves  # of an additive objective
-    cdef bint needs_sums  # or only row counts, because the splits are not ranked
+    cdef Py_ssize_t n_rows
+    cdef bint sides_are_leaves  # and their bounds are exact
+    cdef bint needs_sums  # or only row counts
+    cdef bint drops_useless  # splits that cannot be worth their penalty
 
     cdef void begin(
         self, const double* sums, bint sides_are_leaves, bint needs_sums
     ) noexcept nogil
-    cdef void add(self, int split, int chain, const double* left_sums) noexcept nogil
+    # False if the split is of no use on these rows, nor on any subset of them.
+    cdef bint add(self, int split, int chain, const double* left_sums) noexcept nogil
+    # After the last add, go from one layer to these many.
+    cdef void add_layers(self, int n_layers) noexcept nogil
     # Fill rank and visit_order; `keys` has room for two numbers a candidate.
     cdef void sort(self, uint64_t* keys) noexcept nogil
     cdef double loss(self, Py_ssize_t candidate) noexcept nogil
     # The candidates of a candidate's chain are those from span[0] up to span[1].
     cdef void find_chain(self, Py_ssize_t candidate, Py_ssize_t* span) noexcept nogil
-    # Carry one candidate's bounds to a span of them, given the weight that is left of both.
+    # Carry bounds on one candidate's sides to a span of them, given the weight that is left
+    # of both. `to_subsets` carries each only to the sides that lie within its own.
     cdef void spread(
-        self, Py_ssize_t candidate, const Py_ssize_t* span, const double* overlap
+        self,
+        Py_ssize_t candidate,
+        const Py_ssize_t* span,
+        const double* overlap,
+        int layer,
+        double on_left,
+        double on_right,
+        bint to_subsets,
     ) noexcept nogil
-    cdef double least_bound(self) noexcept nogil
+    # Of a node's leaves, the left side is worth giving from shares[0] to shares[1].
+    cdef void share_leaves(self, Py_ssize_t candidate, int leaves, int* shares) noexcept nogil
+    # On a tree of at most these many leaves with this candidate, or any, at its top.
+    cdef double bound(self, Py_ssize_t candidate, int leaves) noexcept nogil
+    cdef double least_bound(self, int leaves) noexcept nogil
+    cdef bint _is_useless(self, double weight, double leaf_cost) noexcept nogil
     cdef void _put_lowest_bound_first(self) noexcept nogil
 
-    cdef inline double bound(self, Py_ssize_t candidate) noexcept nogil:
-        return self.lower[0][candidate] + self.lower[1][candidate]
+    cdef inline int layer(self, int leaves) noexcept nogil:
+        return min(leaves, self.n_layers) - 1
+
+    cdef inline double* side_bound(self, int side, int leaves, Py_ssize_t candidate) noexcept nogil:
+        return self.lower[side] + self.layer(leaves) * self.stride + candidate
+
+    cdef inline Py_ssize_t side_rows(self, int side, Py_ssize_t candidate) noexcept nogil:
+        return self.n_rows - self.n_left[candidate] if side else self.n_left[candidate]

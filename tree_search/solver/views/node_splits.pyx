@@ -5,8 +5,6 @@ from libc.math cimport INFINITY
 from libc.stdint cimport UINT32_MAX
 from libc.string cimport memcpy, memset
 
-from skgrove.tree_search.solver.objectives.objective cimport COLUMN_ORDER
-
 from skgrove.tree_search.solver.problem import PRICE_STEP
 
 cdef double SCORE_STEP = PRICE_STEP
@@ -14,63 +12,80 @@ cdef double SCORE_STEP = PRICE_STEP
 
 @cython.final
 cdef class NodeSplits:
-    def __init__(self, SearchConfig config):
-        self.config = config
+    def __init__(self, SearchConfig config, int most_layers=1):
+        self.config, self.stride = config, config.n_splits
         cdef Py_ssize_t n = config.n_splits
-        self.split = <int32_t*>config.memory.take(n, sizeof(int32_t))
-        self.chain = <int32_t*>config.memory.take(n, sizeof(int32_t))
-        self.n_left = <int32_t*>config.memory.take(n, sizeof(int32_t))
+        cdef int32_t* integers = <int32_t*>config.memory.take(n, 6 * sizeof(int32_t))
+        self.split, self.chain, self.n_left = integers, integers + n, integers + 2 * n
+        self.rank, self.visit_order = integers + 3 * n, integers + 4 * n
+        self.score = <uint32_t*>integers + 5 * n
         self.weight_left = <double*>config.memory.take(n, sizeof(double))
-        self.score = <uint32_t*>config.memory.take(n, sizeof(uint32_t))
-        self.rank = <int32_t*>config.memory.take(n, sizeof(int32_t))
-        self.visit_order = <int32_t*>config.memory.take(n, sizeof(int32_t))
         for side in range(2):
-            self.lower[side] = <double*>config.memory.take(n, sizeof(double))
+            self.leaf_cost[side] = <double*>config.memory.take(n * (most_layers + 2.0), 8)
+            self.small_cost[side] = self.leaf_cost[side] + n
+            self.lower[side] = self.leaf_cost[side] + 2 * n
         self.sums, self.right_sums = config.new_sums(), config.new_sums()
 
     cdef void begin(
         self, const double* sums, bint sides_are_leaves, bint needs_sums
     ) noexcept nogil:
-        memcpy(self.sums, sums, self.config.guide.n_sums * sizeof(double))
-        self.weight = self.config.guide.weight(sums)
+        memcpy(self.sums, sums, self.config.statistics.n_sums * sizeof(double))
+        self.weight = self.config.statistics.weight(sums)
+        self.n_rows = <Py_ssize_t>sums[self.config.statistics.n_sums - 1]
         self.sides_are_leaves, self.needs_sums = sides_are_leaves, needs_sums
-        self.size = self.best = 0
+        self.size, self.best, self.n_layers = 0, 0, 1
+        self.n_small = self.config.laws.from_sums and (
+            sides_are_leaves or self.config.penalty > 0 or self.config.max_leaves != ANY
+        )
 
-    cdef void add(self, int split, int chain, const double* left_sums) noexcept nogil:
+    cdef bint add(self, int split, int chain, const double* left_sums) noexcept nogil:
         cdef Py_ssize_t k, new = self.size
-        cdef int n_sums = self.config.guide.n_sums
-        cdef const double* sides[2]
-        cdef double penalty = self.config.penalty, error, score = 0
+        cdef int side, n_sums = self.config.statistics.n_sums
+        cdef double penalty = self.config.penalty, cost = INFINITY, weight, score
+        if self.needs_sums:
+            for k in range(n_sums):
+                self.right_sums[k] = self.sums[k] - left_sums[k]
+            weight = self.weight_left[new] = self.config.statistics.weight(left_sums)
+            if min(weight, self.weight - weight) < self.config.min_weight:
+                return False
+        for side in range(2):
+            self.lower[side][new] = penalty
+            if self.n_small:
+                cost = self.config.loss.error(self.right_sums if side else left_sums) + penalty
+                if self._is_useless(self.weight - weight if side else weight, cost):
+                    return False
+                self.lower[side][new] = cost if self.sides_are_leaves else min(cost, 2 * penalty)
+            self.leaf_cost[side][new] = self.small_cost[side][new] = cost
+
         self.size += 1
         self.split[new], self.chain[new] = split, chain
         self.n_left[new] = <int32_t>left_sums[n_sums - 1]
         if not self.needs_sums:
-            self.lower[0][new] = self.lower[1][new] = penalty
             self.score[new] = 0
-            return
-        for k in range(n_sums):
-            self.right_sums[k] = self.sums[k] - left_sums[k]
-        self.weight_left[new] = self.config.guide.weight(left_sums)
-
-        sides[0], sides[1] = left_sums, self.right_sums
-        for k in range(2):
-            error = 0
-            if self.config.is_additive and (self.sides_are_leaves or penalty > 0):
-                error = self.config.guide.error(sides[k])
-            if not self.sides_are_leaves:
-                error = min(error, penalty)
-            self.lower[k][new] = error + penalty
-
-        if self.config.has_root_scores:
+        elif self.config.has_root_scores:
             self.score[new] = self.config.root_scores[split]
         else:
-            if self.config.heuristic != COLUMN_ORDER:
-                score = self.config.guide.score(
-                    left_sums, self.right_sums, self.config.heuristic
-                )
+            score = self.config.ranking.score(self.sums, left_sums, self.right_sums)
             self.score[new] = <uint32_t>min(max(score / SCORE_STEP + 0.5, 0), UINT32_MAX)
         if self.score[new] < self.score[self.best]:
             self.best = new
+        return True
+
+    cdef inline bint _is_useless(self, double weight, double leaf_cost) noexcept nogil:
+        """Whether a side's rows would cost less in the other side's tree than in any of theirs."""
+        return self.drops_useless and (
+            self.config.laws.slope * weight + 2 * self.config.loss.slack
+            < min(leaf_cost, 2 * self.config.penalty)
+        )
+
+    cdef void add_layers(self, int n_layers) noexcept nogil:
+        cdef int side, layer
+        self.n_layers = n_layers
+        for side in range(2 if n_layers > 1 else 0):
+            for layer in range(1, n_layers):
+                memcpy(self.lower[side] + layer * self.stride, self.lower[side], 8 * self.size)
+            if self.n_small:
+                memcpy(self.lower[side], self.leaf_cost[side], 8 * self.size)
 
     cdef double loss(self, Py_ssize_t candidate) noexcept nogil:
         return (self.score[candidate] - self.score[self.best]) * SCORE_STEP
@@ -110,7 +125,7 @@ cdef class NodeSplits:
         cdef int32_t k, lowest = 0
         for k in range(self.size):
             self.visit_order[k] = k
-            lowest = k if self.bound(k) < self.bound(lowest) else lowest
+            lowest = k if self.bound(k, ANY) < self.bound(lowest, ANY) else lowest
         self.visit_order[0], self.visit_order[lowest] = lowest, 0
 
     cdef void find_chain(self, Py_ssize_t candidate, Py_ssize_t* span) noexcept nogil:
@@ -122,34 +137,69 @@ cdef class NodeSplits:
         span[0], span[1] = start, end
 
     cdef void spread(
-        self, Py_ssize_t candidate, const Py_ssize_t* span, const double* overlap
+        self,
+        Py_ssize_t candidate,
+        const Py_ssize_t* span,
+        const double* overlap,
+        int layer,
+        double on_left,
+        double on_right,
+        bint to_subsets,
     ) noexcept nogil:
-        # best(B) >= best(A) - slope * weight(A without B), by the laws of Additive. With
-        # min_sup, B's tree is sure to be allowed on A only if B lies within A.
+        # best(B) >= best(A) - slope * weight(A without B), for a monotone loss.
         cdef double known[2]
         cdef double sides[2]
-        cdef int side
-        for side in range(2):
-            known[side] = self.lower[side][candidate] - self.config.objective.slack
+        known[0], known[1] = on_left - self.config.loss.slack, on_right - self.config.loss.slack
         sides[0] = self.weight_left[candidate]
         sides[1] = self.weight - sides[0]
         self.config.kernels.spread_bounds(
-            self.lower[0] + span[0],
-            self.lower[1] + span[0],
+            self.lower[0] + layer * self.stride + span[0],
+            self.lower[1] + layer * self.stride + span[0],
             self.weight_left + span[0],
             overlap + span[0],
             span[1] - span[0],
             known,
             sides,
-            self.config.guide.slope,
-            self.config.min_sup > 1,
+            self.config.laws.slope,
+            to_subsets,
         )
 
-    cdef double least_bound(self) noexcept nogil:
+    cdef void share_leaves(self, Py_ssize_t candidate, int leaves, int* shares) noexcept nogil:
+        cdef int side, most = min(leaves - 1, self.n_layers)
+        cdef int useful[2]
+        for side in range(2):
+            useful[side] = self.config.useful_leaves(
+                self.side_rows(side, candidate), self.leaf_cost[side][candidate]
+            )
+        shares[1] = min(most, max(leaves - most, useful[0]))
+        shares[0] = max(leaves - most, min(shares[1], leaves - useful[1]))
+
+    cdef double bound(self, Py_ssize_t candidate, int leaves) noexcept nogil:
+        cdef int side, layer, left
+        cdef int shares[2]
+        cdef double* lower
+        cdef double least = INFINITY
+        if leaves == ANY:
+            return self.side_bound(0, ANY, candidate)[0] + self.side_bound(1, ANY, candidate)[0]
+        # What bounds a larger tree bounds a smaller one.
+        for side in range(2):
+            for layer in reversed(range(self.n_layers - 1)):
+                lower = self.lower[side] + layer * self.stride + candidate
+                lower[0] = max(lower[0], lower[self.stride])
+        self.share_leaves(candidate, leaves, shares)
+        for left in range(shares[0], shares[1] + 1):
+            least = min(
+                least,
+                self.side_bound(0, left, candidate)[0]
+                + self.side_bound(1, leaves - left, candidate)[0],
+            )
+        return least
+
+    cdef double least_bound(self, int leaves) noexcept nogil:
         cdef double least = INFINITY
         cdef Py_ssize_t k
         for k in range(self.size):
-            least = min(least, self.bound(k))
+            least = min(least, self.bound(k, leaves))
         return least
 
 

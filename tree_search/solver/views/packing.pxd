@@ -2,7 +2,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from skgrove.tree_search.solver.search_config cimport SearchConfig
 from skgrove.tree_search.solver.kernels.dispatch cimport Packed, Term
-from skgrove.tree_search.solver.objectives.objective cimport Plan
+from skgrove.tree_search.solver.objectives.statistics cimport TablePlan
 
 
 # Rows gathered into dense words for the kernels. Each stratum starts a new word, and the
@@ -24,4 +24,4 @@ cdef class Packing:
         int n_strips,
     ) noexcept nogil
     # Fill `terms`, channel by channel, each of at most BATCH_WORDS; returns their number.
-    cdef int make_terms(self, const Plan* plan) noexcept nogil
+    cdef int make_terms(self, const TablePlan* plan) noexcept nogil

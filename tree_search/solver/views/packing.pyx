@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint16_t
 
 from skgrove.tree_search.solver.kernels.dispatch cimport BATCH_WORDS, LANES, WORD_ROWS, n_groups
-from skgrove.tree_search.solver.objectives.objective cimport Part
+from skgrove.tree_search.solver.objectives.statistics cimport Part
 from skgrove.tree_search.solver.runtime.row_sets cimport list_rows
 
 
@@ -12,13 +12,13 @@ from skgrove.tree_search.solver.runtime.row_sets cimport list_rows
 cdef class Packing:
     def __init__(self, SearchConfig config):
         self.config = config
-        cdef int n_strata = config.guide.n_strata
+        cdef int n_strata = config.statistics.n_strata
         cdef double n_words = config.n_rows // WORD_ROWS + 2 * n_strata + 1
         cdef double n_lanes = n_groups(config.n_splits, LANES) * LANES
         self.packed.rows = <int32_t*>config.memory.take(n_words * WORD_ROWS, 4)
         self.packed.lanes = <uint16_t*>config.memory.take(n_words * n_lanes, 2)
         self.starts = <Py_ssize_t*>config.memory.take(2 * n_strata + 1, 8)
-        cdef double parts_per_stratum = n_groups(config.guide.n_parts, n_strata)
+        cdef double parts_per_stratum = n_groups(config.statistics.n_parts, n_strata)
         self.terms = <Term*>config.memory.take(
             parts_per_stratum * (2 * n_strata + n_words / BATCH_WORDS + 1), sizeof(Term)
         )
@@ -30,7 +30,7 @@ cdef class Packing:
         const uint32_t* matrix,
         int n_strips,
     ) noexcept nogil:
-        cdef int sign, stratum, n_strata = self.config.guide.n_strata
+        cdef int sign, stratum, n_strata = self.config.statistics.n_strata
         cdef size_t n = 0
         self.n_signs = 1 if before == NULL else 2
         for sign in range(self.n_signs):
@@ -38,8 +38,8 @@ cdef class Packing:
                 n += list_rows(
                     before if sign else rows,
                     rows if sign else before,
-                    self.config.guide.stratum_starts[stratum],
-                    self.config.guide.stratum_starts[stratum + 1],
+                    self.config.statistics.stratum_starts[stratum],
+                    self.config.statistics.stratum_starts[stratum + 1],
                     self.packed.rows + n,
                 )
                 while n % WORD_ROWS:
@@ -49,14 +49,14 @@ cdef class Packing:
         self.packed.n_words, self.packed.n_strips = n // WORD_ROWS, n_strips
         self.config.kernels.pack(&self.packed, matrix)
 
-    cdef int make_terms(self, const Plan* plan) noexcept nogil:
+    cdef int make_terms(self, const TablePlan* plan) noexcept nogil:
         cdef const Part* part
         cdef Term* term = NULL
         cdef Py_ssize_t at, end, length
-        cdef int k, sign, channel, n_terms = 0, n_strata = self.config.guide.n_strata
+        cdef int k, sign, channel, n_terms = 0, n_strata = self.config.statistics.n_strata
         cdef double weight
-        for k in range(self.config.guide.n_parts):
-            part = self.config.guide.parts + k
+        for k in range(self.config.statistics.n_parts):
+            part = self.config.statistics.parts + k
             channel = plan.channel[part.sum]
             for sign in range(self.n_signs if channel >= 0 else 0):
                 weight = (1 - 2 * sign) * plan.sign[part.sum] * part.weight

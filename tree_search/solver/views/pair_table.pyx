@@ -6,12 +6,13 @@ serves for its complement too, so that a node's sibling needs no counting.
 """
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from skgrove.tree_search.solver.views.bit_view cimport BitView
 from skgrove.tree_search.solver.runtime.clock cimport Clock
-from skgrove.tree_search.solver.search_config cimport SearchConfig
+from skgrove.tree_search.solver.search_config cimport ANY, SearchConfig
 from skgrove.tree_search.solver.kernels.dispatch cimport (
     BATCH_WORDS,
     BLOCK,
@@ -24,7 +25,8 @@ from skgrove.tree_search.solver.kernels.dispatch cimport (
     cell_size,
     n_groups,
 )
-from skgrove.tree_search.solver.objectives.objective cimport Plan
+from skgrove.tree_search.solver.objectives.gain_finder cimport Goal
+from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.views.packing cimport Packing
 from skgrove.tree_search.solver.views.view cimport DepthTwo, View
 
@@ -41,7 +43,6 @@ cdef struct Table:
 @cython.final
 cdef class PairTable(DepthTwo):
     cdef Packing packing
-    cdef Plan plan
     cdef const CellKernels* sums
     cdef double capacity  # bytes of cells in each table
     cdef Table held
@@ -50,6 +51,11 @@ cdef class PairTable(DepthTwo):
     cdef uint64_t* complement
     cdef char* complement_margins
     cdef char* total
+
+    # Of the node in hand.
+    cdef bint is_complement
+    cdef bint is_fresh
+    cdef int first_outer
 
     # These describe the parent, as of its load number n_loads.
     cdef void* parent
@@ -63,10 +69,10 @@ cdef class PairTable(DepthTwo):
     def __init__(self, BitView source, Clock clock, double room):
         """Whole tables are kept only if two fit in ``room`` bytes."""
         cdef SearchConfig config = source.config
-        self.config, self.clock, self.packing = config, clock, Packing(config)
-        config.new_plan(&self.plan)
+        super().__init__(config, clock, config.n_splits)
+        self.packing, self.solves_all_sizes = Packing(config), True
         self.held_rows, self.complement = config.new_rows(), config.new_rows()
-        config.guide.plan_table(source.sums, config.min_sup, &self.plan)
+        self.plan_table(source.sums)
         cdef double n_strips = source.n_strips
         cdef size_t margin = (
             self.plan.layout.n_channels * LANES * cell_size(self.plan.layout.type)
@@ -81,50 +87,87 @@ cdef class PairTable(DepthTwo):
         self.total = <char*>config.memory.take(1, margin)
 
     cdef int find_gains(
-        self, View parent, const uint64_t* rows, const double* sums, double leaf_cost
+        self, View parent, const uint64_t* rows, const double* sums
+    ) except -1 nogil:
+        cdef Gains gains
+        cdef Gains relaxed
+        cdef double relaxed_gain[2]
+        cdef bint relaxes = (
+            self.config.has_minimum
+            and self.config.similarity_lb
+            and self.config.loss.has_tight_slope
+        )
+        cdef int k, smallest_tree = 4 if self.config.max_leaves == ANY else 3
+        relaxed_gain[0] = relaxed_gain[1] = 0
+        self._begin_strips(<BitView>parent, rows, sums)
+        for k in range((<BitView>parent).n_strips):
+            self._score_strip(k, self.goal(smallest_tree), &gains, &relaxed if relaxes else NULL)
+            self.pick(&gains)
+            if relaxes:
+                self.config.kernels.pick_root(&relaxed, self.config.penalty, relaxed_gain)
+        self.held.is_valid = self.strip_bytes > 0
+        if relaxes:
+            self.relaxed_gain = relaxed_gain[1]
+        return 0
+
+    cdef int look_ahead(self, View view, NodeSplits splits) except -1 nogil:
+        cdef Gains gains
+        cdef double gain, penalty = self.config.penalty
+        cdef int strip, lane, side
+        cdef Py_ssize_t k
+        self._begin_strips(<BitView>view, view.rows, view.sums)
+        for strip in range((<BitView>view).n_strips):
+            self._score_strip(strip, Goal(INFINITY, penalty, 4), &gains, NULL)
+            for side in range(2):
+                for lane in range(min(LANES, splits.size - strip * LANES)):
+                    k, gain = strip * LANES + lane, gains.stump[side][lane] - penalty
+                    if gain > -self.config.loss.slack:
+                        splits.small_cost[side][k] -= gain + 2 * self.config.loss.slack
+        self.held.is_valid = self.strip_bytes > 0
+        splits.n_small = 2
+        return 0
+
+    cdef int split_of(self, int lane) noexcept nogil:
+        return (<BitView>self.parent).split[self.first_outer + lane]
+
+    cdef int _begin_strips(
+        self, BitView parent, const uint64_t* rows, const double* sums
     ) except -1 nogil:
         if self.parent != <void*>parent or self.n_loads != parent.n_loads:
-            self._adopt(<BitView>parent)
-        cdef Strip strip
-        cdef Gains gains
-        cdef bint is_fresh
-        cdef bint is_complement = self._choose_rows(<BitView>parent, rows, sums, &is_fresh)
-        cdef const uint64_t* counted = rows
-        cdef int k, lane, n_strips = (<BitView>parent).n_strips
-
-        if is_complement:
-            counted = self.complement
-        self._begin_count(
-            <BitView>parent, &self.held, counted, NULL if is_fresh else self.held_rows
-        )
-        strip.inner = self.held.margins
-        if is_complement:
-            strip.inner = self.complement_margins
+            self._adopt(parent)
+        self.is_complement = self._choose_rows(parent, rows, sums, &self.is_fresh)
+        cdef const uint64_t* counted = self.complement if self.is_complement else rows
+        self._begin_count(parent, &self.held, counted, NULL if self.is_fresh else self.held_rows)
+        memcpy(self.held_rows, counted, 8 * self.config.n_words)
+        if self.is_complement:
             self.sums.subtract(
                 self.complement_margins,
                 self.whole.margins,
                 self.held.margins,
-                n_strips * self.plan.layout.n_channels * LANES,
+                parent.n_strips * self.plan.layout.n_channels * LANES,
             )
-        self.config.guide.write_totals(&self.plan, sums, self.total)
-        strip.total, strip.n_inner = self.total, (<BitView>parent).n_columns
-        for k in range(n_strips):
-            self._count_strip(&self.held, k, is_fresh)
-            strip.cells = self.held.cells + k * self.strip_bytes
-            strip.whole = self.whole.cells + k * self.strip_bytes if is_complement else NULL
-            strip.outer = <const char*>strip.inner + k * self.margin_bytes
-            memset(gains.stump, 0, sizeof(gains.stump))
-            self.sums.find_gains(&self.plan.layout, &strip, &gains)
-            lane = self.config.kernels.pick_root(&gains, self.config.penalty, self.gain)
-            if lane >= 0:
-                self.root = (<BitView>parent).split[k * LANES + lane]
-        memcpy(self.held_rows, counted, 8 * self.config.n_words)
-        self.held.is_valid = self.strip_bytes > 0
+        self.config.statistics.write_totals(&self.plan, sums, self.total)
         return 0
+
+    cdef inline int _score_strip(
+        self, int k, Goal goal, Gains* gains, Gains* relaxed
+    ) except -1 nogil:
+        cdef Strip strip
+        self._count_strip(&self.held, k, self.is_fresh)
+        self.first_outer = k * LANES
+        strip.cells = self.held.cells + k * self.strip_bytes
+        strip.whole = self.whole.cells + k * self.strip_bytes if self.is_complement else NULL
+        strip.inner = self.complement_margins if self.is_complement else self.held.margins
+        strip.outer = <const char*>strip.inner + k * self.margin_bytes
+        strip.total, strip.n_inner = self.total, (<BitView>self.parent).n_columns
+        memset(gains.stump, 0, sizeof(gains.stump))
+        if relaxed != NULL:
+            memset(relaxed.stump, 0, sizeof(relaxed.stump))
+        return self.finder.find(&self.plan, &strip, True, goal, gains, relaxed)
 
     cdef void _adopt(self, BitView parent) noexcept nogil:
         self.parent, self.n_loads = <void*>parent, parent.n_loads
-        self.config.guide.plan_table(parent.sums, self.config.min_sup, &self.plan)
+        self.plan_table(parent.sums)
         self.sums = &self.config.kernels.cells[<int>self.plan.layout.type]
         self.n_inner = n_groups(parent.n_columns, BLOCK) * BLOCK
         self.margin_bytes = (
@@ -141,7 +184,7 @@ cdef class PairTable(DepthTwo):
     ) except -1 nogil:
         """Whether to count the complement, and whether afresh: whichever is least work."""
         cdef Py_ssize_t word, n_words = self.config.n_words
-        cdef int k, last = self.config.guide.n_sums - 1
+        cdef int k, last = self.config.statistics.n_sums - 1
         cdef double n_parent = parent.sums[last], moved, update
         cdef double work[2]
         cdef bint fresh[2]
@@ -152,7 +195,7 @@ cdef class PairTable(DepthTwo):
             for k in range(2):
                 update = n_parent - moved if k else moved
                 # An update has twice the strata to pad.
-                update += WORD_ROWS // 2 * self.config.guide.n_strata if update else 0
+                update += WORD_ROWS // 2 * self.config.statistics.n_strata if update else 0
                 fresh[k] = work[k] < update
                 work[k] = min(work[k], update)
 

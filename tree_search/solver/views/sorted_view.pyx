@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport SearchConfig
-from skgrove.tree_search.solver.objectives.objective cimport Part
+from skgrove.tree_search.solver.objectives.statistics cimport Part
 from skgrove.tree_search.solver.runtime.row_sets cimport has_row
 from skgrove.tree_search.solver.runtime.platform cimport lowest_bit
 
@@ -25,10 +25,11 @@ cdef class SortedView(View):
     def become_source(self):
         """Take the memory for the whole table; ``fill`` then writes it."""
         cdef SearchConfig config = self.config
+        self.hold_all_rows()
         self.codes = <int32_t*>config.memory.take(config.n_chains, 4 * config.n_rows)
         self.first_split = <int32_t*>config.memory.take(config.n_chains + 1, 4)
         self.chain_of = <int32_t*>config.memory.take(config.n_splits, 4)
-        self.n_values = config.guide.n_parts // config.guide.n_strata - 1
+        self.n_values = config.statistics.n_parts // config.statistics.n_strata - 1
         self.row_values = <double*>config.memory.take(config.n_rows, 8 * self.n_values)
         self.row_sums = <int32_t*>config.memory.take(config.n_rows, 4 * self.n_values)
 
@@ -41,7 +42,7 @@ cdef class SortedView(View):
             self.first_split[chain + 1] = self.first_split[chain] + n_cuts
             for split in range(self.first_split[chain], self.first_split[chain + 1]):
                 self.chain_of[split] = chain
-            codes = (next(long) if n_cuts > 1 else 1 - next(short))[config.guide.order]
+            codes = (next(long) if n_cuts > 1 else 1 - next(short))[config.statistics.order]
             # Narrow integers are sorted by radix.
             rows = np.argsort(codes.astype(np.min_scalar_type(n_cuts)), kind="stable")
             write(self.codes + chain * self.n_rows, codes)
@@ -88,7 +89,7 @@ cdef class SortedView(View):
     cdef int load(self, View parent, const uint64_t* rows, NodeSplits out) except -1 nogil:
         self.narrow(<SortedView>parent, rows)
         cdef Py_ssize_t chain, k, at, min_sup = self.config.min_sup
-        cdef int n_sums = self.config.guide.n_sums
+        cdef int n_sums = self.config.statistics.n_sums
         cdef const int32_t* sorted_rows
         cdef const int32_t* codes
         for chain in range(self.config.n_chains):
@@ -108,21 +109,21 @@ cdef class SortedView(View):
         return 0
 
     cdef void find_overlaps(
-        self, NodeSplits candidates, Py_ssize_t candidate, double* out
+        self, NodeSplits splits, Py_ssize_t candidate, double* out
     ) noexcept nogil:
-        cdef Py_ssize_t k, at = 0, n_left = candidates.n_left[candidate]
-        cdef int chain = candidates.chain[candidate]
+        cdef Py_ssize_t k, at = 0, n_left = splits.n_left[candidate]
+        cdef int chain = splits.chain[candidate]
         cdef const int32_t* rows = self.sorted_rows + chain * self.stride
         cdef double* weights = self.left_weights
         cdef double total = 0
         for k in range(self.n_rows):
-            weights[rows[k]] = self.config.guide.row_weights[rows[k]] if k < n_left else 0
+            weights[rows[k]] = self.config.statistics.row_weights[rows[k]] if k < n_left else 0
         chain = -1
-        for k in range(candidates.size):
-            if candidates.chain[k] != chain:
-                chain, at, total = candidates.chain[k], 0, 0
+        for k in range(splits.size):
+            if splits.chain[k] != chain:
+                chain, at, total = splits.chain[k], 0, 0
                 rows = self.sorted_rows + chain * self.stride
-            while at < candidates.n_left[k]:
+            while at < splits.n_left[k]:
                 total += weights[rows[at]]
                 at += 1
             out[k] = total
@@ -153,12 +154,12 @@ cdef void fill_row_values(SortedView view) noexcept:
     cdef SearchConfig config = view.config
     cdef const Part* part
     cdef Py_ssize_t k, row, at
-    for k in range(view.n_values * config.guide.n_strata):
-        part = config.guide.parts + k
+    for k in range(view.n_values * config.statistics.n_strata):
+        part = config.statistics.parts + k
         for row in range(
-            config.guide.stratum_starts[part.stratum],
-            config.guide.stratum_starts[part.stratum + 1],
+            config.statistics.stratum_starts[part.stratum],
+            config.statistics.stratum_starts[part.stratum + 1],
         ):
-            at = row * view.n_values + k // config.guide.n_strata
+            at = row * view.n_values + k // config.statistics.n_strata
             view.row_sums[at] = part.sum
             view.row_values[at] = part.weight * (part.values[row] if part.values else 1)

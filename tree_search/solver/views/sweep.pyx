@@ -7,36 +7,34 @@ tried bound those between them. Here a sweep serves 32 roots at once, one in eac
 """
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport SearchConfig
 from skgrove.tree_search.solver.kernels.dispatch cimport (
-    CLASSES,
     FLOAT64,
     LANES,
-    SIGNED,
-    SQUARED,
     CellKernels,
     Gains,
-    Layout,
     Run,
     Strip,
     cell_size,
 )
-from skgrove.tree_search.solver.objectives.objective cimport Plan
+from skgrove.tree_search.solver.objectives.gain_finder cimport Goal
 from skgrove.tree_search.solver.views.sorted_view cimport SortedView
 from skgrove.tree_search.solver.views.view cimport DepthTwo, View
 
 cdef enum:
     L1_BYTES = 24_000
+    LONGEST_STRETCH = L1_BYTES // (2 * 32)
 
 
 # A place between the rows of a chain. Each chain also has one at either end.
 cdef struct Cut:
     double weight  # of the rows before it
-    # Once it has been tried, bounds on its sides that hold without min_sup. Until then,
+    # Once it has been tried, bounds on its sides that hold for leaves of any size. Until then,
     # side[0] is the base of the rows before it.
     double side[2]
 
@@ -53,7 +51,7 @@ cdef struct Interval:
 @cython.final
 cdef class Sweep(DepthTwo):
     cdef SortedView view
-    cdef Plan plan
+    cdef bint adds_by_class  # each row to one of several channels
     cdef const CellKernels* sums
     cdef double total_base
 
@@ -85,10 +83,10 @@ cdef class Sweep(DepthTwo):
 
     def __init__(self, SortedView source, Clock clock, double room):
         cdef SearchConfig config = source.config
-        self.config, self.clock, self.view = config, clock, source.new_view(clock)
+        super().__init__(config, clock, LONGEST_STRETCH)
+        self.view = source.new_view(clock)
         cdef double n_places = <double>config.n_chains * source.stride
-        cdef size_t margin = config.guide.n_sums * LANES * sizeof(double)
-        config.new_plan(&self.plan)
+        cdef size_t margin = config.statistics.n_sums * LANES * sizeof(double)
         self.cuts = <Cut*>config.memory.take(n_places, sizeof(Cut))
         self.n_before = <int32_t*>config.memory.take(n_places, 4)
         self.closes = <uint8_t*>config.memory.take(n_places, 1)
@@ -99,7 +97,7 @@ cdef class Sweep(DepthTwo):
         self.capacity = config.n_splits // 2 + config.n_chains + 2 * LANES
         self.queue = <Interval*>config.memory.take(self.capacity, sizeof(Interval))
         self.goes_left = <uint32_t*>config.memory.take(config.n_rows, 4)
-        self.values = <char*>config.memory.take(config.n_rows, 8 * config.guide.n_sums)
+        self.values = <char*>config.memory.take(config.n_rows, 8 * config.statistics.n_sums)
         self.cells = <char*>config.memory.take(L1_BYTES + (LANES + 1.0) * margin, 1)
         self.inner = <char*>config.memory.take(L1_BYTES + 2.0 * margin, 1)
         self.outer = <char*>config.memory.take(1, margin)
@@ -108,14 +106,15 @@ cdef class Sweep(DepthTwo):
         self.running_sums = config.new_sums()
 
     cdef int find_gains(
-        self, View parent, const uint64_t* rows, const double* sums, double leaf_cost
+        self, View parent, const uint64_t* rows, const double* sums
     ) except -1 nogil:
         cdef Gains gains
         cdef Gains relaxed
-        cdef int chain, lane
+        cdef int chain
         self.view.narrow(<SortedView>parent, rows)
-        self.config.guide.plan_table(sums, self.config.min_sup, &self.plan)
-        self.config.guide.write_totals(&self.plan, sums, self.total)
+        self.plan_table(sums)
+        self.adds_by_class = self.config.statistics.is_one_hot and self._n_summed() > 1
+        self.config.statistics.write_totals(&self.plan, sums, self.total)
         self.sums = &self.config.kernels.cells[<int>self.plan.layout.type]
         self.stretch_size = max(LANES, L1_BYTES // self._margin_bytes())
         self._write_values()
@@ -124,19 +123,22 @@ cdef class Sweep(DepthTwo):
             self._find_cuts(chain)
             self.clock.tick(5 * self.view.n_rows)
 
-        while self._choose_roots(leaf_cost - self.gain[1]):
+        while self._choose_roots(self.leaf_cost - self.goal(self.max_leaves).net_gain):
             self._mark_sides()
-            self._sweep(&gains, &relaxed)
-            self._record(&gains if self.config.min_sup == 1 else &relaxed)
-            lane = self.config.kernels.pick_root(&gains, self.config.penalty, self.gain)
-            if lane >= 0:
-                self.root = self._split_of(lane)
+            self._sweep(&gains, &relaxed if self.config.has_minimum else NULL)
+            self._record(&relaxed if self.config.has_minimum else &gains)
+            self.pick(&gains)
         return 0
+
+    cdef inline int _n_summed(self) noexcept nogil:
+        """The channels before the one that counts rows."""
+        return self.plan.layout.n_channels - (self.plan.layout.min_sup > 1)
 
     cdef inline Py_ssize_t _margin_bytes(self) noexcept nogil:
         return self.plan.layout.n_channels * LANES * cell_size(self.plan.layout.type)
 
-    cdef inline int _split_of(self, int lane) noexcept nogil:
+    cdef int split_of(self, int lane) noexcept nogil:
+        lane = min(lane, self.n_lanes - 1)  # A spare lane divides nothing, and never wins.
         cdef Py_ssize_t start = self.lane_chain[lane] * self.view.stride
         cdef Py_ssize_t last_left = start + self.n_before[start + self.lane_cut[lane]] - 1
         return self.view.first_split[self.lane_chain[lane]] + self.view.sorted_codes[last_left]
@@ -144,20 +146,22 @@ cdef class Sweep(DepthTwo):
     cdef void _write_values(self) noexcept nogil:
         """What each row adds to each channel. All classes share the first set of values."""
         cdef Py_ssize_t k, row, at, n_rows = self.config.n_rows
-        cdef int channel
+        cdef int channel, last_channel
+        cdef double value = 0
         for k in range(self.view.n_rows):
             row = self.view.sorted_rows[k]
-            if self.plan.layout.counts_rows:
-                self._write_value((self.plan.layout.n_channels - 1) * n_rows + row, 1)
+            if self.plan.layout.min_sup > 1:
+                self._write_value(self._n_summed() * n_rows + row, 1)
+            last_channel = -1
             for at in range(row * self.view.n_values, (row + 1) * self.view.n_values):
                 channel = self.plan.channel[self.view.row_sums[at]]
                 if channel < 0:
                     continue
+                if channel != last_channel:
+                    value, last_channel = 0, channel
+                value += self.plan.sign[self.view.row_sums[at]] * self.view.row_values[at]
                 self.channels[row] = channel
-                self._write_value(
-                    (channel if self.plan.layout.formula == SQUARED else 0) * n_rows + row,
-                    self.plan.sign[self.view.row_sums[at]] * self.view.row_values[at],
-                )
+                self._write_value((0 if self.adds_by_class else channel) * n_rows + row, value)
 
     cdef inline void _write_value(self, Py_ssize_t at, double value) noexcept nogil:
         if self.plan.layout.type == FLOAT64:
@@ -170,8 +174,8 @@ cdef class Sweep(DepthTwo):
         cdef Py_ssize_t k, n = 1, n_rows = self.view.n_rows, start = chain * self.view.stride
         cdef const int32_t* rows = self.view.sorted_rows + start
         cdef const int32_t* codes = self.view.sorted_codes + start
-        cdef const double* weights = &self.config.guide.row_weights[0]
-        cdef const double* bases = &self.config.guide.row_bases[0]
+        cdef const double* weights = &self.config.statistics.row_weights[0]
+        cdef const double* bases = &self.config.loss.row_bases[0]
         cdef Cut* cuts = self.cuts + start
         cdef int32_t* n_before = self.n_before + start
         cdef double weight = 0, base = 0
@@ -204,7 +208,9 @@ cdef class Sweep(DepthTwo):
         cdef int32_t* changes = self.class_changes
         cdef int32_t* ends = self.inner_ends + start
         cdef int32_t n_changes = 0
-        cdef bint takes_all = self.plan.layout.formula == SQUARED or self.config.min_sup > 1
+        cdef bint takes_all = self.config.has_minimum or not (
+            self.config.statistics.is_one_hot and self.config.laws.is_monotone
+        )
         for k in range(1, 0 if takes_all else self.view.n_rows):
             n_changes += classes[rows[k]] != classes[rows[k - 1]]
             changes[k] = n_changes
@@ -252,7 +258,7 @@ cdef class Sweep(DepthTwo):
         cdef const Cut* cuts = self.cuts + interval.chain * self.view.stride
         cdef const Cut* before = cuts + interval.before
         cdef const Cut* after = cuts + interval.after
-        cdef double slope = self.config.guide.slope, slack = self.config.objective.slack
+        cdef double slope = self.config.laws.slope, slack = self.config.loss.slack
         cdef double goal = best_cost + slack
         if best_cost <= 2 * self.config.penalty + slack / 16:
             return False
@@ -293,19 +299,18 @@ cdef class Sweep(DepthTwo):
             first = last
 
     cdef int _sweep(self, Gains* gains, Gains* relaxed) except -1 nogil:
-        cdef Layout without_min_sup = self.plan.layout
+        cdef Goal every_root = Goal(-INFINITY, self.config.penalty, 4)
         cdef Strip strip = Strip(self.cells, NULL, self.outer, self.inner, self.total, 0)
         cdef Run run = Run(self.view.sorted_rows, self.view.n_rows, NULL, NULL, 0, self.goes_left)
         cdef Py_ssize_t chain, start, at, end, done
-        without_min_sup.min_sup = 1
         memset(gains.stump, 0, sizeof(gains.stump))
-        memset(relaxed.stump, 0, sizeof(relaxed.stump))
+        if relaxed != NULL:
+            memset(relaxed.stump, 0, sizeof(relaxed.stump))
         memset(self.outer, 0, self._margin_bytes())
         memset(self.running_sums, 0, self.plan.layout.n_channels * sizeof(double))
         self._add_run(&run, self.outer)
         # With no inner split, this still scores the roots.
-        self.sums.find_gains(&self.plan.layout, &strip, gains)
-        self.sums.find_gains(&without_min_sup, &strip, relaxed)
+        self.finder.find(&self.plan, &strip, True, every_root, gains, relaxed)
         for chain in range(self.config.n_chains):
             start, at, done = chain * self.view.stride, 0, 0
             memset(self.running, 0, self._margin_bytes())
@@ -317,9 +322,7 @@ cdef class Sweep(DepthTwo):
                 end = run.ends[strip.n_inner - 1]
                 run.n_rows = end - at
                 self._add_run(&run, self.running)
-                self.sums.find_gains(&self.plan.layout, &strip, gains)
-                if self.config.min_sup > 1:
-                    self.sums.find_gains(&without_min_sup, &strip, relaxed)
+                self.finder.find(&self.plan, &strip, False, every_root, gains, relaxed)
                 self.clock.tick(run.n_rows * self._margin_bytes() // 16)
                 at, done = end, done + strip.n_inner
         return 0
@@ -328,8 +331,8 @@ cdef class Sweep(DepthTwo):
         cdef Py_ssize_t k, lanes = LANES * cell_size(self.plan.layout.type)
         cdef Py_ssize_t value_size = 8 if self.plan.layout.type == FLOAT64 else 4
         cdef int n_classes = 0
-        if self.plan.layout.formula == CLASSES:
-            n_classes = self.plan.layout.n_channels - self.plan.layout.counts_rows
+        if self.adds_by_class:
+            n_classes = self._n_summed()
             self.sums.add_class_run(
                 run,
                 self.values,
@@ -354,7 +357,6 @@ cdef class Sweep(DepthTwo):
 
     cdef void _record(self, const Gains* gains) noexcept nogil:
         cdef double penalty = self.config.penalty
-        cdef double share = 0.5 if self.plan.layout.formula == SIGNED else 1
         cdef double base[2]
         cdef Cut* cut
         cdef int lane, side
@@ -363,8 +365,10 @@ cdef class Sweep(DepthTwo):
             base[0], base[1] = cut.side[0], self.total_base - cut.side[0]
             for side in range(2):
                 cut.side[side] = (
-                    share * base[side] - gains.merit[side][lane] + penalty
+                    self.plan.base_share * base[side] - gains.merit[side][lane] + penalty
                 ) - max(gains.stump[side][lane] - penalty, 0)
+                if not self.config.laws.is_monotone:
+                    cut.side[side] = penalty  # It says nothing of the cuts nearby.
 
 
 cdef inline double bound(

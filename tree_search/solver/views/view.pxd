@@ -3,7 +3,9 @@ from libc.stdint cimport uint64_t
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport SearchConfig
-from skgrove.tree_search.solver.objectives.objective cimport Scratch
+from skgrove.tree_search.solver.objectives.statistics cimport Scratch, TablePlan
+from skgrove.tree_search.solver.objectives.gain_finder cimport GainFinder, Goal
+from skgrove.tree_search.solver.kernels.dispatch cimport Gains
 
 
 # The table as one node sees it. A source view holds every row; it is never loaded, and
@@ -15,32 +17,56 @@ cdef class View:
     cdef double* sums
     cdef uint64_t n_loads  # tells those who keep tables of this view that they are stale
 
+    cdef void hold_all_rows(self) noexcept
     # Narrow `parent` to `rows`, and add the splits that remain to `out`.
     cdef int load(self, View parent, const uint64_t* rows, NodeSplits out) except -1 nogil
     # out[k] = the weight that goes left at both `candidate` and candidate k.
     cdef void find_overlaps(
-        self, NodeSplits candidates, Py_ssize_t candidate, double* out
+        self, NodeSplits splits, Py_ssize_t candidate, double* out
     ) noexcept nogil
     # If the sides of the splits are leaves of a costly objective, bound them cheaply.
-    cdef int bound_leaves(self, NodeSplits candidates, Scratch* scratch) except -1 nogil
+    cdef int bound_leaves(self, NodeSplits splits, Scratch* scratch) except -1 nogil
     # Divide any rows by a split of any view.
     cdef void split_rows(
         self, int split, const uint64_t* rows, uint64_t* left, uint64_t* right
     ) noexcept nogil
 
 
-# Finds the best tree of depth two without recursion.
+# Finds the best tree of depth two without recursion, for any loss from sums.
 cdef class DepthTwo:
     cdef SearchConfig config
     cdef Clock clock
+    cdef GainFinder finder
+    cdef TablePlan plan
+    cdef bint solves_all_sizes  # whether a solve for 3 or 4 leaves answers both
+
+    # Of the last solve.
+    cdef int max_leaves
+    cdef double leaf_cost
     cdef double gain[2]  # the most cost that one level removes from the leaf's, and two
     cdef int root  # the split behind gain[1]
+    cdef double gain_of_three  # the same for three leaves, if the search counts leaves
+    cdef int root_of_three
+    cdef int side_of_three  # the one that is split again
+    # With a least size of a leaf: the gain without it, over the parent's splits. Infinite
+    # if it was not worked out.
+    cdef double relaxed_gain
 
-    # The rows must lie in `parent`. Writes a partial_tree of the tree; returns its cost.
-    cdef double solve(
-        self, View parent, const uint64_t* rows, const double* sums, int* partial_tree
+    # The rows must lie in `parent`; max_leaves is 3 or 4.
+    cdef int solve(
+        self, View parent, const uint64_t* rows, const double* sums, int max_leaves
     ) except -1 nogil
-    # Raise `gain` and set `root`; the leaf costs `leaf_cost`.
+    # Write the best partial tree of the last solve, and return its cost.
+    cdef double best_tree(self, int max_leaves, int* partial_tree) noexcept nogil
+    # Where that is cheap, give a loaded view's splits the costs of two leaves on each side.
+    cdef int look_ahead(self, View view, NodeSplits splits) except -1 nogil
+
+    # For subclasses: call `pick` on the gains of every root that may be the best.
     cdef int find_gains(
-        self, View parent, const uint64_t* rows, const double* sums, double leaf_cost
+        self, View parent, const uint64_t* rows, const double* sums
     ) except -1 nogil
+    cdef int split_of(self, int lane) noexcept nogil
+    cdef void pick(self, const Gains* gains) noexcept nogil
+    cdef void plan_table(self, const double* sums) noexcept nogil
+    # What a root must gain to change the tree of so many leaves.
+    cdef Goal goal(self, int max_leaves) noexcept nogil

@@ -1,9 +1,6 @@
-import numpy as np
-from numpy.typing import NDArray
 from skgrove.tree_search.solver.search_config import SearchConfig
 
 class View:
     def __init__(self, config: SearchConfig) -> None: ...
-    def set_sums(self, sums: NDArray[np.float64]) -> None: ...
 
 class DepthTwo: ...

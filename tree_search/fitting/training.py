@@ -1,0 +1,72 @@
+"""A table and its target made ready for searches, and what a search gives back."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.fitting.targets import Target
+from skgrove.tree_search.solver import Search, Settings
+from skgrove.tree_search.solver.search_rules import SearchRule
+from skgrove.tree_search.splits import Candidates
+from skgrove.tree_search.table import Table
+
+
+class Result(NamedTuple):
+    """A tree of split numbers, and what is known of it."""
+
+    tree: NDArray[np.int32]
+    status: str
+    lower_bound: float
+    history: dict[str, list[float]]
+    statistics: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that a fit works out before it searches. Many searches can use it."""
+
+    whole: Table
+    table: Table
+    """The rows of positive weight."""
+    target: Target
+    candidates: Candidates
+    settings: Settings
+    rules: Sequence[SearchRule]
+    started: float
+    """By ``time.perf_counter``."""
+    max_time: float
+    """Seconds from then; none if choosing the candidates was stopped."""
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.started
+
+    def new_search(self, settings: Settings | None = None) -> Search:
+        candidates = self.candidates
+        return Search(
+            candidates.splits,
+            self.target.loss(),
+            settings or self.settings,
+            self.rules,
+            candidates.coarse,
+            # A rule's limit says how far from the heuristic's tree to look.
+            candidates.greedy if self.rules else candidates.start,
+        )
+
+    def result_of(self, search: Search) -> Result:
+        """If the choice of candidates was stopped, the search proves nothing."""
+        status, bound, history = search.status, search.lower_bound, search.history
+        if self.candidates.stopped:
+            status, bound = self.candidates.stopped, 0.0
+            history = history | {"lower_bound": [0.0] * len(history["error"])}
+        return Result(search.tree, status, bound, history, search.statistics)
+
+
+def describe_gap(objective: float, lower_bound: float) -> str:
+    """How far from the optimum an unproven tree may be."""
+    gap = (objective - lower_bound) / objective if objective else 0.0
+    return f"lower bound {lower_bound:.6g}, gap {math.ceil(1000 * max(gap, 0)) / 10:g}%"

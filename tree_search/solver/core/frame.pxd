@@ -1,0 +1,52 @@
+cimport cython
+from libc.stdint cimport int32_t, uint64_t
+
+from skgrove.tree_search.solver.core.cache cimport Task
+from skgrove.tree_search.solver.objectives.statistics cimport Scratch
+from skgrove.tree_search.solver.search_config cimport SearchConfig
+from skgrove.tree_search.solver.search_rules cimport Node
+from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
+from skgrove.tree_search.solver.views.view cimport DepthTwo, View
+
+
+# A node that a worker has open: its table, its splits and the bounds on their sides. The
+# bounds stay, so a later visit to the same rows and depth starts from them.
+@cython.final
+cdef class Frame:
+    cdef SearchConfig config
+    cdef View view
+    cdef NodeSplits splits
+    cdef uint64_t* keys
+    cdef double* overlaps
+
+    cdef bint is_loaded
+    cdef bint is_sorted
+    cdef int depth
+    cdef int reach
+
+    # Of the visit in hand.
+    cdef int leaves
+    cdef Task sides[2]
+    cdef int32_t* put_off  # positions in the order of visit
+    cdef Node node
+    cdef double best_cost  # or the cost to beat
+    cdef Py_ssize_t best_position
+
+    cdef int load(
+        self, const Task* task, View parent, const double* sums, Scratch* scratch
+    ) except -1 nogil
+    # Bound each side by its best tree of two leaves, since a larger one pays more penalties.
+    cdef int look_ahead(self, DepthTwo depth_two) except -1 nogil
+    cdef void sort(self) noexcept nogil
+    # Keep what `sides` now say of a candidate whose sides had so many leaves, and bound the
+    # other candidates by it.
+    cdef void learn(self, Py_ssize_t candidate, const int* leaves) noexcept nogil
+
+
+# Whether a node's splits are ranked or bounded by their sums, and not merely counted.
+cdef inline bint needs_sums(SearchConfig config, int reach) noexcept nogil:
+    return (
+        config.laws.from_sums
+        or config.min_weight > 0
+        or reach > (1 if config.free_levels else 0)
+    )

@@ -1,0 +1,131 @@
+"""The open node of one level of a search; frame.pxd has the interface."""
+
+cimport cython
+from libc.string cimport memcmp
+
+from skgrove.tree_search.solver.runtime.clock cimport Clock
+from skgrove.tree_search.solver.search_config cimport ANY
+
+
+@cython.final
+cdef class Frame:
+    def __init__(self, View source, Clock clock, int level):
+        cdef SearchConfig config = source.config
+        self.config, self.view = config, source.new_view(clock)
+        self.splits = NodeSplits(config, count_layers(config, max(config.max_depth - level, 1)))
+        self.splits.drops_useless = config.prunes_by_penalty
+        self.keys = <uint64_t*>config.memory.take(config.n_splits, 2 * sizeof(uint64_t))
+        self.overlaps = <double*>config.memory.take(config.n_splits, sizeof(double))
+        self.put_off = <int32_t*>config.memory.take(config.n_splits, sizeof(int32_t))
+        for side in range(2):
+            self.sides[side].rows, self.sides[side].tree = config.new_rows(), config.new_tree()
+            self.sides[side].level = level + 1
+
+    cdef int load(
+        self, const Task* task, View parent, const double* sums, Scratch* scratch
+    ) except -1 nogil:
+        cdef bint is_last = task.reach == 1
+        self.leaves = task.leaves
+        if (
+            self.is_loaded
+            and self.depth == task.depth
+            and (self.reach == 1) == is_last
+            and not memcmp(self.view.rows, task.rows, 8 * self.config.n_words)
+        ):
+            return 0
+        self.is_loaded = self.is_sorted = False
+        self.depth, self.reach = task.depth, task.reach
+        self.splits.begin(
+            sums, is_last and self.config.laws.from_sums, needs_sums(self.config, task.reach)
+        )
+        self.view.load(parent, task.rows, self.splits)
+        if is_last and not self.config.laws.from_sums:
+            self.view.bound_leaves(self.splits, scratch)
+        self.splits.add_layers(1 if is_last else count_layers(self.config, task.depth))
+        self.is_loaded = True
+        return 0
+
+    cdef int look_ahead(self, DepthTwo depth_two) except -1 nogil:
+        cdef int side
+        cdef Py_ssize_t k
+        cdef double* of_two
+        cdef double* of_any
+        cdef double* small_cost
+        cdef double three_leaves = 3 * self.config.penalty
+        if self.splits.n_small != 1:
+            return 0
+        self.is_loaded = False  # If this is stopped, the costs are half written.
+        depth_two.look_ahead(self.view, self.splits)
+        self.is_loaded = True
+        for side in range(2 if self.splits.n_small == 2 else 0):
+            small_cost = self.splits.small_cost[side]
+            of_two = self.splits.side_bound(side, 2, 0)
+            of_any = self.splits.side_bound(side, ANY, 0)
+            for k in range(self.splits.size):
+                of_any[k] = max(of_any[k], min(small_cost[k], three_leaves))
+            for k in range(self.splits.size if of_two != of_any else 0):
+                of_two[k] = max(of_two[k], small_cost[k])
+        return 0
+
+    cdef void sort(self) noexcept nogil:
+        if not self.is_sorted:
+            self.splits.sort(self.keys)
+            self.is_sorted = True
+
+    cdef void learn(self, Py_ssize_t candidate, const int* leaves) noexcept nogil:
+        cdef Py_ssize_t k
+        cdef Py_ssize_t span[2]
+        cdef int side
+        cdef double* known
+        cdef bint is_news = False
+        for side in range(2):
+            known = self.splits.side_bound(side, leaves[side], candidate)
+            is_news |= self.sides[side].lower > known[0]
+            known[0] = max(known[0], self.sides[side].lower)
+        if not (is_news and self.config.laws.is_monotone and self.splits.needs_sums):
+            return
+
+        if self.config.similarity_lb:
+            span[0], span[1] = 0, self.splits.size
+            self.view.find_overlaps(self.splits, candidate, self.overlaps)
+        else:
+            self.splits.find_chain(candidate, span)
+            for k in range(span[0], span[1]):
+                self.overlaps[k] = min(
+                    self.splits.weight_left[k], self.splits.weight_left[candidate]
+                )
+        # With a least size of a leaf, a tree for B is sure to be allowed on A only if B lies
+        # within A. A bound that ignores that size has no such limit.
+        spread(
+            self, candidate, span, leaves,
+            self.sides[0].lower, self.sides[1].lower, self.config.has_minimum,
+        )
+        if self.sides[0].relaxed_lower > 0 or self.sides[1].relaxed_lower > 0:
+            spread(
+                self, candidate, span, leaves,
+                self.sides[0].relaxed_lower, self.sides[1].relaxed_lower, False,
+            )
+
+
+cdef inline void spread(
+    Frame frame,
+    Py_ssize_t candidate,
+    const Py_ssize_t* span,
+    const int* leaves,
+    double on_left,
+    double on_right,
+    bint to_subsets,
+) noexcept nogil:
+    cdef int left = frame.splits.layer(leaves[0]), right = frame.splits.layer(leaves[1])
+    if left == right:
+        frame.splits.spread(candidate, span, frame.overlaps, left, on_left, on_right, to_subsets)
+        return
+    frame.splits.spread(candidate, span, frame.overlaps, left, on_left, 0, to_subsets)
+    frame.splits.spread(candidate, span, frame.overlaps, right, 0, on_right, to_subsets)
+
+
+cdef inline int count_layers(SearchConfig config, int depth) noexcept nogil:
+    """One for each number of leaves that a side may be given."""
+    if config.max_leaves == ANY or depth == ANY:
+        return 1
+    return min(config.max_leaves, 1 << min(depth - 1, 30))

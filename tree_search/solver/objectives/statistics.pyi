@@ -1,0 +1,23 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class Statistics:
+    order: NDArray[np.intp]
+    n_rows: int
+    is_one_hot: bool
+    is_counted: bool
+    has_integer_weights: bool
+    total_weight: float
+    weight_unit: float
+    weight_rounding: float
+
+class ClassWeights(Statistics):
+    def __init__(
+        self, labels: NDArray[np.intp], n_classes: int, weights: NDArray[np.float64]
+    ) -> None: ...
+    def measure(self, rows: NDArray[np.intp]) -> NDArray[np.float64]: ...
+
+class Moments(Statistics):
+    def __init__(
+        self, points: NDArray[np.float64], weights: NDArray[np.float64]
+    ) -> None: ...
