@@ -134,22 +134,11 @@ class Tree(PlainPickle):
         return self.error / self.weighted_n_node_samples
 
     def _depths(self) -> NDArray[np.intp]:
-        depths = np.zeros(self.node_count, dtype=np.intp)
-        for node in np.flatnonzero(~self.is_leaf):
-            children = [self.children_left[node], self.children_right[node]]
-            depths[children] = depths[node] + 1
-        return depths
-
-
-def round_threshold(threshold: float, codes: NDArray[np.float64]) -> np.float32:
-    """A node's ``threshold_float32``, from its training rows' codes in its column."""
-    if not np.isfinite(threshold):
-        return np.float32(threshold)
-    with np.errstate(over="ignore"):
-        below = np.float32(codes.max(where=codes <= threshold, initial=-np.inf))
-        above = np.float32(codes.min(where=codes > threshold, initial=np.inf))
-        rounded = min(np.float32(threshold), np.nextafter(above, np.float32(-np.inf)))
-    return rounded if below <= rounded else np.float32(np.nan)
+        depths = [0] * self.node_count
+        for node, right in enumerate(self.children_right.tolist()):
+            if right != NO_CHILD:
+                depths[node + 1] = depths[right] = depths[node] + 1
+        return np.array(depths, dtype=np.intp)
 
 
 def feature_importances(tree: Tree, n_columns: int) -> NDArray[np.float64]:

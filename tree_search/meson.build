@@ -1,3 +1,4 @@
 subdir('table')
 subdir('splits')
 subdir('solver')
+subdir('fitting')

@@ -67,20 +67,20 @@ def _bare_tree(
 ) -> Tree:
     """A tree that routes the training rows rightly, and knows nothing of them yet."""
     n_nodes = len(preorder)
-    tests = np.flatnonzero(preorder != LEAF)
-    left, right = (np.full(n_nodes, NO_CHILD, dtype=np.intp) for _ in range(2))
+    tests = (preorder != LEAF).nonzero()[0]
+    left = np.full(n_nodes, NO_CHILD, dtype=np.intp)
+    right, feature = left.copy(), np.full(n_nodes, NO_TEST, dtype=np.intp)
     left[tests], right[tests] = tests + 1, ends[tests + 1]
-    feature = np.full(n_nodes, NO_TEST, dtype=np.intp)
     threshold = np.full(n_nodes, float(NO_TEST))
     missing_left = np.zeros(n_nodes, dtype=np.uint8)
-    n_entries = np.zeros(n_nodes + 1, dtype=np.intp)
-    entries = [np.empty(0, dtype=np.bool_)]
+    level_offsets = np.zeros(n_nodes + 1, dtype=np.intp)
+    entries = [missing_left[:0]]
     conditions = candidates.conditions(preorder[tests])
     for node, condition in zip(tests.tolist(), conditions, strict=True):
         feature[node], threshold[node], missing_left[node], levels = condition
         if levels is not None:
-            n_entries[node + 1] = len(levels)
-            entries.append(levels)
+            level_offsets[node + 1] = len(levels)
+            entries.append(levels.view(np.uint8))
     return Tree(
         children_left=left,
         children_right=right,
@@ -89,8 +89,8 @@ def _bare_tree(
         threshold_float32=np.where(np.isnan(threshold), np.nan, NO_TEST).astype("f4"),
         threshold_decimals=np.full(n_nodes, np.inf),
         missing_go_to_left=missing_left,
-        level_offsets=np.cumsum(n_entries),
-        level_goes_left=np.concatenate(entries).astype(np.uint8),
+        level_offsets=level_offsets.cumsum(),
+        level_goes_left=np.concatenate(entries),
         value=np.empty(0),
         label=np.empty(0, dtype=np.intp),
         error=np.empty(0),
@@ -109,23 +109,25 @@ def _generalize_tests(
     """Settle, in place, what the training rows leave open: where in its gap a
     threshold lies, and where missing values go at a node that saw none."""
     place = cache(place_threshold)  # Two-valued columns mostly share one pair.
-    weights, reader = tree.weighted_n_node_samples, None
-    for node in np.flatnonzero(~tree.is_leaf).tolist():
-        column, below = tree.feature[node], float(tree.threshold[node])
-        above, has_missing = float(candidates.high[column]), False
-        if math.isnan(candidates.low[column]):
+    weights, reader = tree.weighted_n_node_samples.tolist(), None
+    arrays = tree.feature, tree.threshold, tree.children_right
+    for node, (column, below, right) in enumerate(
+        zip(*(array.tolist() for array in arrays), strict=True)
+    ):
+        if right == NO_CHILD:
+            continue
+        above, has_missing = candidates.high.item(column), False
+        if math.isnan(candidates.low.item(column)):
             reader = reader or ColumnReader(table)
-            rows = partition.rows(node).astype(np.int32)
-            last, above, has_missing = reader.gap(column, rows, below)
+            last, above, has_missing = reader.gap(column, partition.rows(node), below)
             below = last if last > -math.inf else below
         if not math.isnan(below):
-            if columns.kinds[column] in TEMPORAL and above < math.inf:
-                placed = place_time_threshold(columns, int(column), below, above)
+            if columns.kinds.item(column) in TEMPORAL and above < math.inf:
+                placed = place_time_threshold(columns, column, below, above)
             else:
                 placed = place(below, above)
             tree.threshold[node] = placed.value
             tree.threshold_float32[node] = placed.as_float32
             tree.threshold_decimals[node] = placed.decimals
         if not has_missing:
-            left, right = node + 1, tree.children_right[node]
-            tree.missing_go_to_left[node] = weights[left] > weights[right]
+            tree.missing_go_to_left[node] = weights[node + 1] > weights[right]

@@ -1,11 +1,11 @@
 """Where in the gap between two training values a threshold goes."""
 
 import math
+from ctypes import c_float
 from typing import NamedTuple
 
 import numpy as np
 from skgrove.tree_search._columns import Columns
-from skgrove.tree_search._tree import round_threshold
 
 # About every second decimal is at least its float32, so few tries are needed.
 _MAX_NUDGES = 16
@@ -15,14 +15,14 @@ class Threshold(NamedTuple):
     """A node's ``threshold``, ``threshold_float32`` and ``threshold_decimals``."""
 
     value: float
-    as_float32: np.float32
+    as_float32: float
     decimals: float
 
 
 def place_threshold(below: float, above: float) -> Threshold:
     """Halfway, to five digits of the gap so that it reads well; never ``above``."""
     value = above if math.isinf(above) else _midpoint(below, above)
-    as_float32 = round_threshold(value, np.array([below, above]))
+    as_float32 = _for_float32(value, below, above)
     return Threshold(value, as_float32, _fewest_decimals(value, below, above))
 
 
@@ -31,7 +31,7 @@ def place_time_threshold(
 ) -> Threshold:
     """A round time near halfway, which is never printed with fewer digits."""
     value = columns.temporal_threshold(column, below, above)
-    return Threshold(value, round_threshold(value, np.array([below, above])), math.inf)
+    return Threshold(value, _for_float32(value, below, above), math.inf)
 
 
 def _midpoint(below: float, above: float) -> float:
@@ -58,8 +58,18 @@ def _not_below_its_float32(threshold: float, decimals: int, above: float) -> flo
 
 
 def _as_float32(value: float) -> float:
-    with np.errstate(over="ignore"):
-        return float(np.float32(value))
+    return c_float(value).value  # Unlike NumPy, silent on overflow and quick.
+
+
+def _for_float32(threshold: float, below: float, above: float) -> float:
+    """The float32 that parts the two values once they are rounded; NaN if none does."""
+    if math.isinf(threshold):
+        return threshold
+    rounded, above = _as_float32(threshold), _as_float32(above)
+    if rounded >= above:
+        with np.errstate(over="ignore"):
+            rounded = float(np.nextafter(np.float32(above), np.float32(-np.inf)))
+    return rounded if _as_float32(below) <= rounded else math.nan
 
 
 def _fewest_decimals(threshold: float, below: float, above: float) -> float:

@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t
 
+from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.splits._sorting cimport Item
 
 # A set of rows is summed up as its row count, its weight, then one sum per slot: the
@@ -19,6 +20,7 @@ cdef struct Cut:
 
 
 cdef class NodeGains:
+    cdef Clock clock
     cdef list buffers
     cdef const Py_ssize_t[::1] classes
     cdef const double[:, ::1] points
@@ -65,9 +67,9 @@ cdef class NodeGains:
 
     # Start with these rows on the left, or none; move more, trying a cut after each value.
     cdef void begin_sweep(self, Py_ssize_t variant, const double* sums) noexcept nogil
-    cdef void move_sums(self, const double* sums, double value) noexcept nogil
-    cdef void move_items(self, const Item* items, Py_ssize_t n) noexcept nogil
-    cdef void _try_cut(self, double threshold) noexcept nogil
+    cdef int move_sums(self, const double* sums, double value) except -1 nogil
+    cdef int move_items(self, const Item* items, Py_ssize_t n) except -1 nogil
+    cdef int _try_cut(self, double threshold) except -1 nogil
     cdef void end_feature(self, Py_ssize_t feature) noexcept nogil
 
 

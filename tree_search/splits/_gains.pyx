@@ -13,6 +13,9 @@ cdef double ROUNDING = 1e-11
 # A running sum over a sweep may drift this much further.
 cdef double DRIFT = 100
 
+# With more, scoring one cut is work enough to count.
+cdef Py_ssize_t MANY_SLOTS = 16
+
 # Sums are mostly small whole numbers, and a look-up is far cheaper than a logarithm.
 cdef enum:
     N_TABULATED = 1 << 15
@@ -42,8 +45,9 @@ cdef inline double entropy_of(const double* sums, Py_ssize_t width) noexcept nog
 cdef class NodeGains:
     """For classes, squared error is Gini impurity. Only a node's own classes get a slot."""
 
-    def __init__(self, guide, Py_ssize_t n_columns, Py_ssize_t min_rows):
+    def __init__(self, Clock clock, guide, Py_ssize_t n_columns, Py_ssize_t min_rows):
         cdef Py_ssize_t n_rows = len(guide.weights)
+        self.clock = clock
         self.buffers, self.weights, self.min_rows = [], guide.weights, min_rows
         self.has_classes, self.max_width = guide.has_classes, SLOTS + guide.n_slots
         self.row_weights = <double*>self.take(n_rows, sizeof(double))
@@ -177,11 +181,11 @@ cdef class NodeGains:
         else:
             memcpy(self.left, sums, self.width * sizeof(double))
 
-    cdef void move_sums(self, const double* sums, double value) noexcept nogil:
+    cdef int move_sums(self, const double* sums, double value) except -1 nogil:
         add_sums(self.left, sums, self.width)
-        self._try_cut(value)
+        return self._try_cut(value)
 
-    cdef void move_items(self, const Item* items, Py_ssize_t n) noexcept nogil:
+    cdef int move_items(self, const Item* items, Py_ssize_t n) except -1 nogil:
         cdef Py_ssize_t i
         if self.has_classes and self.entropy:
             sweep_entropy(self, items, n)
@@ -192,12 +196,14 @@ cdef class NodeGains:
                 add_row(self, self.left, items[i].position)
                 if ends_value(items, i, n):
                     self._try_cut(items[i].value)
+        return self.clock.tick(10 * n + 10 * self.width)
 
-    cdef void _try_cut(self, double threshold) noexcept nogil:
+    cdef int _try_cut(self, double threshold) except -1 nogil:
         cdef double gain = self.gain(self.left)
         if gain >= self.floor and (self.cut.gain < 0 or gain > self.cut.gain + self.tolerance):
             self.cut = Cut(gain, 0, self.variant, threshold, self.left[COUNT])
             self.floor = max(self.floor, gain - self.tolerance)
+        return self.clock.tick(5 * self.width) if self.width > MANY_SLOTS else 0
 
     cdef void end_feature(self, Py_ssize_t feature) noexcept nogil:
         if self.cut.gain >= 0:
@@ -214,7 +220,7 @@ cdef inline bint ends_value(const Item* items, Py_ssize_t i, Py_ssize_t n) noexc
 # The two sweeps below keep a running gain, so that a row costs the same however many
 # classes there are. Only a cut that may be the best is scored afresh.
 
-cdef void sweep_entropy(NodeGains node, const Item* items, Py_ssize_t n) noexcept nogil:
+cdef int sweep_entropy(NodeGains node, const Item* items, Py_ssize_t n) except -1 nogil:
     cdef const double* total = node.total
     cdef double* left = node.left
     cdef double term, sides, running = node.impurity + DRIFT * node.tolerance
@@ -232,9 +238,10 @@ cdef void sweep_entropy(NodeGains node, const Item* items, Py_ssize_t n) noexcep
             sides = x_log_x(left[WEIGHT]) + x_log_x(total[WEIGHT] - left[WEIGHT])
             if not running - sides < node.floor:
                 node._try_cut(items[i].value)
+    return 0
 
 
-cdef void sweep_gini(NodeGains node, const Item* items, Py_ssize_t n) noexcept nogil:
+cdef int sweep_gini(NodeGains node, const Item* items, Py_ssize_t n) except -1 nogil:
     cdef const double* total = node.total
     cdef double* left = node.left
     # A power of two, which keeps the squares in range and those of whole numbers exact.
@@ -256,3 +263,4 @@ cdef void sweep_gini(NodeGains node, const Item* items, Py_ssize_t n) noexcept n
         if not on_left * y + on_right * x < (node.floor * unit + whole) * x * y:
             if ends_value(items, i, n):
                 node._try_cut(items[i].value)
+    return 0

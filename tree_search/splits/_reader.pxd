@@ -23,3 +23,4 @@ cdef class ColumnReader:
     cdef int read(
         self, Py_ssize_t column, Py_ssize_t first, const int32_t* rows, Py_ssize_t n, double* out
     ) except -1 nogil
+    cdef double _stored_value(self, Py_ssize_t column, Py_ssize_t row) noexcept nogil

@@ -2,9 +2,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.solver.runtime.clock import Clock
 from skgrove.tree_search.table.table import Table
 
 class ColumnReader:
+    clock: Clock
     n_rows: int
     is_sparse: bool
     def __init__(self, table: Table) -> None: ...
@@ -14,7 +16,7 @@ class ColumnReader:
         self, column: int, rows: NDArray[np.int32] | None = None
     ) -> NDArray[np.float64]: ...
     def gap(
-        self, column: int, rows: NDArray[np.int32], threshold: float
+        self, column: int, rows: NDArray[np.intp], threshold: float
     ) -> tuple[float, float, bool]: ...
     def find_two_values(
         self, low: NDArray[np.float64], high: NDArray[np.float64]

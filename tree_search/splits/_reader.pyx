@@ -72,6 +72,10 @@ cdef class ColumnReader:
     ) except -1 nogil:
         cdef Py_ssize_t entry
         if self.is_sparse:
+            if rows != NULL and 16 * n < self.starts[column + 1] - self.starts[column]:
+                for entry in range(n):
+                    out[entry] = self._stored_value(column, first + rows[entry])
+                return self.clock.tick(50 * n)
             for entry in range(self.starts[column], self.starts[column + 1]):
                 self.zeros[self.entry_rows[entry]] = self.entry_values[entry]
             gather(<const double*>&self.zeros[first], sizeof(double), rows, n, out)
@@ -94,6 +98,18 @@ cdef class ColumnReader:
             gather(<const double*>cells, stride, rows, n, out)
         return self.clock.tick(2 * n)
 
+    cdef double _stored_value(self, Py_ssize_t column, Py_ssize_t row) noexcept nogil:
+        cdef Py_ssize_t middle, low = self.starts[column], high = self.starts[column + 1]
+        while low < high:
+            middle = (low + high) // 2
+            if self.entry_rows[middle] == row:
+                return self.entry_values[middle]
+            if self.entry_rows[middle] < row:
+                low = middle + 1
+            else:
+                high = middle
+        return 0
+
     def values(self, Py_ssize_t column, const int32_t[::1] rows=None):
         """The codes of a column at these rows, or at all."""
         cdef const int32_t* wanted = NULL if rows is None else &rows[0]
@@ -102,18 +118,24 @@ cdef class ColumnReader:
         self.read(column, 0, wanted, out.shape[0], &out[0])
         return result
 
-    def gap(self, Py_ssize_t column, const int32_t[::1] rows, double threshold):
+    def gap(self, Py_ssize_t column, const Py_ssize_t[::1] rows, double threshold):
         """Of these rows, the last value up to the threshold, the first above it, and
         whether any is missing. Infinities stand for no such value."""
         cdef double below = -INFINITY, above = INFINITY, x
         cdef bint has_missing = False
-        cdef const double[::1] values = self.values(column, rows)
-        cdef Py_ssize_t i
-        for i in range(values.shape[0]):
-            x = values[i]
-            below = max(below, x if x <= threshold else -INFINITY)
-            above = min(above, x if x > threshold else INFINITY)
-            has_missing |= x != x
+        cdef int32_t[4 * TILE] wanted
+        cdef double[4 * TILE] values
+        cdef Py_ssize_t first, i, n
+        for first in range(0, rows.shape[0], 4 * TILE):
+            n = min(<Py_ssize_t>(4 * TILE), rows.shape[0] - first)
+            for i in range(n):
+                wanted[i] = <int32_t>rows[first + i]
+            self.read(column, 0, wanted, n, values)
+            for i in range(n):
+                x = values[i]
+                below = max(below, x if x <= threshold else -INFINITY)
+                above = min(above, x if x > threshold else INFINITY)
+                has_missing |= x != x
         return below, above, has_missing
 
     def find_two_values(self, double[::1] low, double[::1] high):

@@ -139,7 +139,8 @@ cdef class DenseFinder(Finder):
         for k in range(self.columns.shape[0]):
             if self.has_bins and n_rows >= ROWS_WORTH_BINS and wanted >= 64:
                 self._fill_histogram(k, wanted)
-                self._sweep_bins(k, self._list_open_rows(self.columns[k]))
+                self._sort_open_rows(self.columns[k])
+                self._sweep_bins(k)
             else:
                 self._sweep_rows(self.columns[k])
         return 0
@@ -158,7 +159,6 @@ cdef class DenseFinder(Finder):
         for variant in range(2 if self.missing[COUNT] else 1):
             self.node.begin_sweep(variant, self.missing if variant else NULL)
             self.node.move_items(self.items, n)
-            self.reader.clock.tick(20 * n + 10 * self.node.width)
         self.end_numbers(column, self.missing[COUNT])
         return 0
 
@@ -244,8 +244,8 @@ cdef class DenseFinder(Finder):
                         self.node.floor, self.node.gain(left) - self.node.tolerance
                     )
 
-    cdef Py_ssize_t _list_open_rows(self, Py_ssize_t column) except -1 nogil:
-        """Sort the rows of the bins within which the best cut may lie; count them."""
+    cdef int _sort_open_rows(self, Py_ssize_t column) except -1 nogil:
+        """Sort the rows of the bins within which the best cut may lie."""
         cdef Py_ssize_t i, b, n = 0
         cdef bint is_any_open = False
         self._bound_bins()
@@ -265,10 +265,9 @@ cdef class DenseFinder(Finder):
         self.reader.read(column, 0, self.open_rows, n, self.values)
         for i in range(n):
             self.items[i].value = self.values[i]
-        sort_items(self.items, self.spare, n, self.reader.clock)
-        return n
+        return sort_items(self.items, self.spare, n, self.reader.clock)
 
-    cdef int _sweep_bins(self, Py_ssize_t k, Py_ssize_t n_open) except -1 nogil:
+    cdef int _sweep_bins(self, Py_ssize_t k) except -1 nogil:
         cdef const double* missing = self.histogram + self.n_bins * self.stride
         cdef const double* sums
         cdef const Item* items
@@ -285,7 +284,6 @@ cdef class DenseFinder(Finder):
                     self.node.move_sums(sums, self.edges[k, b])
                 else:
                     add_sums(self.node.left, sums, self.node.width)
-            self.reader.clock.tick(20 * n_open)
         self.end_numbers(self.columns[k], missing[COUNT])
         return 0
 
@@ -370,7 +368,7 @@ cdef class SparseFinder(Finder):
                 self.node.move_sums(self.zeros, 0)
             self.node.move_items(items + n_negative, n - n_negative)
         self.end_numbers(column, self.missing[COUNT])
-        return self.reader.clock.tick(25 * n + 20 * self.node.width)
+        return self.reader.clock.tick(10 * n)
 
 
 @cython.final

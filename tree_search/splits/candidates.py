@@ -28,7 +28,7 @@ from skgrove.tree_search.table.table import Table
 
 DEFAULT_MAX_THRESHOLDS = 32
 
-_FREE_WORK = 100_000_000
+_FREE_WORK = 40_000_000
 """Rough nanoseconds of work before the deadline counts. So a small table gets its whole
 greedy tree, however short the time and however busy the machine."""
 
@@ -75,13 +75,13 @@ class Candidates:
     def conditions(self, split_numbers: NDArray[np.int32]) -> list[Condition]:
         """What the solver's splits test. A threshold is the last value to go left."""
         firsts = self._first_splits()
-        numbers = np.searchsorted(firsts, split_numbers, side="right") - 1
+        numbers = firsts.searchsorted(split_numbers, "right") - 1
         cuts = (split_numbers - firsts[numbers]).tolist()
         columns = self.chain_columns[numbers].tolist()
         return [
             self.chains[number].question(cut).condition(self.n_levels.get(column))
             if number in self.chains
-            else Condition(column, float(self.low[column]))
+            else Condition(column, self.low.item(column))
             for number, cut, column in zip(numbers.tolist(), cuts, columns, strict=True)
         ]
 
@@ -105,7 +105,7 @@ class Candidates:
         return np.array([numbers[question] for question in tree], dtype=np.int32)
 
     def _first_splits(self) -> NDArray[np.intp]:
-        return np.cumsum(self.splits.n_cuts, dtype=np.intp) - self.splits.n_cuts
+        return self.splits.n_cuts.cumsum(dtype=np.intp) - self.splits.n_cuts
 
 
 def find_candidates(
@@ -165,9 +165,10 @@ class _Chooser:
     def choose(self, deadline: float) -> Candidates:
         low, settings = self._low, self._settings
         self.reader.find_two_values(low, self._high)
-        low[list(self._n_levels)] = np.nan
-        bit_columns = np.flatnonzero(low < self._high)
-        described = np.flatnonzero(np.isnan(low)).tolist()
+        for column in self._n_levels:
+            low[column] = np.nan
+        bit_columns = (low < self._high).nonzero()[0]
+        described = np.isnan(low).nonzero()[0].tolist()
         check_chains_fit(np.ones_like(bit_columns), self._guide, settings)
         of_bits = pack_splits(self.reader, low, bit_columns, {})
         # So far this was reading the table, which is not cut short.

@@ -111,7 +111,7 @@ class Grower:
     ) -> None:
         """``bits`` says whether each row has the ``low`` value in ``bit_columns``."""
         reader = self._reader
-        node = NodeGains(self._guide, len(low), self._settings.min_sup)
+        node = NodeGains(reader.clock, self._guide, len(low), self._settings.min_sup)
         finders: list[_splitter.Finder] = []
         if len(bit_columns):
             limits = low[bit_columns]

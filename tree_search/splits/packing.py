@@ -31,7 +31,7 @@ def pack_splits(
         else:
             limits[number], missing_left[number] = chain.values[0], chain.missing_left
 
-    is_short = n_cuts == 1
+    is_short = n_cuts == 1 if n_long else slice(None)
     bits = reader.pack(
         chain_columns[is_short], limits[is_short], missing_left[is_short]
     )
