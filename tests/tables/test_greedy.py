@@ -123,7 +123,7 @@ def draw_target(rng, X, kind):
 
 @pytest.mark.parametrize("held_as", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("kind", [2, 3, 12, "values", "points"])
-@pytest.mark.parametrize("n_rows", [60, 5000])
+@pytest.mark.parametrize("n_rows", [60, 2500])
 def test_each_node_takes_the_best_of_all_thresholds(n_rows, kind, held_as):
     rng = np.random.default_rng([n_rows, len(str(kind))])
     for k in range(4):

@@ -19,8 +19,8 @@ MAX_SINGLE_LEVELS = 64
 _RARE_ROWS = 50
 """Levels with fewer rows may be identifiers."""
 
-_FEW_RARE_LEVELS = 12
-"""So few cannot fit much noise, even with a row each."""
+_FEW_RARE_LEVELS = 20
+"""So few are never taken for identifiers, even with a row each."""
 
 _ROWS_TO_STAND_ALONE = 5
 """An identifier with fewer rows is not even tried against the rest."""
@@ -76,7 +76,7 @@ class Category:
 
         # Sorted by their means, identifiers would fit any target. They seldom repeat,
         # or chance explains over half of their differences (an F ratio below 2).
-        seldom_repeat = n_rare > _FEW_RARE_LEVELS and n_rows < 2 * n_rare
+        seldom_repeat = n_rare > _FEW_RARE_LEVELS and n_rows < 1.5 * n_rare
         if seldom_repeat or between * (n_rows - n_rare) < 2 * within * (n_rare - 1):
             self.groups[is_rare] = _POOL
         levels = self._levels
