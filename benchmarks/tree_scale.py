@@ -1,4 +1,9 @@
-"""Time and peak memory as the rows grow, and on very many columns, beside STreeD."""
+"""Time and peak memory at 1, 10 and 100 times a usual size, in rows, columns and classes.
+
+With --peers, also on long and wide tables of bits beside STreeD.
+"""
+
+import sys
 
 from harness import report
 from harness.bench import Bench, options
@@ -18,6 +23,32 @@ def cells(result: Result) -> list[str]:
     return [report.seconds(result), peak, report.error(result)]
 
 
+def growth(title: str, names: list[str]) -> None:
+    """Each fit is of depth 2, whose work is rows x splits squared x classes at most."""
+    table = report.Table(title, "seconds", "MiB", "error", "time grew", "memory grew")
+    last = None
+    for data in bench.chosen(names):
+        result = bench.run(Job("skgrove", data, 2, task="memory", budget=10))
+        factors = ["-", "-"]
+        if last and last.proven and result.proven:
+            factors[0] = f"{result.seconds / last.seconds:.1f}x"
+            factors[1] = f"{result.details['peak'] / max(last.details['peak'], 1):.1f}x"
+        table.row(data, *cells(result), *factors)
+        last = result
+
+
+print("Rows x columns x classes; MiB is the peak above the loaded data")
+for kind, n_rows, n_columns in ("normal", 10_000, 5), ("bits", 10_000, 50):
+    usual = n_rows, n_columns, 2
+    for axis, name in enumerate(("rows", "columns", "classes")):
+        shapes = (
+            [size * factor if k == axis else size for k, size in enumerate(usual)]
+            for factor in (1, 10, 100)
+        )
+        growth(f"More {name}", [f"{kind}/{'x'.join(map(str, s))}" for s in shapes])
+
+if not bench.args.peers:
+    sys.exit()
 table = report.Table(
     "Rows x columns x classes; MiB is the peak above the loaded data",
     *("depth", "skgrove s", "MiB", "error", "STreeD s", "MiB", "error"),

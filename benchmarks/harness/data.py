@@ -39,6 +39,7 @@ def load(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
     - ``regression/NAME``: a numeric set's first column from the others, binarised.
     - ``binarised/digits``: scikit-learn's digits, 10 classes.
     - ``bits/ROWSxCOLUMNSxCLASSES``: random bits, labelled by a noisy hidden tree.
+    - ``normal/ROWSxCOLUMNSxCLASSES``: normal columns; see `normal_table`.
     - ``reals/ROWSxCOLUMNS``: scikit-learn's `make_classification`.
     """
     kind, detail = name.split("/")
@@ -55,9 +56,23 @@ def load(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
     shape = [int(size) for size in detail.split("x")]
     if kind == "bits":
         return _hidden_tree(*shape)
+    if kind == "normal":
+        return normal_table(*shape)
     if kind == "reals":
         return make_classification(*shape, n_informative=10, flip_y=0.1, random_state=0)
     raise ValueError(f"Unknown data set {name!r}.")
+
+
+def normal_table(
+    n_rows: int, n_columns: int, n_classes: int = 2
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return normal columns, and equal classes cut from ``x0 + x1 * x2 + noise``."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_rows, n_columns))
+    score = X[:, 0] + X[:, 1] * X[:, 2] + rng.standard_normal(n_rows)
+    return X, np.digitize(
+        score, np.quantile(score, np.arange(1, n_classes) / n_classes)
+    )
 
 
 def _binarise(X: np.ndarray, most_columns: int = 80) -> np.ndarray:

@@ -103,7 +103,9 @@ def test_an_ordered_category_is_cut_by_its_order(n_levels, missing_side):
 
     model = DL85Classifier(max_depth=1).fit(frame(codes), y)
     assert_array_equal(model.predict(frame(codes)), y)
-    assert_array_equal(model.tree_.level_goes_left, np.arange(n_levels + 1) < n_levels - 1)
+    assert_array_equal(
+        model.tree_.level_goes_left, np.arange(n_levels + 1) < n_levels - 1
+    )
     assert f"grade <= '{levels[-2]}'" in model.to_text()
     assert model.exhaustive_splits_ is (n_levels == 4)
 

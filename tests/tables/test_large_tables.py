@@ -20,7 +20,10 @@ from sklearn.exceptions import ConvergenceWarning
 def mixed_problem(n_rows=1500):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(n_rows, 2)), columns=["a", "b"])
-    X["bit"], X["level"] = rng.integers(2, size=n_rows), rng.choice([*"abcdefghi"], n_rows)
+    X["bit"], X["level"] = (
+        rng.integers(2, size=n_rows),
+        rng.choice([*"abcdefghi"], n_rows),
+    )
     X["grade"] = pd.Categorical(rng.integers(5, size=n_rows), ordered=True)
     z = X["a"] + X["bit"] + X["level"].isin([*"adg"]) + X["grade"].cat.codes / 3
     X.loc[::7, ["b", "level"]] = None
@@ -79,7 +82,9 @@ def test_the_deadline_cuts_the_greedy_tree_short_only_on_a_large_table(monkeypat
 
 
 @pytest.mark.parametrize("held_as", [np.asarray, sparse.csr_array, pd.DataFrame])
-def test_a_refusal_needs_no_pass_over_the_table_and_its_advice_works(held_as, monkeypatch):
+def test_a_refusal_needs_no_pass_over_the_table_and_its_advice_works(
+    held_as, monkeypatch
+):
     monkeypatch.setattr(memory, "_CELLS_WORTH_A_GLIMPSE", 0)
     rng = np.random.default_rng(0)
     X, y = held_as(rng.normal(size=(20_000, 5))), rng.integers(2, size=20_000)
