@@ -1,4 +1,4 @@
-"""Time and peak memory at 1, 10 and 100 times a usual size, in rows, columns and classes.
+"""Time and peak memory at 1, 10 and 100 times the rows, the columns and the classes.
 
 With --peers, also on long and wide tables of bits beside STreeD.
 """

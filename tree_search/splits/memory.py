@@ -105,9 +105,12 @@ def search_bytes(
     common = n_views * 44 * n_splits + 8 * n_rows
     sizes = []
     if n_splits <= 48 * n_chains:
-        copies = 3 + 2 * n_views
-        sums = n_views * 8 * guide.n_slots * n_splits
-        sizes.append(common + sums + copies * n_rows * n_splits / 8)
+        n_lanes = 32 * math.ceil(n_splits / 32)
+        by_row = (3 + 2 * n_views) * n_lanes / 8 + 4 * (n_views + 1)
+        by_lane = 8 * guide.n_slots * n_views + 128 * (guide.n_slots - 1) * (depth > 1)
+        sizes.append(common + by_row * n_rows + by_lane * n_lanes)
     if n_splits > 8 * n_chains:
-        sizes.append(common + (12 + 8 * n_views) * n_rows * n_chains)
+        by_chain = 12 + 8 * n_views + (21 if depth > 1 else 8)
+        by_row = 12 + 9 * n_views + (12 + 8 * guide.n_slots) * (depth > 1)
+        sizes.append(common + (by_chain * n_chains + by_row) * n_rows)
     return sizes
