@@ -45,7 +45,9 @@ def measure(python: str, cases: list[tuple[Split, int]]) -> np.ndarray:
     problems = [
         (s.is_classification, s.X_train, s.y_train, s.X_test, d) for s, d in cases
     ]
-    answer = subprocess.check_output([python, "-c", FIT], input=pickle.dumps(problems))
+    # The baseline must not find our package through PYTHONPATH.
+    command = [python, *["-I"] * (python != sys.executable), "-c", FIT]
+    answer = subprocess.check_output(command, input=pickle.dumps(problems))
     return np.array(
         [
             (seconds, split.skill(Predictions(split, values)))

@@ -110,7 +110,7 @@ def search_bytes(
         by_lane = 8 * guide.n_slots * n_views + 128 * (guide.n_slots - 1) * (depth > 1)
         sizes.append(common + by_row * n_rows + by_lane * n_lanes)
     if n_splits > 8 * n_chains:
-        by_chain = 12 + 8 * n_views + (21 if depth > 1 else 8)
+        by_chain = 12 + 8 * n_views + (33 if depth > 1 else 8)
         by_row = 12 + 9 * n_views + (12 + 8 * guide.n_slots) * (depth > 1)
         sizes.append(common + (by_chain * n_chains + by_row) * n_rows)
     return sizes
