@@ -11,7 +11,7 @@ from skgrove.tree_search.table.containers import frame_library
 from sklearn.base import MetaEstimatorMixin, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring, get_scorer
-from sklearn.utils import Tags, _safe_indexing, indexable
+from sklearn.utils import Tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -28,7 +28,7 @@ from ._candidates import (
 from ._combiner import GreedyEnsemble
 from ._draws import Draws
 from ._exports import TreeExportsMixin
-from ._inputs import Pool, check_pool, check_weights, metadata_of_rows
+from ._inputs import Pool, check_pool, check_weights, metadata_of_rows, rows_of
 from ._jobs import Failure, run_all
 from ._member_labels import label_members
 from ._metrics import (
@@ -51,6 +51,8 @@ from ._validation import (
     try_out_of_bag,
     try_prefit,
 )
+
+_FAILURES_NAMED = 5  # for each message; `candidates_` has them all
 
 
 class _InputTypeError(TypeError, ValueError):
@@ -405,7 +407,7 @@ def _scoring_on(
     truth = Truth(truth.y[rows], weight, truth.classes)
     if isinstance(scorer, str):
         return partial(named_scoring, truth=truth, name=scorer)
-    X = _safe_indexing(X, rows)
+    X = rows_of(X, rows)
     scorer = partial(scorer, **params)
     return partial(estimator_scoring, truth=truth, scorer=scorer, X=X)
 
@@ -423,6 +425,9 @@ def _list_failures(candidates: list[Candidate], outcomes: list[Any]) -> str:
     for candidate, outcome in zip(candidates, outcomes, strict=True):
         if isinstance(outcome, Failure):
             names_by_message.setdefault(outcome.message, []).append(candidate.name)
-    return "\n".join(
-        f"{', '.join(names)}: {message}" for message, names in names_by_message.items()
-    )
+    lines = []
+    for message, names in names_by_message.items():
+        n_more = len(names) - _FAILURES_NAMED
+        more = f" and {n_more} more" if n_more > 0 else ""
+        lines.append(f"{', '.join(names[:_FAILURES_NAMED])}{more}: {message}")
+    return "\n".join(lines)

@@ -16,7 +16,13 @@ from sklearn.model_selection import (
 from sklearn.utils import _safe_indexing, get_tags
 
 from ._combiner import align_proba
-from ._inputs import are_probabilities, as_floats, finite_range, metadata_of_rows
+from ._inputs import (
+    are_probabilities,
+    as_floats,
+    finite_range,
+    metadata_of_rows,
+    rows_of,
+)
 
 SEARCHES = (GridSearchCV, RandomizedSearchCV)
 
@@ -158,7 +164,7 @@ def fit_and_predict(classes: NDArray | None, *task: Any) -> tuple[Any, NDArray]:
 
 
 def _rows_for(estimator: Any, X: Any, rows: NDArray, train: NDArray) -> Any:
-    X = _safe_indexing(X, rows)
+    X = rows_of(X, rows)
     if has_input_tag(estimator, "pairwise"):  # the columns are rows too
         return _safe_indexing(X, train, axis=1)
     return X

@@ -82,7 +82,7 @@ class Draws:
                 if n_columns < width:
                     columns = np.sort(random.permutation(width)[:n_columns])
                     model = ColumnSubset(model, columns)
-                name = f"{candidate.name}, draw {draw}"
+                name = f"{candidate.name} draw {draw}"
                 drawn.append(
                     replace(
                         candidate, name=name, estimator=model, draw=draw, in_bag=in_bag

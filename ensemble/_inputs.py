@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from skgrove.tree_search.table.containers import as_array, frame_library
+from skgrove.tree_search.table.containers import as_array, frame_library, take
 from sklearn.utils import _safe_indexing
 
 # Sums of values up to this size cannot overflow.
@@ -123,6 +123,11 @@ def shape_of(X: Any) -> tuple[int, ...]:
     return np.asarray(X, dtype=object).shape  # rows of unequal length are no error
 
 
+def rows_of(X: Any, rows: NDArray) -> Any:
+    """A list stays a list, for it may hold anything."""
+    return take(X, rows) if frame_library(X) else _safe_indexing(X, rows)
+
+
 def metadata_of_rows(
     params: dict[str, Any], rows: NDArray, n_rows: int
 ) -> dict[str, Any]:
@@ -134,7 +139,7 @@ def metadata_of_rows(
         return getattr(value, "shape", ())[:1] == (n_rows,)
 
     return {
-        name: _safe_indexing(value, rows) if is_by_row(value) else value
+        name: rows_of(value, rows) if is_by_row(value) else value
         for name, value in params.items()
     }
 

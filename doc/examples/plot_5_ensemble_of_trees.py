@@ -1,75 +1,59 @@
 """
-An ensemble from a grid of optimal trees
+A few optimal trees in place of a forest
 ========================================
 
-A grid search fits many trees and keeps one. Ensemble selection uses the same candidates
-and keeps a weighted few. This compares both, on held-out rows, with a tuned CART tree
-and a random forest.
+Forty optimal trees are fitted, each on a random part of the rows and columns, and
+ensemble selection keeps a weighted six. This compares them, on held-out rows, with one
+tree and with random forests, and then shows all there is to the ensemble.
 """
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from skgrove import DL85Classifier, EnsembleSelectionClassifier
-from sklearn.datasets import load_breast_cancer
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate
-from sklearn.tree import DecisionTreeClassifier
+from skgrove import DL85Regressor, EnsembleSelectionRegressor
+from sklearn.datasets import load_diabetes
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.model_selection import KFold, cross_val_score
 
-X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
 
-scoring = "neg_brier_score"
-depths, leaf_sizes = [1, 2, 3], [2, 10, 30]
-grid = GridSearchCV(
-    DL85Classifier(max_thresholds=8),
-    {"max_depth": depths, "min_sup": leaf_sizes},
-    scoring=scoring,
-    cv=3,
-)
+tree = DL85Regressor(max_depth=2, min_sup=0.05)
+ensemble = EnsembleSelectionRegressor(tree, n_draws=40, max_members=6, random_state=0)
 models = {
-    "ensemble of optimal trees": EnsembleSelectionClassifier(
-        grid, scoring=scoring, cv=3
+    "one optimal tree": tree,
+    "six selected optimal trees": ensemble,
+    "forest of six trees of depth 2": RandomForestRegressor(
+        6, max_depth=2, random_state=0
     ),
-    "best optimal tree": grid,
-    "best CART tree": GridSearchCV(
-        DecisionTreeClassifier(random_state=0),
-        {"max_depth": depths, "min_samples_leaf": leaf_sizes},
-        scoring=scoring,
-        cv=3,
-    ),
-    "random forest": RandomForestClassifier(random_state=0),
+    "forest of 100 full trees": RandomForestRegressor(random_state=0),
 }
 
 # %%
-# All tuning and selection happen inside each training fold, so the scores are held out.
+# The selection happens inside each training fold, so the scores are held out. The
+# whiskers show their standard deviation over the folds.
 
-folds = StratifiedKFold(4, shuffle=True, random_state=0)
-results = {
-    name: cross_validate(
-        model, X, y, cv=folds, scoring=["accuracy", scoring], return_estimator=True
-    )
-    for name, model in models.items()
-}
-scores = {
-    "errors (%)": pd.DataFrame(
-        {name: 100 * (1 - result["test_accuracy"]) for name, result in results.items()}
-    ),
-    "Brier score": pd.DataFrame(
-        {name: -result[f"test_{scoring}"] for name, result in results.items()}
-    ),
-}
-print(pd.DataFrame({metric: table.mean() for metric, table in scores.items()}).round(3))
+folds = KFold(4, shuffle=True, random_state=0)
+scores = pd.DataFrame(
+    {name: cross_val_score(model, X, y, cv=folds) for name, model in models.items()}
+)
+print(scores.mean().round(3).to_string())
 
-_, axes = plt.subplots(1, 2, figsize=(9, 3), sharey=True, layout="constrained")
-for ax, (metric, table) in zip(axes, scores.items(), strict=True):
-    ax.barh(table.columns, table.mean(), xerr=table.std())
-    ax.set_xlabel(f"{metric}, lower is better")
-axes[0].invert_yaxis()
+_, ax = plt.subplots(figsize=(7, 2.5), layout="constrained")
+ax.barh(scores.columns, scores.mean(), xerr=scores.std())
+ax.set_xlabel("held-out R², higher is better")
+ax.invert_yaxis()
 plt.show()
 
 # %%
-# The whiskers show the standard deviation over the folds. Unlike the forest, the
-# ensemble is a short list of trees that can each be read. In the first fold:
+# A prediction is the weighted mean of these trees' values. ``to_text()`` and
+# ``to_sql()`` write the same trees.
 
-ensemble = results["ensemble of optimal trees"]["estimator"][0].ensemble_
-for weight, tree in ensemble.members_:
-    print(f"weight {weight:.2f}: {tree.get_n_leaves()} leaves, {tree}")
+ensemble.fit(X, y).plot(precision=1)
+plt.show()
+
+# %%
+# What each further tree gains on the training rows, and the weights:
+
+_, (left, right) = plt.subplots(1, 2, figsize=(9, 3), layout="constrained")
+ensemble.plot_history(left)
+ensemble.plot_weights(right)
+plt.show()

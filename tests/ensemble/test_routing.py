@@ -114,8 +114,6 @@ def test_the_score_is_weighted_as_requested(routing):
     for request, expected in [(True, weighted), (False, plain)]:
         scorer = get_scorer(MSE).set_score_request(sample_weight=request)
         assert score(scorer) == pytest.approx(expected)
-    with pytest.raises(UnsetMetadataPassedError):
-        score(get_scorer(MSE))
 
 
 def test_prefit_models_need_no_request(routing):

@@ -88,6 +88,14 @@ def regressor_ensemble(step):
     return EnsembleSelectionRegressor(search, cv=3), load_diabetes(return_X_y=True)
 
 
+def draws(step):
+    pipeline = Pipeline([("witness", step), ("tree", DL85Regressor(max_depth=2))])
+    model = EnsembleSelectionRegressor(
+        pipeline, n_draws=24, max_members=4, random_state=0, verbose=1
+    )
+    return model, load_diabetes(return_X_y=True, as_frame=True)
+
+
 def outcome(model, X):
     if isinstance(model, GridSearchCV):
         choice = model.cv_results_["mean_test_score"]
@@ -98,7 +106,7 @@ def outcome(model, X):
 
 @pytest.mark.parametrize("lose_worker", [False, True])
 @pytest.mark.parametrize(
-    "problem", [classifier_search, classifier_ensemble, regressor_ensemble]
+    "problem", [classifier_search, classifier_ensemble, regressor_ensemble, draws]
 )
 def test_same_result_as_a_local_run(cluster, problem, lose_worker, tmp_path):
     model, (X, y) = problem(witness(tmp_path, lose_worker))
