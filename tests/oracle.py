@@ -53,6 +53,16 @@ def gini(labels, weights):
     return error
 
 
+def log_loss(labels, weights):
+    def error(rows):
+        counts = np.bincount(labels[rows], weights[rows])
+        others = [math.fsum(np.delete(counts, k)) for k in range(len(counts))]
+        pairs = zip(counts, others, strict=True)
+        return math.fsum(own * math.log1p(rest / own) for own, rest in pairs if own)
+
+    return error
+
+
 def scatter(points, weights, power):
     """The weighted distances to the centroid, each raised to ``power``."""
     points = points.reshape(len(points), -1)

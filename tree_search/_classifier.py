@@ -40,9 +40,10 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         weight from getting leaves of their own.
     {shrinkage}
     {max_leaf_nodes}
-    criterion : {"misclassification", "gini"}, default="misclassification"
-        A leaf's error: the weight of its wrong rows, or its weight times its Gini
-        impurity, which gives better probabilities. ``train_error_`` and
+    criterion : {"misclassification", "gini", "log_loss"}, default="misclassification"
+        A leaf's error: the weight of its wrong rows; its weight times its Gini
+        impurity; or minus the natural logarithm of each row's class share, summed by
+        weight. The last two give better probabilities. ``train_error_`` and
         ``leaf_penalty`` are in these units.
 
     Attributes

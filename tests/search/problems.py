@@ -17,7 +17,7 @@ from skgrove import (
     TopKRule,
 )
 
-ADDITIVE = ("classes", "regression", "squared", "gini")
+ADDITIVE = ("classes", "regression", "squared", "gini", "log_loss")
 OBJECTIVES = (*ADDITIVE, "distance", "user_counts", "user_rows")
 WEIGHTS = ("none", "integer", "by_class", "real")
 HEURISTICS = ("information_gain", "gini", "weighted_entropy", "none")
@@ -52,8 +52,8 @@ class Problem:
     def error(self):
         if self.objective == "classes":
             return oracle.misclassification(self.y, self.weights)
-        if self.objective == "gini":
-            return oracle.gini(self.y, self.weights)
+        if self.objective in ("gini", "log_loss"):
+            return getattr(oracle, self.objective)(self.y, self.weights)
         if self.objective == "user_counts":
             return lambda r: unruly_error(np.bincount(self.y[r], self.weights[r]))[0]
         if self.objective == "user_rows":

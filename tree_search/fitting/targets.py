@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.objectives.exact_sums import center
 from skgrove.tree_search.solver.objectives.gini import Gini, gini
+from skgrove.tree_search.solver.objectives.log_loss import LogLoss, log_loss
 from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.objectives.misclassification import (
     Misclassification,
@@ -29,6 +30,7 @@ Summary = tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float64]]
 CLASS_CRITERIA: dict[str, tuple[Callable[[ClassWeights], Loss], Callable[..., Any]]] = {
     "misclassification": (Misclassification, misclassified),
     "gini": (Gini, gini),
+    "log_loss": (LogLoss, log_loss),
 }
 """Each criterion's loss, and its errors for an array of class weights."""
 

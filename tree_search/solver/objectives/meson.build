@@ -1,6 +1,7 @@
 foreach name : [
   'gain_finder',
   'gini',
+  'log_loss',
   'loss',
   'misclassification',
   'rankings',
