@@ -1,0 +1,142 @@
+"""One suite for every loss: its laws, its formula against its error, and its optimum.
+
+To add a loss, add a line to LOSSES.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import oracle
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from skgrove.tree_search.solver import Search, Settings, Splits
+from skgrove.tree_search.solver.objectives.gini import Gini
+from skgrove.tree_search.solver.objectives.log_loss import LogLoss
+from skgrove.tree_search.solver.objectives.misclassification import Misclassification
+from skgrove.tree_search.solver.objectives.scatter import Scatter
+from skgrove.tree_search.solver.objectives.squared_error import SquaredError
+from skgrove.tree_search.solver.objectives.statistics import ClassWeights, Moments
+
+
+class Case(NamedTuple):
+    """A new loss each time that ``make`` is called, and the oracle's error for it."""
+
+    make: object
+    error: object
+    weights: np.ndarray
+
+
+def of_classes(loss_type, error_type):
+    def draw(rng, weights):
+        n_classes = int(rng.choice([2, 2, 3, 5]))
+        labels = rng.integers(n_classes, size=len(weights)).astype(np.intp)
+        return Case(
+            lambda: loss_type(ClassWeights(labels, n_classes, weights)),
+            error_type(labels, weights),
+            weights,
+        )
+
+    return draw
+
+
+def of_points(make_loss, power):
+    def draw(rng, weights):
+        points = rng.standard_t(3, size=(len(weights), rng.choice([1, 1, 3])))
+        return Case(
+            lambda: make_loss(Moments(points, weights)),
+            oracle.scatter(points, weights, power),
+            weights,
+        )
+
+    return draw
+
+
+LOSSES = {
+    "misclassification": of_classes(Misclassification, oracle.misclassification),
+    "gini": of_classes(Gini, oracle.gini),
+    "log_loss": of_classes(LogLoss, oracle.log_loss),
+    "squared_error": of_points(SquaredError, 2),
+    "distance": of_points(lambda moments: Scatter(moments, False), 1),
+}
+each_loss = pytest.mark.parametrize("name", LOSSES)
+
+
+def draw_case(name, rng, n_rows):
+    weights = [
+        np.ones(n_rows),
+        rng.integers(1, 4, n_rows).astype(float),
+        rng.integers(1, 3, n_rows) * 20_001.0,
+        rng.lognormal(size=n_rows),
+    ]
+    return LOSSES[name](rng, weights[rng.integers(len(weights))])
+
+
+def draw_splits(rng, n_rows, n_chains, n_cuts):
+    """The solver's splits, and a table that has the same ones."""
+    codes = rng.integers(n_cuts + 1, size=(n_chains, n_rows), dtype=np.int32)
+    no_bits = np.zeros((n_rows, 0), dtype=np.uint8)
+    return Splits(np.full(n_chains, n_cuts, np.int32), no_bits, codes), codes.T
+
+
+def least_cost(splits, loss, **options):
+    search = Search(splits, loss, Settings(**options))
+    assert search.run() == "optimal"
+    return search.progress(0).objective
+
+
+@each_loss
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(seed=st.integers(0, 2**32), n_rows=st.integers(2, 25), data=st.data())
+def test_declared_laws_hold(name, seed, n_rows, data):
+    case = draw_case(name, np.random.default_rng(seed), n_rows)
+    loss, rows = case.make(), np.arange(n_rows)
+    parts = np.split(rows, [data.draw(st.integers(1, n_rows - 1))])
+    whole, first, second = (loss.measure(part) for part in (rows, *parts))
+    assert whole == pytest.approx(case.error(rows), rel=1e-9, abs=1e-12)
+    assert min(first, second) >= 0
+    noise = 1e-9 * whole + 1e-12
+    if loss.laws["is_monotone"]:
+        assert first + second <= whole + noise
+    if loss.laws["slope"] < math.inf:
+        slope = loss.laws["slope"] * loss.unit / loss.statistics.weight_unit
+        assert whole <= first + slope * case.weights[parts[1]].sum() + noise
+
+
+# Three cuts are held as bits; 300 are held sorted, whatever the loss.
+@each_loss
+@pytest.mark.parametrize(("n_chains", "n_cuts"), [(2, 300), (14, 3)])
+@pytest.mark.parametrize("seed", range(6))
+def test_formula_agrees_with_error(name, n_chains, n_cuts, seed):
+    rng = np.random.default_rng(seed)
+    splits, _ = draw_splits(rng, 150, n_chains, n_cuts)
+    case = draw_case(name, rng, 150)
+    tuned, generic = case.make(), case.make()
+    if not tuned.laws["from_sums"]:
+        pytest.skip("It has no depth-two tables.")
+    generic.is_tuned = False
+    options = {
+        "max_depth": 2 + (n_cuts == 3 and seed == 0),
+        "min_sup": [1, 1, 9][seed % 3],
+        "max_leaves": [None, 3][seed == 4],
+        "leaf_penalty": [0.0, 0.7][seed % 2],
+    }
+    expected = least_cost(splits, generic, **options)
+    assert least_cost(splits, tuned, **options) == pytest.approx(expected, rel=1e-10)
+
+
+@each_loss
+@pytest.mark.parametrize("n_cuts", [2, 300])
+@pytest.mark.parametrize("is_tuned", [True, False])
+def test_optimum_is_that_of_exhaustive_search(name, n_cuts, is_tuned):
+    rng = np.random.default_rng(n_cuts + is_tuned)
+    for _ in range(6):
+        n_rows, depth = rng.integers(5, 15), int(rng.integers(1, 4))
+        splits, X = draw_splits(rng, n_rows, 2, n_cuts)
+        case, min_sup = draw_case(name, rng, n_rows), int(rng.choice([1, 1, 2]))
+        loss = case.make()
+        loss.is_tuned = is_tuned
+        expected = oracle.Oracle(X, case.error, case.weights, min_sup).optimum(depth)
+        found = least_cost(splits, loss, max_depth=depth, min_sup=min_sup)
+        assert found == pytest.approx(expected, rel=1e-7, abs=1e-12)
