@@ -97,6 +97,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         n_jobs: int | None = None,
         warm_start: bool = False,
         verbose: int = 0,
+        client: Any = None,
         error_function: Callable[..., Any] | None = None,
         error_function_input: str = "class_counts",
         class_weight: dict[Any, float] | str | None = None,
@@ -128,6 +129,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
             n_jobs=n_jobs,
             warm_start=warm_start,
             verbose=verbose,
+            client=client,
         )
         self.error_function = error_function
         self.error_function_input = error_function_input

@@ -112,6 +112,7 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
         n_jobs: int | None = None,
         warm_start: bool = False,
         verbose: int = 0,
+        client: Any = None,
         criterion: str = "distance",
         error_function: Callable[..., Any] | None = None,
         n_clusters: int | None = None,
@@ -139,6 +140,7 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
             n_jobs=n_jobs,
             warm_start=warm_start,
             verbose=verbose,
+            client=client,
         )
         self.criterion = criterion
         self.error_function = error_function

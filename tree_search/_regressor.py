@@ -68,6 +68,7 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
         n_jobs: int | None = None,
         warm_start: bool = False,
         verbose: int = 0,
+        client: Any = None,
         shrinkage: float = 0.0,
         max_leaf_nodes: int | None = None,
     ) -> None:
@@ -94,6 +95,7 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
             n_jobs=n_jobs,
             warm_start=warm_start,
             verbose=verbose,
+            client=client,
         )
         self.shrinkage = shrinkage
         self.max_leaf_nodes = max_leaf_nodes

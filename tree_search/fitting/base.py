@@ -20,6 +20,7 @@ from skgrove.tree_search._messages import warn
 from skgrove.tree_search._tree import decision_paths, feature_importances
 from skgrove.tree_search.export import ExportMixin
 from skgrove.tree_search.fitting.assembly import assemble_tree, find_leaves
+from skgrove.tree_search.fitting.client import ClientMixin
 from skgrove.tree_search.fitting.parameters import (
     check_parameters,
     depth_limit,
@@ -57,7 +58,7 @@ from sklearn.utils.validation import check_is_fitted
 Callback = Callable[[float, float, str], object]
 
 
-class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
+class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta):
     """Reads the table, runs the search and keeps its tree.
 
     A subclass says what the tree is fitted to, and what its leaves mean.
@@ -94,6 +95,7 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
         n_jobs: int | None = None,
         warm_start: bool = False,
         verbose: int = 0,
+        client: Any = None,
     ) -> None:
         self.max_depth = max_depth
         self.min_sup = min_sup
@@ -117,6 +119,7 @@ class BaseOptimalTree(ExportMixin, BaseEstimator, metaclass=ABCMeta):
         self.n_jobs = n_jobs
         self.warm_start = warm_start
         self.verbose = verbose
+        self.client = client
 
     @abstractmethod
     def _read(self, X: Any, y: Any, **fit_params: Any) -> tuple[Table, Target]:

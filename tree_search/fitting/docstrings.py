@@ -57,11 +57,16 @@ n_jobs : int or None, default=None
     :class:`joblib.parallel_config` says otherwise.
 warm_start : bool, default=False
     Keep the search in memory, so that fitting the same problem again resumes it.
-    Only ``max_time``, ``max_error``, ``n_jobs``, ``verbose`` and ``shrinkage`` may
-    differ; other data or parameters start a new search. Pickles and clones do not
-    carry it. With an ``error_function``, only the best tree is carried over.
+    Only ``max_time``, ``max_error``, ``n_jobs``, ``client``, ``verbose`` and
+    ``shrinkage`` may differ; other data or parameters start a new search. Pickles and
+    clones do not carry it. With an ``error_function``, only the best tree is carried
+    over.
 verbose : int, default=0
-    If positive, show the time, pass, best error, lower bound and gap as they change."""
+    If positive, show the time, pass, best error, lower bound and gap as they change.
+client : distributed.Client, str or None, default=None
+    A Dask client, or its scheduler's address, whose workers share the search. Each
+    uses ``max_memory``, and all of its threads unless ``n_jobs`` is set. Clones share
+    a client; pickles leave it out."""
 
 _SHRINKAGE = """\
 shrinkage : float, default=0.0

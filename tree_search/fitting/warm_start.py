@@ -12,6 +12,7 @@ _FREE_TO_CHANGE = {
     "max_time",
     "max_error",
     "n_jobs",
+    "client",
     "verbose",
     "warm_start",
     "shrinkage",
