@@ -1,0 +1,109 @@
+"""What every target supplies, and the rows of each node."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.splits import Guide
+
+Summary = tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float64]]
+"""The ``value``, ``label`` and ``error`` of a ``Tree``."""
+
+
+class Partition:
+    """The rows of each node, from each row's leaf.
+
+    In preorder, the subtree of a node is the nodes from it up to ``ends[node]``.
+    """
+
+    def __init__(self, leaves: NDArray[np.intp], ends: NDArray[np.intp]) -> None:
+        self.leaves = leaves
+        self.ends = ends
+        self.n_nodes = len(ends)
+        self.is_leaf = ends == np.arange(1, self.n_nodes + 1)
+        in_leaf = np.bincount(leaves, minlength=self.n_nodes)
+        self._starts = np.concatenate([[0], np.cumsum(in_leaf)])
+        self.counts: NDArray[np.intp] = self._starts[ends] - self._starts[:-1]
+
+    def rows(self, node: int) -> NDArray[np.intp]:
+        return self._by_leaf[self._starts[node] : self._starts[self.ends[node]]]
+
+    def totals(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The weight of each node."""
+        return self.add_up(np.bincount(self.leaves, weights, self.n_nodes))
+
+    def add_up(self, sums: NDArray[Any]) -> NDArray[np.float64]:
+        """Given the sums of the leaves, fill in those of the nodes above them."""
+        for node in np.flatnonzero(~self.is_leaf)[::-1].tolist():
+            sums[node] = sums[node + 1] + sums[self.ends[node + 1]]
+        return sums
+
+    @cached_property
+    def _by_leaf(self) -> NDArray[np.intp]:
+        # Narrow integers are sorted by radix.
+        narrow = self.leaves.astype(np.min_scalar_type(self.n_nodes))
+        return np.argsort(narrow, kind="stable")
+
+
+class Target(ABC):
+    """The rows of positive weight: ``kept`` has their numbers in the user's table."""
+
+    min_rows = 1
+    """No leaf of fewer rows is allowed, whatever ``min_sup`` says."""
+
+    min_weight = 0.0
+    """Nor one of less weight."""
+
+    def __init__(self, targets: NDArray[Any], weights: NDArray[np.float64]) -> None:
+        with np.errstate(over="ignore"):
+            if not 0 < weights.sum() < math.inf:
+                raise ValueError(
+                    "The weights of the rows must have a finite sum, and at least "
+                    "one must be above zero."
+                )
+        self.kept = np.flatnonzero(weights)
+        if len(self.kept) < len(weights):
+            targets, weights = targets[self.kept], weights[self.kept]
+        self.targets = np.ascontiguousarray(targets)
+        self.weights = np.ascontiguousarray(weights)
+        self.guide = Guide(self.targets, self.weights)
+
+    @abstractmethod
+    def loss(self) -> Loss:
+        """What the solver minimises."""
+
+    @abstractmethod
+    def summarize(self, partition: Partition) -> Summary:
+        """What each node predicts, and the error that it makes."""
+
+    def node_errors(
+        self, leaves: NDArray[np.intp], ends: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        """Each node's error as a leaf; the arguments are those of ``Partition``."""
+        return self.summarize(Partition(leaves, ends))[2]
+
+    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
+        """Each node's label, if ``value`` were its value. Shrinkage needs this."""
+        raise NotImplementedError
+
+
+def call_error_function(function: Any, data: NDArray[Any]) -> tuple[float, Any]:
+    # A list is what functions written for pytrees-rs expect, and is theirs to keep.
+    result = function(data.tolist())
+    try:
+        error, prediction = result
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"error_function must return a pair (error, prediction); got {result!r}."
+        ) from None
+    if not isinstance(error, Real) or not 0 <= float(error) < math.inf:
+        raise ValueError(
+            "The error that error_function returns must be a finite number, not "
+            f"negative and not NaN; got {error!r}."
+        )
+    return float(error), prediction

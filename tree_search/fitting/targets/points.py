@@ -1,0 +1,98 @@
+"""Points as a target: each leaf predicts their mean."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.fitting.targets.base import (
+    Partition,
+    Summary,
+    Target,
+    call_error_function,
+)
+from skgrove.tree_search.solver.objectives.exact_sums import center
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.objectives.scatter import Scatter
+from skgrove.tree_search.solver.objectives.squared_error import SquaredError
+from skgrove.tree_search.solver.objectives.statistics import Moments
+from skgrove.tree_search.solver.objectives.user_error import UserError
+
+
+class Values(Target):
+    """Points of shape (rows, k), under squared error. ``name`` is for errors."""
+
+    def __init__(
+        self, points: NDArray[np.float64], weights: NDArray[np.float64], name: str
+    ) -> None:
+        super().__init__(points, weights)
+        with np.errstate(over="ignore", invalid="ignore"):
+            _, deviations = center(self.targets, self.weights)
+            if not math.isfinite(total_error(deviations, self.weights, squared=True)):
+                raise ValueError(
+                    f"The squared error of {name} overflows float64. Scale it down."
+                )
+
+    def loss(self) -> Loss:
+        return SquaredError(Moments(self.targets, self.weights))
+
+    def summarize(self, partition: Partition) -> Summary:
+        value = np.empty((partition.n_nodes, self.targets.shape[1], 1))
+        error = np.empty(partition.n_nodes)
+        for node in range(partition.n_nodes):
+            rows = partition.rows(node)
+            value[node, :, 0], deviations = center(
+                self.targets[rows], self.weights[rows]
+            )
+            error[node] = self._error(rows, deviations)
+        return value, self.label_of(value), error
+
+    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
+        return np.full(len(value), -1, dtype=np.intp)
+
+    def _error(self, rows: NDArray[np.intp], deviations: NDArray[np.float64]) -> float:
+        return total_error(deviations, self.weights[rows], squared=True)
+
+
+class Clusters(Values):
+    """Points under either clustering criterion, or the user's error."""
+
+    def __init__(
+        self,
+        points: NDArray[np.float64],
+        weights: NDArray[np.float64],
+        name: str,
+        squared: bool,
+        error_function: Callable[..., Any] | None,
+    ) -> None:
+        super().__init__(points, weights, name)
+        self.squared = squared
+        self.error_function = error_function
+
+    def loss(self) -> Loss:
+        moments = Moments(self.targets, self.weights)
+        if self.error_function is not None:
+            return UserError(self._ask, moments, False)
+        return SquaredError(moments) if self.squared else Scatter(moments, False)
+
+    def summarize(self, partition: Partition) -> Summary:
+        value, label, error = super().summarize(partition)
+        label[partition.is_leaf] = np.arange(partition.is_leaf.sum())
+        return value, label, error
+
+    def _error(self, rows: NDArray[np.intp], deviations: NDArray[np.float64]) -> float:
+        if self.error_function is not None:
+            return self._ask(np.sort(rows))
+        return total_error(deviations, self.weights[rows], self.squared)
+
+    def _ask(self, rows: NDArray[np.intp]) -> float:
+        return call_error_function(self.error_function, self.kept[rows])[0]
+
+
+def total_error(
+    deviations: NDArray[np.float64], weights: NDArray[np.float64], squared: bool
+) -> float:
+    """The weighted sum of the deviations' lengths, or of their squares."""
+    squares = np.einsum("ij,ij->i", deviations, deviations)
+    return float(((squares if squared else np.sqrt(squares)) * weights).sum())
