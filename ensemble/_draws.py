@@ -137,7 +137,7 @@ def _coarsen(candidates: list[Candidate], n_columns: int) -> list[Candidate]:
     A search's time grows with up to their cube. Each draw places its own, so the pool
     as a whole still has many.
     """
-    trees = {
+    trees: dict[int, Any] = {
         j: candidate.estimator
         for j, candidate in enumerate(candidates)
         if isinstance(candidate.estimator, ExportMixin)
