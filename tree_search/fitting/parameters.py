@@ -16,6 +16,9 @@ from sklearn.utils.validation import check_array
 Requirement = tuple[Callable[[Any], bool], str]
 """A test of a value, and the words for what passes it."""
 
+# The plain types first: a small fit notices the tests against the abstract ones.
+_NUMBERS, _INTEGERS = (int, float, Real), (int, Integral)
+
 _LOCAL_BACKENDS = (
     parallel.LokyBackend,
     parallel.MultiprocessingBackend,
@@ -25,11 +28,11 @@ _LOCAL_BACKENDS = (
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return isinstance(value, _NUMBERS) and not isinstance(value, bool)
 
 
 def _is_integer(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
+    return isinstance(value, _INTEGERS) and not isinstance(value, bool)
 
 
 def _is_amount(value: Any) -> bool:

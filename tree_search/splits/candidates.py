@@ -205,8 +205,9 @@ class _Chooser:
         """Only the tests of the best tree so far."""
         self.reader.set_deadline(math.inf)
         trees = self._finish_trees()
-        tree = trees[0].questions() if trees else [None]
-        bit_columns, chains = [], []
+        tree: list[Question | None] = trees[0].questions() if trees else [None]
+        bit_columns = []
+        chains: list[Chain] = []
         for column, questions in sorted(_by_column(filter(None, tree)).items()):
             if math.isnan(self._low[column]):
                 chains += _threshold_chains(column, questions, np.empty(0), False)

@@ -125,7 +125,7 @@ class Category:
 
     def _sorted_chains(self, limit: int | None) -> list[LevelChain]:
         """A chain from each end of the order, so that the left side is the smaller."""
-        weights = np.bincount(self.groups, self._weights)
+        weights = np.bincount(self.groups, self._weights).astype(np.float64)
         groups = np.flatnonzero(weights)
         means = np.bincount(self.groups, self._sums)[groups] / weights[groups]
         groups = groups[_rising(means)]

@@ -21,7 +21,7 @@ _GLIMPSE_CELLS = 1 << 22
 _CELLS_WORTH_A_GLIMPSE = 1 << 20
 """A smaller table's candidates are soon known, and are judged then."""
 
-_MARGIN = 1.25
+_MARGIN = 1.5
 """The advice leaves room for the greedy trees' tests, and for a cache."""
 
 
@@ -100,17 +100,23 @@ def search_bytes(
     """The solver's large arrays on one thread, for each possible view."""
     n_rows, n_splits, n_chains = len(guide.weights), float(n_cuts.sum()), len(n_cuts)
     depth = min(settings.max_depth, n_splits, n_rows // settings.min_sup - 1)
-    # One view to build trees with, and one for each level above the last two.
-    n_views = 1 + max(0, depth - 2)
+    # One view builds trees. As in Engine, room is held for those of the first levels.
+    n_frames = (
+        depth if settings.leaf_penalty or settings.max_leaves else max(depth - 2, 1)
+    )
+    n_frames += bool(settings.leaf_penalty)
+    n_views = 1 + (
+        1 + min(n_frames - 1, 5) / 0.75 if depth > 2 else 2 * n_frames / 0.75
+    )
     common = n_views * 44 * n_splits + 8 * n_rows
     sizes = []
     if n_splits <= 48 * n_chains:
         n_lanes = 32 * math.ceil(n_splits / 32)
-        by_row = (3 + 2 * n_views) * n_lanes / 8 + 4 * (n_views + 1)
+        by_row = (2 + (depth > 1) + 2 * n_views) * n_lanes / 8 + 4 * (n_views + 1)
         by_lane = 8 * guide.n_slots * n_views + 128 * (guide.n_slots - 1) * (depth > 1)
         sizes.append(common + by_row * n_rows + by_lane * n_lanes)
     if n_splits > 8 * n_chains:
-        by_chain = 12 + 8 * n_views + (33 if depth > 1 else 8)
+        by_chain = 12 + 8 * n_views + 33 * (depth > 1)
         by_row = 12 + 9 * n_views + (12 + 8 * guide.n_slots) * (depth > 1)
         sizes.append(common + (by_chain * n_chains + by_row) * n_rows)
     return sizes

@@ -107,7 +107,7 @@ class Thresholds:
         places = distinct.searchsorted(values[stored])
         weights = np.bincount(places, self._guide.weights[rows[stored]], len(distinct))
         weights[distinct.searchsorted(0.0)] = weights.sum()
-        return weights
+        return np.asarray(weights, dtype=np.float64)
 
     def _telling_cuts(
         self, rows: NDArray[np.int32], values: NDArray[np.float64], count: int

@@ -18,6 +18,9 @@ def read_labels(
     """The sorted classes, and each row's position among them."""
     y = plain_labels(_required(estimator, y))
     blocks = list(row_slices(len(y)))
+    if len(blocks) == 1 and y.dtype.kind in "biu":  # The usual small case, and quick.
+        classes = np.unique(y)
+        return classes, classes.searchsorted(y)
     classes = np.unique(np.concatenate([y[:0], *(_distinct(y[s]) for s in blocks)]))
     # scikit-learn's check is slow. Of text, it only warns when most labels differ.
     is_text = len(y) and isinstance(y[0], str)

@@ -126,6 +126,10 @@ def _as_matrix(estimator: BaseEstimator, X: Any) -> Any:
 def _check_names(
     estimator: BaseEstimator, X: Any, library: str | None, reset: bool
 ) -> None:
+    if reset and type(X) is np.ndarray and not hasattr(estimator, "feature_names_in_"):
+        # All that scikit-learn would do, at a cost that small fits notice.
+        estimator.n_features_in_ = X.shape[1]
+        return
     try:
         validate_data(estimator, X, reset=reset, skip_check_array=True)
     except ValueError as error:
