@@ -38,7 +38,7 @@ def test_each_step_is_damped_by_the_weight_of_its_parent(estimator, amount):
 
 def test_a_new_amount_replaces_the_earlier_one():
     X, y = np.arange(6)[:, None], np.array([0, 0, 0, 0, 0, 1])
-    target = Classes(y, 2, np.ones(6), None, True, 0.0)
+    target = Classes(y, 2, np.ones(6), "misclassification", None, True, 0.0)
     shrunk = DL85Classifier(shrinkage=100).fit(X, y).tree_
     assert shrunk.label.tolist() == [0, 0, 0]
     for amount in 0, 2:

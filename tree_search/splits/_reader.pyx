@@ -63,6 +63,10 @@ cdef class ColumnReader:
         """The clock is first read after ``free_work``, in rough nanoseconds."""
         self.clock.signals.deadline, self.clock.countdown = moment, free_work
 
+    def reserve(self, double seconds):
+        """Bring the deadline forward."""
+        self.clock.signals.deadline -= seconds
+
     def spend(self, Py_ssize_t work):
         """Count work that was done elsewhere."""
         self.clock.tick(work)

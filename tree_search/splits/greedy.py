@@ -31,6 +31,10 @@ _MAX_SETS = 256
 """Each set of levels is one more column for the search. A tree that has this many goes
 on with single levels."""
 
+_SECONDS_PER_TEST = 8e-5
+"""About what is still to be done with each test once the time is up: pruning it, and
+placing its threshold. A deep tree stops growing that much sooner."""
+
 _ROWS_WORTH_BINNING = 1024
 _MOST_BINS = 4096
 _SAMPLES_PER_BIN = 8
@@ -141,6 +145,7 @@ class Grower:
         most_tests = (settings.max_leaves or math.inf) - 1
         waiting: list[tuple[float, int, int, Question]] = []
         n_sets, next_review = 0, _SMALL_TREE
+        n_reserved = len(self.trees[0].tests)
 
         def consider(node: int, depth: int) -> None:
             start, stop = tree.spans[node]
@@ -167,6 +172,8 @@ class Grower:
             tree.tests[node] = question, left
             if len(tree.tests) == most_tests:
                 break
+            if len(tree.tests) > n_reserved:
+                self._reader.reserve(_SECONDS_PER_TEST)
             n_sets += len(question.levels) > 1
             consider(left, depth + 1)
             consider(left + 1, depth + 1)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.fitting import _nodes
 from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.splits import Guide
 
@@ -27,7 +28,8 @@ class Partition:
         self.n_nodes = len(ends)
         self.is_leaf = ends == np.arange(1, self.n_nodes + 1)
         in_leaf = np.bincount(leaves, minlength=self.n_nodes)
-        self._starts = np.concatenate([[0], np.cumsum(in_leaf)])
+        self._starts = np.zeros(self.n_nodes + 1, dtype=np.intp)
+        in_leaf.cumsum(out=self._starts[1:])
         self.counts: NDArray[np.intp] = self._starts[ends] - self._starts[:-1]
 
     def rows(self, node: int) -> NDArray[np.intp]:
@@ -39,8 +41,8 @@ class Partition:
 
     def add_up(self, sums: NDArray[Any]) -> NDArray[np.float64]:
         """Given the sums of the leaves, fill in those of the nodes above them."""
-        for node in np.flatnonzero(~self.is_leaf)[::-1].tolist():
-            sums[node] = sums[node + 1] + sums[self.ends[node + 1]]
+        sums = np.ascontiguousarray(sums, dtype=np.float64)
+        _nodes.add_up(sums.reshape(self.n_nodes, -1), self.ends)
         return sums
 
     @cached_property
@@ -66,7 +68,7 @@ class Target(ABC):
                     "The weights of the rows must have a finite sum, and at least "
                     "one must be above zero."
                 )
-        self.kept = np.flatnonzero(weights)
+        self.kept = weights.nonzero()[0]
         if len(self.kept) < len(weights):
             targets, weights = targets[self.kept], weights[self.kept]
         self.targets = np.ascontiguousarray(targets)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.fitting import _nodes
 from skgrove.tree_search.fitting.targets.base import (
     Partition,
     Summary,
@@ -26,7 +27,7 @@ class Values(Target):
     def __init__(
         self, points: NDArray[np.float64], weights: NDArray[np.float64], name: str
     ) -> None:
-        super().__init__(points, weights)
+        super().__init__(np.asarray(points, dtype=np.float64), weights)
         with np.errstate(over="ignore", invalid="ignore"):
             _, deviations = center(self.targets, self.weights)
             if not math.isfinite(total_error(deviations, self.weights, squared=True)):
@@ -38,21 +39,14 @@ class Values(Target):
         return SquaredError(Moments(self.targets, self.weights))
 
     def summarize(self, partition: Partition) -> Summary:
-        value = np.empty((partition.n_nodes, self.targets.shape[1], 1))
-        error = np.empty(partition.n_nodes)
-        for node in range(partition.n_nodes):
-            rows = partition.rows(node)
-            value[node, :, 0], deviations = center(
-                self.targets[rows], self.weights[rows]
-            )
-            error[node] = self._error(rows, deviations)
+        means, error = _nodes.moments(
+            self.targets, self.weights, partition.leaves, partition.ends
+        )
+        value = means[:, :, None]
         return value, self.label_of(value), error
 
     def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
         return np.full(len(value), -1, dtype=np.intp)
-
-    def _error(self, rows: NDArray[np.intp], deviations: NDArray[np.float64]) -> float:
-        return total_error(deviations, self.weights[rows], squared=True)
 
 
 class Clusters(Values):
@@ -79,12 +73,15 @@ class Clusters(Values):
     def summarize(self, partition: Partition) -> Summary:
         value, label, error = super().summarize(partition)
         label[partition.is_leaf] = np.arange(partition.is_leaf.sum())
+        if self.error_function is not None or not self.squared:
+            error[:] = [self._error(partition.rows(n)) for n in range(len(error))]
         return value, label, error
 
-    def _error(self, rows: NDArray[np.intp], deviations: NDArray[np.float64]) -> float:
+    def _error(self, rows: NDArray[np.intp]) -> float:
         if self.error_function is not None:
             return self._ask(np.sort(rows))
-        return total_error(deviations, self.weights[rows], self.squared)
+        _, deviations = center(self.targets[rows], self.weights[rows])
+        return total_error(deviations, self.weights[rows], squared=False)
 
     def _ask(self, rows: NDArray[np.intp]) -> float:
         return call_error_function(self.error_function, self.kept[rows])[0]
