@@ -21,14 +21,17 @@ from .rules import (
 from .tree_search._classifier import DL85Classifier
 from .tree_search._cluster import DL85Cluster
 from .tree_search._regressor import DL85Regressor
+from .tree_search.selection.estimators import DL85ClassifierCV, DL85RegressorCV
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ColumnSubset",
     "DL85Classifier",
+    "DL85ClassifierCV",
     "DL85Cluster",
     "DL85Regressor",
+    "DL85RegressorCV",
     "DiscrepancyRule",
     "EnsembleSelectionClassifier",
     "EnsembleSelectionRegressor",

@@ -129,6 +129,8 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
         """Set the subclass's own attributes, given ``tree_`` and every training row."""
 
     def _read_table(self, X: Any) -> Table:
+        if isinstance(X, Table):  # Cross-validation reads once, and prepares each fold.
+            return X
         table, self._columns = read_table(self, X, self.categorical_features)
         return table
 

@@ -72,6 +72,10 @@ _REQUIREMENTS: dict[str, Requirement] = {
         lambda x: _is_number(x) and 0 < x < math.inf,
         "a finite number of MiB above 0",
     ),
+    "max_discrepancy": _or_none(
+        lambda x: x == "auto" if isinstance(x, str) else _is_integer(x) and x >= 0,
+        "'auto' or an integer of at least 0",
+    ),
     "max_thresholds": _COUNT_OR_NONE,
     "categorical_features": _or_none(
         lambda x: (

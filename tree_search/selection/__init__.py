@@ -1,0 +1,1 @@
+"""Trees whose size and shrinkage are chosen by cross-validation."""

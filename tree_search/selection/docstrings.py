@@ -1,0 +1,79 @@
+"""The parts of their documentation that the cross-validated trees share."""
+
+import inspect
+from typing import TypeVar
+
+from skgrove.tree_search.fitting.docstrings import with_shared_docs
+
+_PARAMETERS = """\
+cv : int, splitter or iterable of (train, test), default=5
+    A number gives shuffled folds, among which each class is shared out evenly; a
+    class may have fewer rows than there are folds. For rows in time order, pass
+    :class:`~sklearn.model_selection.TimeSeriesSplit`.
+scoring : str, callable or None, default=None
+    A scikit-learn scorer, or its name. None is minus the mean squared error, which
+    for class probabilities is the Brier score.
+max_depth : int or None, default=4
+    The most tests on a path. None leaves the depth to ``max_leaf_nodes``.
+max_leaf_nodes : int or None, default=None
+    The largest size to try, up to 128. None is what ``max_depth`` allows, up to 32.
+min_sup : int or float, default=0.01
+    The fewest rows in a leaf or, below 1, their share of the training rows.
+max_thresholds : int or None, default=8
+    How many thresholds of a numeric column to try, besides those that greedy
+    trees use. None tries them all.
+categorical_features : "from_dtype", array-like or None, default="from_dtype"
+    The categorical columns, as names, positions or a boolean mask.
+    ``"from_dtype"`` takes those with a category dtype and those of strings.
+max_discrepancy : "auto", int or None, default="auto"
+    How far each search strays from the greedy tree: the ``limit`` of a
+    :class:`DiscrepancyRule`. None searches until there is a proof. ``"auto"`` decides
+    from the numbers of rows and splits, so that a fit takes seconds.
+max_time : float or None, default=600.0
+    Seconds for the whole ``fit``. If they run out, there is a warning, and the
+    result may differ between runs.
+max_memory : float, default=2048
+    MiB that a search may use.
+n_jobs : int or None, default=None
+    Threads; -1 is one for each processor. The result does not depend on it.
+verbose : int, default=0
+    If positive, show a progress bar.
+random_state : int, RandomState or None, default=0
+    Shuffles the rows when ``cv`` is a number. Nothing else is random."""
+
+_ATTRIBUTES = """\
+best_estimator_ : estimator
+    The chosen tree, fitted on all the rows. A clone of it fits the same tree.
+best_params_ : dict
+    Its ``max_leaf_nodes`` and ``shrinkage``.
+best_index_ : int
+    Their position in ``cv_results_``.
+best_score_ : float
+    Their mean score over the folds.
+cv_results_ : dict
+    As in :class:`~sklearn.model_selection.GridSearchCV`: ``params``, ``param_*``,
+    ``split*_test_score``, and the ``mean``, ``std`` and ``rank`` of ``test_score``.
+n_splits_ : int
+    The number of folds that were scored.
+tree_ : Tree
+    The chosen tree as flat arrays, named as in scikit-learn.
+status_ : str
+    ``"optimal"`` if no tree of its size over the candidate splits has less training
+    error; ``"budget_exhausted"`` if ``max_discrepancy`` ended the search before a
+    proof; or ``"time_limit"``.
+feature_importances_ : ndarray of shape (n_features_in_,)
+    Each column's share of the impurity that the tree's tests remove.
+n_features_in_ : int
+    The number of columns in ``fit``.
+feature_names_in_ : ndarray of shape (n_features_in_,)
+    Their names, if ``X`` had names that are all strings."""
+
+T = TypeVar("T", bound=type)
+
+
+def with_cv_docs(cls: T) -> T:
+    """As ``with_shared_docs``, with these estimators' parameters and attributes."""
+    if cls.__doc__:  # None under python -OO.
+        text = inspect.cleandoc(cls.__doc__).replace("{parameters}", _PARAMETERS)
+        cls.__doc__ = text.replace("{attributes}", _ATTRIBUTES)
+    return with_shared_docs(cls)

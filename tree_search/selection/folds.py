@@ -1,0 +1,70 @@
+"""Which rows each fold trains on, and which it is scored on."""
+
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.utils import check_random_state
+
+
+class Fold(NamedTuple):
+    """Row numbers in the user's table. A splitter may repeat a row."""
+
+    train: NDArray[np.intp]
+    test: NDArray[np.intp]
+
+
+def make_folds(
+    cv: Any,
+    X: Any,
+    y: NDArray[Any],
+    groups: Any,
+    kept: NDArray[np.intp],
+    is_stratified: bool,
+    random_state: Any,
+) -> list[Fold]:
+    """The folds that have rows on both sides. Only the ``kept`` rows count."""
+    if len(kept) < 2:
+        raise ValueError("Cross-validation needs 2 rows or more, but got 1 sample.")
+    rng = check_random_state(random_state)
+    cv = 5 if cv is None else cv
+    if not isinstance(cv, Integral):
+        pairs = check_cv(cv).split(X, y, groups)
+    elif cv < 2:
+        raise ValueError(f"cv must be at least 2 folds, or a splitter; got {cv!r}.")
+    elif groups is not None:
+        pairs = GroupKFold(cv, shuffle=True, random_state=rng).split(y, y, groups)
+    else:
+        pairs = _dealt(kept, y if is_stratified else None, int(cv), rng)
+    rows, folds = np.arange(len(y)), []
+    for pair in pairs:
+        train, test = (rows[side][np.isin(rows[side], kept)] for side in pair)
+        if len(train) and len(test):
+            folds.append(Fold(train, test))
+    if not folds:
+        raise ValueError(
+            "cv gave no fold with rows of positive weight both to train on and to test."
+        )
+    return folds
+
+
+def _dealt(
+    rows: NDArray[np.intp],
+    labels: NDArray[Any] | None,
+    n_folds: int,
+    rng: np.random.RandomState,
+) -> list[Fold]:
+    """Shuffle the rows and deal them out in turn, one class after another.
+
+    Unlike ``StratifiedKFold``, this takes classes of any size.
+    """
+    order = rng.permutation(rows)
+    if labels is not None:
+        order = order[np.argsort(labels[order], kind="stable")]
+    hands = np.arange(len(order)) % n_folds
+    return [
+        Fold(order[hands != hand], np.sort(order[hands == hand]))
+        for hand in range(min(n_folds, len(order)))
+    ]
