@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, uint64_t
 
 from skgrove.tree_search.solver.core.cache cimport Task
 from skgrove.tree_search.solver.objectives.statistics cimport Scratch
-from skgrove.tree_search.solver.search_config cimport SearchConfig
+from skgrove.tree_search.solver.search_config cimport ANY, SearchConfig
 from skgrove.tree_search.solver.search_rules cimport Node
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.views.view cimport DepthTwo, View
@@ -50,3 +50,10 @@ cdef inline bint needs_sums(SearchConfig config, int reach) noexcept nogil:
         or config.min_weight > 0
         or reach > (1 if config.free_levels else 0)
     )
+
+
+# Of a frame's bounds: one for each number of leaves that a side may be given.
+cdef inline int count_layers(SearchConfig config, int depth) noexcept nogil:
+    if config.max_leaves == ANY or depth == ANY:
+        return 1
+    return min(config.max_leaves, 1 << min(depth - 1, 30))

@@ -122,10 +122,3 @@ cdef inline void spread(
         return
     frame.splits.spread(candidate, span, frame.overlaps, left, on_left, 0, to_subsets)
     frame.splits.spread(candidate, span, frame.overlaps, right, 0, on_right, to_subsets)
-
-
-cdef inline int count_layers(SearchConfig config, int depth) noexcept nogil:
-    """One for each number of leaves that a side may be given."""
-    if config.max_leaves == ANY or depth == ANY:
-        return 1
-    return min(config.max_leaves, 1 << min(depth - 1, 30))

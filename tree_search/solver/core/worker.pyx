@@ -11,14 +11,10 @@ from libc.math cimport INFINITY, floor
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
-from skgrove.tree_search.solver.core.cache cimport Cache, Task, tree_size
-from skgrove.tree_search.solver.core.frame cimport Frame, needs_sums
-from skgrove.tree_search.solver.core.rule_budgets cimport RuleBudgets
-from skgrove.tree_search.solver.objectives.statistics cimport Scratch
-from skgrove.tree_search.solver.runtime.clock cimport Clock, Signals
+from skgrove.tree_search.solver.core.cache cimport tree_size
+from skgrove.tree_search.solver.core.frame cimport needs_sums
 from skgrove.tree_search.solver.runtime.row_sets cimport hash_rows, mix
-from skgrove.tree_search.solver.search_config cimport ANY, LEAF, MAX_DEPTH, SearchConfig
-from skgrove.tree_search.solver.views.view cimport DepthTwo, View
+from skgrove.tree_search.solver.search_config cimport ANY, LEAF
 
 import numpy as np
 
@@ -39,26 +35,6 @@ cdef enum:
 @cython.final
 cdef class Worker:
     """All that one thread needs to search."""
-
-    cdef SearchConfig config
-    cdef View source
-    cdef Cache cache
-    cdef Signals signals
-    cdef readonly Clock clock
-    cdef RuleBudgets rule_budgets
-    cdef DepthTwo depth_two
-    cdef list frame_owners
-    cdef void* frames[MAX_DEPTH + 3][2]  # by level and side; each is made when first needed
-    cdef Task root
-    cdef Task other_size
-    cdef bint is_greedy_below_root
-    cdef object on_tree
-
-    cdef Scratch scratch
-    cdef double* sums
-    cdef uint64_t* sides[2]
-    cdef readonly uint64_t nodes, cache_hits, depth_two_solves, bound_prunes
-    cdef readonly double frame_bytes
 
     def __init__(self, View source, depth_two_type, Cache cache, Signals signals, rules):
         cdef SearchConfig config = source.config
@@ -333,7 +309,7 @@ cdef class Worker:
         for position in range(frame.splits.size):
             candidate = frame.splits.visit_order[position]
             if frame.splits.bound(candidate, ANY) < upper:
-                self._solve_sides(frame, task, candidate, ANY, ANY, upper)
+                self.solve_sides(frame, task, candidate, ANY, ANY, upper)
                 upper = min(upper, frame.sides[0].budgeted_lower + frame.sides[1].budgeted_lower)
         return 0
 
@@ -406,7 +382,7 @@ cdef class Worker:
                 sides[k].tree[0] = LEAF
                 self._settle(sides + k, sides[k].lower)
         elif sides[0].lower + sides[1].lower < upper:
-            self._solve_sides(frame, task, candidate, left_leaves, right_leaves, upper)
+            self.solve_sides(frame, task, candidate, left_leaves, right_leaves, upper)
 
         # A rule's cut below matters unless the bounds rule the split out.
         if sides[0].lower + sides[1].lower >= upper:
@@ -425,7 +401,7 @@ cdef class Worker:
                 self._announce()
         return 0
 
-    cdef int _solve_sides(
+    cdef int solve_sides(
         self,
         Frame frame,
         Task* task,
@@ -434,7 +410,6 @@ cdef class Worker:
         int right_leaves,
         double upper,
     ) except -1 nogil:
-        """Solve both sides, or raise the sum of their budgeted_lower to ``upper`` at least."""
         cdef Task* sides = frame.sides
         cdef Py_ssize_t span[2]
         cdef int leaves[2]

@@ -108,6 +108,11 @@ class Engine:
         self._pool: ThreadPoolExecutor | None = None
         self._n_threads = 1
 
+    @property
+    def leader(self) -> Worker:
+        """The calling thread's worker."""
+        return self._workers[0]
+
     def _count_frames(self) -> int:
         """The most nodes that a worker can have open."""
         config = self.config

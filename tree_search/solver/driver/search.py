@@ -123,6 +123,12 @@ class Search:
             self._main.offer(tree)
 
     @property
+    def engine(self) -> Engine | None:
+        """The engine and its cache, unless the search has moved on to a finer grid."""
+        is_first_grid = self._least_resolved == math.inf
+        return self._main.engine if self._main and is_first_grid else None
+
+    @property
     def tree(self) -> PartialTree:
         """The best tree's splits in preorder."""
         return self._best.splits

@@ -1,0 +1,83 @@
+cimport cython
+from libc.stdint cimport uint64_t
+
+from skgrove.tree_search.solver.core.cache cimport Cache, Task
+from skgrove.tree_search.solver.core.frame cimport Frame
+from skgrove.tree_search.solver.core.rule_budgets cimport RuleBudgets
+from skgrove.tree_search.solver.objectives.statistics cimport Scratch
+from skgrove.tree_search.solver.runtime.clock cimport Clock, Signals
+from skgrove.tree_search.solver.search_config cimport MAX_DEPTH, SearchConfig
+from skgrove.tree_search.solver.views.view cimport DepthTwo, View
+
+
+@cython.final
+cdef class Worker:
+    cdef SearchConfig config
+    cdef View source
+    cdef Cache cache
+    cdef Signals signals
+    cdef readonly Clock clock
+    cdef RuleBudgets rule_budgets
+    cdef DepthTwo depth_two
+    cdef list frame_owners
+    cdef void* frames[MAX_DEPTH + 3][2]  # by level and side; each is made when first needed
+    cdef Task root
+    cdef Task other_size
+    cdef bint is_greedy_below_root
+    cdef object on_tree
+
+    cdef Scratch scratch
+    cdef double* sums
+    cdef uint64_t* sides[2]
+    cdef readonly uint64_t nodes, cache_hits, depth_two_solves, bound_prunes
+    cdef readonly double frame_bytes
+
+    # Solve both sides of a loaded frame's candidate, or raise the sum of their budgeted_lower
+    # to `upper` at least. The frame need not be this worker's.
+    cdef int solve_sides(
+        self,
+        Frame frame,
+        Task* task,
+        Py_ssize_t candidate,
+        int left_leaves,
+        int right_leaves,
+        double upper,
+    ) except -1 nogil
+
+    cdef int _make_frame(self, int level, int side) except -1 with gil
+    cdef object _partial_tree(self)
+    cdef int _announce(self) except -1 with gil
+    cdef double _on_grid(self, double bound) noexcept nogil
+    cdef int _solve_root(self, int depth, int leaves, double upper) except -1 nogil
+    cdef void _limit(self, Task* task, int depth, int leaves, int useful) noexcept nogil
+    cdef void _recall(
+        self, Task* task, double lower, double small_cost, int n_small
+    ) noexcept nogil
+    cdef double _least_cost(self, const Task* task, int n_leaves) noexcept nogil
+    cdef void _clear_shortfalls(self, Task* task) noexcept nogil
+    cdef void _settle(self, Task* task, double cost) noexcept nogil
+    cdef int _solve(self, Task* task, View parent, double upper, int side) except -1 nogil
+    cdef double _leaf_cost(self, const Task* task) except -1 nogil
+    cdef int _solve_depth_two(self, Task* task, View parent) except -1 nogil
+    cdef bint _needs_few_leaves(
+        self, Task* task, View parent, double leaf_cost, double upper
+    ) except -1 nogil
+    cdef int _branch(
+        self, Frame frame, Task* task, double leaf_cost, double upper
+    ) except -1 nogil
+    cdef int _visit_all(self, Frame frame, Task* task) except -1 nogil
+    cdef bint _sides_are_depth_two(self, const Task* task) noexcept nogil
+    cdef int _bound_all(self, Frame frame, Task* task) except -1 nogil
+    cdef double _side_bound(
+        self, Frame frame, int side, int leaves, Py_ssize_t candidate
+    ) noexcept nogil
+    cdef double _cost_to_beat(self, Frame frame, Py_ssize_t position) noexcept nogil
+    cdef int _visit(
+        self, Frame frame, Task* task, Py_ssize_t position, bint may_put_off
+    ) except -1 nogil
+    cdef int _try(
+        self, Frame frame, Task* task, Py_ssize_t position, int left_leaves, int right_leaves
+    ) except -1 nogil
+    cdef void _open_side(
+        self, Frame frame, int side, Py_ssize_t candidate, int depth, int leaves
+    ) noexcept nogil
