@@ -10,6 +10,7 @@ from skgrove.tree_search.fitting.targets import Values
 from skgrove.tree_search.solver.problem import LEAF, Settings
 from skgrove.tree_search.splits import Guide, find_candidates, thresholds
 from skgrove.tree_search.table import read_table
+from sklearn.tree import DecisionTreeClassifier
 
 
 def candidates_of(
@@ -223,3 +224,20 @@ def test_mostly_zero_columns_of_a_large_table_take_a_few_bits_a_row(monkeypatch)
     wanted = np.transpose([goes_left(X, test) for test in every_test(stored)])
     assert_array_equal(stored.splits.unpacked_bits(), wanted)
     assert_array_equal(dense.splits.unpacked_bits(), wanted)
+
+
+@pytest.mark.parametrize("n_values", [2, 1000])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_first_tree_is_no_worse_than_either_of_carts(seed, n_values):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(n_values, size=(1500, 10))
+    y = X[:, :5].sum(axis=1) / n_values + rng.normal(size=1500) > 2
+    weights = rng.uniform(0.5, 2, 1500)  # So that no splits tie.
+    first = DL85Classifier(max_depth=6, min_sup=10, max_error=1e9).fit(X, y, weights)
+    assert len(first.history_["error"]) == 1
+    for criterion in "gini", "entropy":
+        cart = DecisionTreeClassifier(
+            criterion=criterion, max_depth=6, min_samples_leaf=10, random_state=0
+        )
+        error = weights @ (cart.fit(X, y, weights).predict(X) != y)
+        assert first.train_error_ <= error + 1e-9

@@ -92,7 +92,7 @@ status_ : str
     ``"time_limit"``, ``"budget_exhausted"`` (a rule's limit, or memory),
     ``"error_bound_reached"`` or ``"interrupted"``.
 exhaustive_splits_ : bool
-    False if some thresholds or category levels were not among the candidates.
+    False if some thresholds or sets of levels were not among the candidates.
 history_ : dict of ndarray
     The ``seconds``, ``error``, ``lower_bound`` and ``pass`` of each better tree.
 statistics_ : dict
