@@ -12,7 +12,7 @@ from scipy import sparse
 from skgrove import DL85Classifier, DL85Regressor
 from skgrove.tree_search.fitting.parameters import thread_count
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
-from skgrove.tree_search.splits import ColumnReader, candidates, greedy, memory
+from skgrove.tree_search.splits import ColumnReader, choosing, greedy, memory
 from skgrove.tree_search.table import Table
 from sklearn.exceptions import ConvergenceWarning
 
@@ -48,11 +48,11 @@ def test_a_stop_in_any_phase_leaves_the_tree_so_far(estimator, error, monkeypatc
     X, y = mixed_problem()
     errors = []
     for stop in (
-        (candidates, "Category", 0),
+        (choosing, "Category", 0),
         (greedy.Grower, "_question", 1),
         (greedy.Grower, "_question", 12),
-        (candidates.Thresholds, "spread", 0),
-        (candidates, "pack_splits", 1),
+        (choosing.Thresholds, "spread", 0),
+        (choosing, "pack_splits", 1),
     ):
         model = estimator(max_depth=5, leaf_penalty=0.5)
         with monkeypatch.context() as patch:
@@ -72,7 +72,7 @@ def test_the_deadline_cuts_the_greedy_tree_short_only_on_a_large_table(monkeypat
     X, y = mixed_problem()
     with pytest.warns(ConvergenceWarning):
         assert DL85Classifier(max_time=1e-9).fit(X, y).get_n_leaves() > 2
-    monkeypatch.setattr(candidates, "_FREE_WORK", 0)
+    monkeypatch.setattr(choosing, "_FREE_WORK", 0)
     model = DL85Classifier(max_depth=1, max_time=1e-9, warm_start=True)
     with pytest.warns(ConvergenceWarning):
         assert model.fit(X, y).get_n_leaves() == 1
@@ -90,7 +90,7 @@ def test_a_refusal_needs_no_pass_over_the_table_and_its_advice_works(
     X, y = held_as(rng.normal(size=(20_000, 5))), rng.integers(2, size=20_000)
     model = DL85Classifier(max_depth=2, max_memory=0.5)
     with monkeypatch.context() as patch, pytest.raises(ValueError) as refusal:
-        patch.setattr(candidates, "ColumnReader", None)
+        patch.setattr(choosing, "ColumnReader", None)
         model.fit(X, y)
     (advice,) = re.findall(r"Raise max_memory to ([\d.]+),", str(refusal.value))
     assert "max_thresholds" in str(refusal.value)

@@ -1,11 +1,8 @@
 """From a table of numbers to the tests that a tree may use."""
 
 from skgrove.tree_search.splits._reader import ColumnReader
-from skgrove.tree_search.splits.candidates import (
-    DEFAULT_MAX_THRESHOLDS,
-    Candidates,
-    find_candidates,
-)
+from skgrove.tree_search.splits.candidates import Candidates
+from skgrove.tree_search.splits.choosing import DEFAULT_MAX_THRESHOLDS, find_candidates
 from skgrove.tree_search.splits.guide import Guide
 from skgrove.tree_search.splits.memory import check_fits
 

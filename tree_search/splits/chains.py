@@ -1,6 +1,8 @@
 """Tests of one column, and chains of them whose left sides are nested."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -92,3 +94,15 @@ class LevelChain(NamedTuple):
 
 
 Chain = ThresholdChain | LevelChain
+
+
+def by_column(questions: Iterable[Question]) -> dict[int, list[Question]]:
+    found = defaultdict(list)
+    for question in questions:
+        found[question.column].append(question)
+    return found
+
+
+def of_thresholds(questions: list[Question], missing_left: bool) -> list[Question]:
+    """Those that belong in the chain with the missing values on this side."""
+    return [q for q in questions if not q.levels and q.missing_left == missing_left]
