@@ -21,6 +21,9 @@ _GLIMPSE_CELLS = 1 << 22
 _CELLS_WORTH_A_GLIMPSE = 1 << 20
 """A smaller table's candidates are soon known, and are judged then."""
 
+_LEAST_CUTS_FOR_SORTING, _MOST_CUTS_FOR_BITS = 8, 48
+"""Between these mean lengths of chain, only counted classes are held as bits."""
+
 _MARGIN = 1.5
 """The advice leaves room for the greedy trees' tests, and for a cache."""
 
@@ -82,7 +85,11 @@ def check_chains_fit(
     if min(search_bytes(n_cuts, guide, settings)) <= settings.max_memory * 2**20:
         return
     most_cuts = n_cuts if most_cuts is None else most_cuts
-    needed = _MARGIN * max(search_bytes(most_cuts, guide, settings)) / 2**20
+    sizes = search_bytes(most_cuts, guide, settings)
+    with_greedy_cuts = most_cuts.sum() + 2.0 ** (settings.max_depth + 1)
+    is_counted = guide.has_classes and (guide.weights == 1).all()
+    uses_bits = is_counted and with_greedy_cuts <= _MOST_CUTS_FOR_BITS * len(most_cuts)
+    needed = _MARGIN * (sizes[0] if uses_bits else max(sizes)) / 2**20
     step = 10.0 ** (math.floor(math.log10(needed)) - 1)
     advice = f"{math.ceil(needed / step) * step:.12g}"
     smaller = "max_thresholds, " if most_cuts.max(initial=0) > 1 else ""
@@ -110,12 +117,12 @@ def search_bytes(
     )
     common = n_views * 44 * n_splits + 8 * n_rows
     sizes = []
-    if n_splits <= 48 * n_chains:
+    if n_splits <= _MOST_CUTS_FOR_BITS * n_chains:
         n_lanes = 32 * math.ceil(n_splits / 32)
         by_row = (2 + (depth > 1) + 2 * n_views) * n_lanes / 8 + 4 * (n_views + 1)
         by_lane = 8 * guide.n_slots * n_views + 128 * (guide.n_slots - 1) * (depth > 1)
         sizes.append(common + by_row * n_rows + by_lane * n_lanes)
-    if n_splits > 8 * n_chains:
+    if n_splits > _LEAST_CUTS_FOR_SORTING * n_chains:
         by_chain = 12 + 8 * n_views + 33 * (depth > 1)
         by_row = 12 + 9 * n_views + (12 + 8 * guide.n_slots) * (depth > 1)
         sizes.append(common + (by_chain * n_chains + by_row) * n_rows)
