@@ -5,6 +5,7 @@ import time
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ from skgrove.tree_search._messages import warn
 from skgrove.tree_search._tree import decision_paths, feature_importances
 from skgrove.tree_search.export import ExportMixin
 from skgrove.tree_search.fitting.assembly import assemble_tree, find_leaves
-from skgrove.tree_search.fitting.client import ClientMixin
+from skgrove.tree_search.fitting.client import ClientMixin, connected
 from skgrove.tree_search.fitting.parameters import (
     check_parameters,
     depth_limit,
@@ -174,7 +175,8 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
         """
         started = time.perf_counter()
         check_parameters(self)
-        rules = build_rules(
+        make_rules = partial(
+            build_rules,
             discrepancy=self.discrepancy,
             topk=self.topk,
             gain=self.gain,
@@ -182,6 +184,7 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
             restart=self.restart,
             rules=self.rules,
         )
+        rules = make_rules()
         whole, target = self._read(X, y, **fit_params)
         has_all_rows = len(target.kept) == whole.n_rows
         table = whole if has_all_rows else whole.take_rows(target.kept)
@@ -200,7 +203,15 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
         )
         max_time = 0.0 if candidates.stopped else max_time
         return Training(
-            whole, table, target, candidates, settings, rules, started, max_time
+            whole,
+            table,
+            target,
+            candidates,
+            settings,
+            rules,
+            started,
+            max_time,
+            make_rules,
         )
 
     def _blank_copy(self) -> Self:
@@ -292,7 +303,7 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
                 callback(error, seconds, "budget_exhausted")
 
         line = progress_line(type(self).__name__) if self.verbose else nullcontext()
-        with line as show:
+        with connected(self.client) as client, line as show:
             try:
                 search.run(
                     started=training.started,
@@ -301,6 +312,8 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
                     n_threads=thread_count(self.n_jobs),
                     on_improvement=None if callback is None else on_improvement,
                     on_progress=show,
+                    client=client,
+                    n_remote_threads=self.n_jobs,
                 )
             except KeyboardInterrupt:
                 if search.status != "interrupted":

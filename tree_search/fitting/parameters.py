@@ -9,6 +9,7 @@ import joblib
 import numpy as np
 from joblib import parallel
 from numpy.typing import NDArray
+from skgrove.tree_search.fitting.client import is_client
 from skgrove.tree_search.fitting.targets import Target
 from skgrove.tree_search.solver.problem import MAX_DEPTH, Settings
 from sklearn.utils.validation import check_array
@@ -90,6 +91,10 @@ _REQUIREMENTS: dict[str, Requirement] = {
     "dynamic_branching": _SWITCH,
     "warm_start": _SWITCH,
     "n_jobs": _or_none(lambda x: _is_integer(x) and x != 0, "an integer other than 0"),
+    "client": _or_none(
+        lambda x: is_client(x) or (isinstance(x, str) and x != ""),
+        "a distributed.Client, or the address of its scheduler",
+    ),
     "verbose": (
         lambda x: isinstance(x, Integral | np.bool_) and int(x) >= 0,
         "a boolean or an integer of at least 0",

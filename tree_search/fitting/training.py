@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.fitting.targets import Target
 from skgrove.tree_search.solver import Search, Settings
+from skgrove.tree_search.solver.distributed.recipe import Recipe
 from skgrove.tree_search.solver.search_rules import SearchRule
 from skgrove.tree_search.splits import Candidates
 from skgrove.tree_search.table import Table
@@ -40,6 +41,8 @@ class Training:
     """By ``time.perf_counter``."""
     max_time: float
     """Seconds from then; none if choosing the candidates was stopped."""
+    make_rules: Callable[[], Sequence[SearchRule]]
+    """Makes ``rules`` again, in any process."""
 
     @property
     def seconds(self) -> float:
@@ -55,6 +58,7 @@ class Training:
             candidates.coarse,
             # A rule's limit says how far from the heuristic's tree to look.
             candidates.greedy if self.rules else candidates.start,
+            Recipe(self.target.loss, self.make_rules),
         )
 
     def result_of(self, search: Search) -> Result:

@@ -4,6 +4,7 @@ subdir('objectives')
 foreach name : [
   'core/cache',
   'core/frame',
+  'core/part_worker',
   'core/rule_budgets',
   'core/tree_builder',
   'core/worker',

@@ -134,6 +134,24 @@ class Outcome(NamedTuple):
     shortfalls: list[float]
 
 
+class Lead(NamedTuple):
+    """The best split so far of a job's top node. The lesser of two leads is better."""
+
+    cost: float
+    position: int
+    """In the order of visit; -1 if nothing has beaten the cost."""
+
+
+class Part(NamedTuple):
+    """Some of the splits of a job's top node, for another machine to settle."""
+
+    job: Job
+    positions: NDArray[np.intp]
+    lead: Lead
+    bounds: NDArray[np.float64]
+    """What is known of the sides of all splits; see ``PartWorker.bounds``."""
+
+
 class Progress(NamedTuple):
     """How far a search has got, in the user's units."""
 

@@ -61,15 +61,19 @@ cdef class Cache:
     cdef double shard_bytes
     cdef size_t max_blocks
     cdef public bint is_shared  # between running threads
+    # If other machines are to hear of new entries, a small cache that gets a copy of each.
+    cdef Cache news
 
     # Fill in what is known of a task; says whether there was an entry.
     cdef bint recall(self, Task* task) noexcept nogil
     cdef int store(self, const Task* task) except -1 nogil
 
+    cdef int _lay_out(self, double room) except -1
     cdef Shard* _lock(self, uint64_t hash) noexcept nogil
     cdef void _unlock(self, Shard* shard) noexcept nogil
     cdef Entry* _entry(self, Shard* shard, size_t address) noexcept nogil
     cdef uint64_t* _find(self, Shard* shard, const Task* task) noexcept nogil
+    cdef int _store_locked(self, const Task* task) except -1 nogil
     cdef bint _store(self, Shard* shard, const Task* task) noexcept nogil
     cdef int _make_room(self, Shard* shard, size_t n_words) noexcept nogil
     cdef size_t _fit(self, Shard* shard, size_t address, size_t n_words) noexcept nogil

@@ -18,6 +18,7 @@ from skgrove.tree_search.solver.runtime.memory import OverBudget
 cdef enum:
     HEADER_WORDS = 6
     FIRST_SLOTS = 16
+    NEWS_BYTES = 1 << 22
 
 cdef enum:
     HAS_ROOM
@@ -33,8 +34,11 @@ cdef class Cache:
 
     def lay_out(self):
         """Choose blocks and shards for the memory that is left."""
+        self._lay_out(self.config.memory.left)
+        self.set_room(self.config.memory.left)
+
+    cdef int _lay_out(self, double room) except -1:
         cdef SearchConfig config = self.config
-        cdef double room = config.memory.left
         cdef size_t usual_words = HEADER_WORDS + config.n_words + 2 * self.n_budgets + 16
         self.block_shift = 6
         while <size_t>1 << self.block_shift < max(4 * usual_words, min(room / 256, 4096)):
@@ -45,7 +49,7 @@ cdef class Cache:
         cdef int n_shards = <int>min(max(wanted, 1), 2**14)
         self.shards = <Shard*>config.memory.take(n_shards, sizeof(Shard))
         self.n_shards = n_shards
-        self.set_room(config.memory.left)
+        return 0
 
     def __dealloc__(self):
         self._clear()
@@ -60,6 +64,46 @@ cdef class Cache:
     def clear(self):
         with nogil:
             self._clear()
+
+    def record_new_entries(self, bint is_on):
+        """Start or stop keeping them for ``take_new_entries``. No job may be running."""
+        self.news = None
+        if is_on:
+            room = max(<double>NEWS_BYTES, 256.0 * self.config.n_words)
+            self.news = Cache(self.config, self.n_budgets)
+            self.news._lay_out(room)
+            self.news.set_room(room)
+            self.news.is_shared = True
+
+    def take_new_entries(self, double most_bytes):
+        """Those since the last call, or the deepest of them. No job may be running."""
+        cdef Cache news = self.news
+        cdef Shard* shard
+        cdef Entry* entry
+        cdef size_t address
+        entries = bytearray()
+        for shard in news.shards[:news.n_shards]:
+            while 8 * shard.end * news.n_shards > most_bytes and shard.n_entries > 1:
+                news._evict(shard)
+            address = 0
+            while address < shard.end:
+                entry = news._entry(shard, address)
+                if entry.is_live:
+                    entries += (<char*>entry)[:8 * entry.n_words]
+                address = news._next(shard, address)
+        news._clear()
+        return bytes(entries)
+
+    def add_entries(self, bytes entries):
+        """Store what an equal engine's ``take_new_entries`` gave. No job may be running."""
+        cdef char* at = entries
+        cdef char* end = at + len(entries)
+        cdef Task task
+        with nogil:
+            while at < end:
+                unpack(<Entry*>at, self.config.n_words, &task)
+                self._store_locked(&task)
+                at += 8 * (<Entry*>at).n_words
 
     def counters(self):
         """The entries, the entries evicted, and the bytes in use."""
@@ -119,6 +163,11 @@ cdef class Cache:
         return slot != 0
 
     cdef int store(self, const Task* task) except -1 nogil:
+        if self.news is not None:
+            self.news._store_locked(task)
+        return self._store_locked(task)
+
+    cdef int _store_locked(self, const Task* task) except -1 nogil:
         cdef Shard* shard = self._lock(task.hash)
         cdef bint succeeded = self._store(shard, task)
         self._unlock(shard)
@@ -296,6 +345,18 @@ cdef void write(Entry* entry, size_t n_row_words, const Task* task) noexcept nog
     memcpy(budgets, task.budgets, 8 * entry.n_budgets)
     memcpy(budgets + entry.n_budgets, task.shortfalls, 8 * entry.n_budgets)
     memcpy(budgets + 2 * entry.n_budgets, task.tree, entry.tree_size * sizeof(int))
+
+
+cdef void unpack(Entry* entry, size_t n_row_words, Task* task) noexcept nogil:
+    """The reverse of ``write``. The task's rows and tree point into the entry."""
+    task.rows = <uint64_t*>entry + HEADER_WORDS
+    cdef uint64_t* budgets = task.rows + n_row_words
+    task.hash, task.limits, task.reach = entry.hash, entry.limits, entry.reach
+    task.lower, task.budgeted_lower = entry.lower, entry.budgeted_lower
+    task.is_solved, task.n_visits = entry.tree_size > 0, entry.n_visits
+    memcpy(task.budgets, budgets, 8 * entry.n_budgets)
+    memcpy(task.shortfalls, budgets + entry.n_budgets, 8 * entry.n_budgets)
+    task.tree = <int*>(budgets + 2 * entry.n_budgets)
 
 
 cdef void read(const Entry* entry, size_t n_row_words, Task* task) noexcept nogil:

@@ -65,6 +65,7 @@ cdef class Worker:
     cdef int _branch(
         self, Frame frame, Task* task, double leaf_cost, double upper
     ) except -1 nogil
+    cdef int _look_ahead(self, Frame frame, const Task* task) except -1 nogil
     cdef int _visit_all(self, Frame frame, Task* task) except -1 nogil
     cdef bint _sides_are_depth_two(self, const Task* task) noexcept nogil
     cdef int _bound_all(self, Frame frame, Task* task) except -1 nogil

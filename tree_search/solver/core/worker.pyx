@@ -256,9 +256,7 @@ cdef class Worker:
         cdef double least
         task.tree[0], task.is_solved, task.budgeted_lower = LEAF, leaf_cost < upper, leaf_cost
         frame.best_cost, frame.best_position = min(leaf_cost, upper), -1
-        if self.config.has_depth_two and task.reach > 2:
-            if task.budgets[0] >= FEWEST_SPLITS_WORTH_LOOKING_AHEAD - 1:
-                frame.look_ahead(self.depth_two)
+        self._look_ahead(frame, task)
 
         least = self._on_grid(frame.splits.least_bound(leaves))
         if least < frame.best_cost:
@@ -274,6 +272,12 @@ cdef class Worker:
             task.budgeted_lower = frame.best_cost
             task.lower = min(task.lower, task.budgeted_lower)
         task.budgeted_lower = max(task.budgeted_lower, task.lower)
+        return 0
+
+    cdef int _look_ahead(self, Frame frame, const Task* task) except -1 nogil:
+        if self.config.has_depth_two and task.reach > 2:
+            if task.budgets[0] >= FEWEST_SPLITS_WORTH_LOOKING_AHEAD - 1:
+                frame.look_ahead(self.depth_two)
         return 0
 
     cdef int _visit_all(self, Frame frame, Task* task) except -1 nogil:

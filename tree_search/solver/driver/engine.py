@@ -1,12 +1,14 @@
 """The compiled parts of a search over one set of splits, and its threads."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.core.cache import Cache
+from skgrove.tree_search.solver.core.part_worker import PartWorker
 from skgrove.tree_search.solver.core.tree_builder import TreeBuilder
 from skgrove.tree_search.solver.core.worker import Worker
 from skgrove.tree_search.solver.driver.equal_rows import (
@@ -18,6 +20,7 @@ from skgrove.tree_search.solver.problem import (
     ANY,
     Job,
     Outcome,
+    Part,
     PartialTree,
     Settings,
     Splits,
@@ -77,7 +80,7 @@ class Engine:
         before = self.memory.taken
         self.builder = TreeBuilder(self._source)
         builder_bytes = self.memory.taken - before
-        self._cache = Cache(self.config, len(rules) + 1)
+        self.cache = Cache(self.config, len(rules) + 1)
         before = self.memory.taken
         self._workers = [self._new_worker()]
         self._worker_bytes = self.memory.taken - before
@@ -99,7 +102,7 @@ class Engine:
             and self.config.max_depth >= _DEPTH_FOR_EQUAL_ROWS
         ):
             self.config.keep_forced_errors(self._find_forced_errors(self._ungrouped))
-        self._cache.lay_out()
+        self.cache.lay_out()
         self._least_cache = self.memory.left / 2
 
         self._source.fill(splits)
@@ -107,6 +110,9 @@ class Engine:
             self.builder.keep_root_scores()
         self._pool: ThreadPoolExecutor | None = None
         self._n_threads = 1
+        self.run_shared: Callable[..., Outcome] | None = None
+        """Takes the place of ``run_here`` while other machines share the jobs."""
+        self.remote_counters: Counter[str] = Counter()
 
     @property
     def leader(self) -> Worker:
@@ -124,7 +130,7 @@ class Engine:
 
     def _new_worker(self) -> Worker:
         return Worker(
-            self._source, self._depth_two_type, self._cache, self.signals, self._rules
+            self._source, self._depth_two_type, self.cache, self.signals, self._rules
         )
 
     def _find_forced_errors(self, splits: Splits) -> NDArray[np.float64]:
@@ -155,7 +161,7 @@ class Engine:
         room = max(
             memory.left - deeper * len(self._workers), memory.left * _LEAST_CACHE_SHARE
         )
-        self._cache.set_room(room)
+        self.cache.set_room(room)
         memory.set_aside = room
         self.signals.reset()
         self._n_threads = min(wanted, len(self._workers))
@@ -174,11 +180,37 @@ class Engine:
         self, job: Job, on_tree: Callable[[PartialTree], None], poll: Callable[[], None]
     ) -> Outcome:
         """Do a job. The two functions are only ever called on this thread."""
-        leader, *others = self._workers[: self._n_threads]
-        helping: list[Future[Outcome]] = []
+        return (self.run_shared or self.run_here)(job, on_tree, poll)
+
+    def run_here(
+        self, job: Job, on_tree: Callable[[PartialTree], None], poll: Callable[[], None]
+    ) -> Outcome:
+        outcome: Outcome = self.run_on(
+            self._workers[: self._n_threads], job, on_tree, poll
+        )
+        return outcome
+
+    def part_workers(self) -> list[PartWorker]:
+        return [PartWorker(worker) for worker in self._workers[: self._n_threads]]
+
+    def record_new_entries(self, is_on: bool) -> None:
+        """Of the cache, for other machines. Call ``start_threads`` after this."""
+        self.memory.set_aside = 0
+        self.cache.record_new_entries(is_on)
+
+    def run_on(
+        self,
+        workers: Sequence[Any],
+        job: Job | Part,
+        on_tree: Callable[[PartialTree], None],
+        poll: Callable[[], None],
+    ) -> Any:
+        """Give each thread's ``Worker`` a job, or its ``PartWorker`` a part."""
+        leader, *others = workers
+        helping: list[Future[Any]] = []
         found: deque[PartialTree] = deque(maxlen=len(others))
 
-        def help_with(worker: Worker) -> Outcome:
+        def help_with(worker: Any) -> Any:
             try:
                 return worker.run(job, found.append)
             finally:
@@ -186,7 +218,7 @@ class Engine:
 
         def attend() -> None:
             if self._pool is not None and not helping:
-                self._cache.is_shared = True
+                self.cache.is_shared = True
                 helping.extend(self._pool.submit(help_with, other) for other in others)
             while found:
                 on_tree(found.popleft())
@@ -204,11 +236,11 @@ class Engine:
         # A helper ended the job, by its answer or by its exception.
         return next(f for f in helping if type(f.exception()) is not Stopped).result()
 
-    def _join(self, helping: list[Future[Outcome]]) -> None:
+    def _join(self, helping: list[Future[Any]]) -> None:
         if helping:
             self.signals.end_job()
             wait(helping)
-            self._cache.is_shared = False
+            self.cache.is_shared = False
             self.signals.reset()
 
     def bound_on_splitting(self, depth: int, leaves: int) -> float:
@@ -219,9 +251,11 @@ class Engine:
             name: sum(getattr(worker, name) for worker in self._workers)
             for name in _COUNTERS
         }
-        counters["cache_size"], counters["evictions"], _ = self._cache.counters()
+        counters["cache_size"], counters["evictions"], _ = self.cache.counters()
+        for name, count in self.remote_counters.items():
+            counters[name] = counters.get(name, 0) + count
         return counters
 
     def close(self) -> None:
         self.stop_threads()
-        self._cache.clear()
+        self.cache.clear()

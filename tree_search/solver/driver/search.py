@@ -5,17 +5,20 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.solver.distributed.job_sharing import sharing_jobs
+from skgrove.tree_search.solver.distributed.recipe import Recipe, Variant, on_finer_grid
+from skgrove.tree_search.solver.distributed.team import Cluster
 from skgrove.tree_search.solver.driver.engine import Engine
 from skgrove.tree_search.solver.driver.incumbent import Listener
 from skgrove.tree_search.solver.driver.pass_scheduler import PassScheduler
 from skgrove.tree_search.solver.driver.relaxation import budgets_at
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.objectives.user_error import UserError
 from skgrove.tree_search.solver.problem import (
     ANY,
     LEAF,
@@ -50,6 +53,7 @@ class _Run:
     n_threads: int
     on_improvement: Callable[[float, float], None] | None
     on_progress: Callable[[Progress], None] | None
+    cluster: Cluster | None
     next_report: float = 0.0
 
     @property
@@ -65,7 +69,8 @@ class Search:
     """Looks for the tree of least cost. After a stop, ``run`` takes it up again.
 
     ``coarse`` lists some of the splits. They are searched first, for a good tree early.
-    ``start`` is the tree to start from; by default, the greedy one.
+    ``start`` is the tree to start from; by default, the greedy one. ``recipe`` makes
+    this very loss and these rules again, for the workers of a cluster.
     """
 
     def __init__(
@@ -76,9 +81,11 @@ class Search:
         rules: Sequence[SearchRule] = (),
         coarse: NDArray[np.intp] | None = None,
         start: PartialTree | None = None,
+        recipe: Recipe | None = None,
     ) -> None:
         self._splits, self._settings, self._rules = splits, settings, rules
-        self._loss, self._start = loss, start
+        self._loss, self._start, self._recipe = loss, start, recipe
+        self._rescalings: tuple[float, ...] = ()
         self._least_resolved = math.inf
         first, second = (budgets_at(rules, step) for step in (0, 1))
         is_fixed = first == second and min(first, default=math.inf) < math.inf
@@ -175,12 +182,22 @@ class Search:
         n_threads: int = 1,
         on_improvement: Callable[[float, float], None] | None = None,
         on_progress: Callable[[Progress], None] | None = None,
+        client: Any = None,
+        n_remote_threads: int | None = None,
     ) -> str:
         """Search until there is a status. Seconds count from ``started``.
 
         ``on_improvement(error, seconds)`` hears of each better tree, and
-        ``on_progress`` is called now and then.
+        ``on_progress`` is called now and then. The last two arguments are those of a
+        ``Cluster``.
         """
+        cluster = None
+        if client is not None:
+            if self._recipe is None:
+                raise ValueError("This kind of search cannot use a 'client'.")
+            cluster = Cluster(
+                client, n_remote_threads, self._splits, self._settings, self._recipe
+            )
         self._run = _Run(
             time.perf_counter() if started is None else started,
             math.inf if max_time is None else max_time,
@@ -188,6 +205,7 @@ class Search:
             n_threads,
             on_improvement,
             on_progress,
+            cluster,
         )
         self._earlier_seconds = self._duration
         self.status = "budget_exhausted"
@@ -205,6 +223,8 @@ class Search:
         finally:
             self._duration += self._run.seconds
             del self._run
+            if cluster is not None:
+                cluster.close()
         main = self._main
         if main and (
             self._is_perfect or (main.is_proven and self._resolves(main.tree.cost))
@@ -223,7 +243,8 @@ class Search:
             self._consider(self._main.tree)
             if self._coarse is not None and not self._main.is_proven:
                 self._search_coarse(self._main, self._coarse)
-            self._work_on(self._main, self._consider, 1)
+            with self._sharing(self._main.engine, None):
+                self._work_on(self._main, self._consider, 1)
             if self._resolves(self._main.tree.cost):
                 return
             cost = self._measure(self._main.tree)
@@ -254,7 +275,8 @@ class Search:
             return  # It was only to be a head start.
         coarse = self._active = PassScheduler(engine, self._rules, start)
         try:
-            self._work_on(coarse, consider, _COARSE_SHARE)
+            with self._sharing(engine, numbers):
+                self._work_on(coarse, consider, _COARSE_SHARE)
         except (OutOfTime, OverBudget):
             pass
         finally:
@@ -262,6 +284,14 @@ class Search:
             self._retire(coarse)
             engine.close()
         main.offer(self.tree)
+
+    def _sharing(
+        self, engine: Engine, kept_splits: NDArray[np.intp] | None
+    ) -> AbstractContextManager[None]:
+        if self._run.cluster is None:
+            return nullcontext()
+        variant = Variant(kept_splits, self._rescalings)
+        return sharing_jobs(self._run.cluster, engine, variant)
 
     def _work_on(
         self,
@@ -300,10 +330,9 @@ class Search:
     def _rescale(self, cost: float) -> None:
         """Go on from the best tree, on a grid that is made for its true cost."""
         assert self._main is not None
-        loss, start = self._loss, self._main.tree.splits
-        self._loss = loss.rescaled(cost) or UserError(
-            loss.measure, loss.statistics, False, cost
-        )
+        start = self._main.tree.splits
+        self._loss = on_finer_grid(self._loss, cost)
+        self._rescalings += (cost,)
         self._least_resolved = _LEAST_SHARE_OF_SCALE * cost / self._loss.unit
         self._retire(self._main)
         self.close()

@@ -1,0 +1,115 @@
+"""What runs on a Dask worker: one engine, and short turns of work on it."""
+
+import pickle
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.solver.distributed.recipe import (
+    Variant,
+    build_engine,
+    fingerprint,
+)
+from skgrove.tree_search.solver.driver.engine import Engine
+from skgrove.tree_search.solver.problem import Lead, Part, PartialTree
+from skgrove.tree_search.solver.runtime.clock import Stopped
+
+
+class Turn(NamedTuple):
+    """What a worker is asked to do."""
+
+    part: Part
+    seconds: float
+    n_threads: int
+    entries: list[bytes]
+    """What the other machines have added to their caches."""
+    most_bytes: float
+    """Of the entries to send back."""
+
+
+class Report(NamedTuple):
+    """What came of a ``Turn``."""
+
+    settled: NDArray[np.intp]
+    """The positions that are finished."""
+    lead: Lead
+    tree: PartialTree | None
+    """The lead's, if it is new."""
+    bounds: NDArray[np.float64]
+    entries: bytes
+    counters: Counter[str]
+
+
+class _TurnOver(Stopped):
+    """Finished nodes are in the cache, so the next turn goes on from here."""
+
+
+def open_engine(
+    problem: bytes, variant: Variant, expected: dict[str, object]
+) -> Engine:
+    """The engine is a task's result, so Dask frees it with the client's future."""
+    splits, settings, recipe = pickle.loads(problem)
+    engine = build_engine(splits, settings, pickle.loads(recipe), variant)
+    for what, found in fingerprint(engine).items():
+        if found != expected[what]:
+            raise ValueError(
+                f"A worker of 'client' has another {what} ({found}) than this "
+                f"process ({expected[what]}). Install the same versions on both."
+            )
+    engine.record_new_entries(True)
+    return engine
+
+
+def take_turn_on_dask(engine: Engine, turn: Turn) -> Report | None:
+    from distributed import get_worker
+
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    return take_turn(engine, turn, lambda: task.state == "cancelled")
+
+
+def take_turn(
+    engine: Engine, turn: Turn, is_cancelled: Callable[[], bool]
+) -> Report | None:
+    """Work until the part is settled, the time is up, or there is a better tree."""
+    part, before = turn.part, Counter(engine.counters())
+    end, n_nodes = time.perf_counter() + turn.seconds, 0
+
+    def on_tree(_: PartialTree) -> None:
+        nonlocal end
+        end = 0
+
+    def poll() -> None:
+        nonlocal n_nodes
+        # A turn ends just after a node does: one node may take longer than any turn.
+        earlier, n_nodes = n_nodes, engine.leader.nodes
+        if is_cancelled() or (time.perf_counter() >= end and 0 < earlier < n_nodes):
+            raise _TurnOver()
+
+    engine.start_threads(turn.n_threads)
+    workers = engine.part_workers()
+    try:
+        for entries in turn.entries:
+            engine.cache.add_entries(entries)
+        engine.run_on(workers, part, on_tree, poll)
+    except _TurnOver:
+        if is_cancelled():
+            return None
+    finally:
+        engine.stop_threads()
+
+    is_settled = np.zeros(len(part.positions), dtype=bool)
+    bounds, lead, tree = part.bounds, part.lead, None
+    for worker in workers:
+        if worker.is_open:
+            is_settled |= worker.is_settled
+            bounds = np.maximum(bounds, worker.bounds())
+            if worker.lead < lead:
+                lead, tree = worker.lead, worker.tree
+    entries = engine.cache.take_new_entries(turn.most_bytes)
+    counters = Counter(engine.counters()) - before
+    del counters["cache_size"]
+    return Report(part.positions[is_settled], lead, tree, bounds, entries, counters)
