@@ -19,9 +19,12 @@ add_project_arguments(
   language: 'c',
 )
 
+if cc.get_id() == 'clang-cl'
+  add_project_arguments('/clang:-ffp-contract=off', language: 'c')
+endif
 if host_machine.system() == 'windows' and cc.get_id() == 'gcc' and cc.sizeof('void *') == 8
-  # Before 3.12, Python's headers detect a 64-bit Windows under MSVC only.
-  add_project_arguments('-DMS_WIN64=', language: 'c')
+  # Python's headers define these under MSVC, but not always under MinGW.
+  add_project_arguments('-DMS_WIN64=', '-D_USE_MATH_DEFINES=', language: 'c')
 endif
 
 # The instruction sets that the kernels are compiled for, with the flags of each.
