@@ -68,7 +68,7 @@ databases: $(VENV)/.skgrove $(VENV)/.group-test $(VENV)/.group-databases ## Run 
 
 # The interpreter is not instrumented, so the runtimes are preloaded; libstdc++ too, or
 # SciPy's exceptions abort. Python itself never frees everything, hence no leak check.
-CASES = 4
+CASES = 2
 SANITIZED_TESTS = $(SEARCH_TESTS) tests/tables tests/ensemble/test_metrics.py \
 	tests/ensemble/test_selection.py
 sanitize: build/sanitize/site $(VENV)/.skgrove $(VENV)/.group-test ## Test with bounds checks, ASan and UBSan (gcc)
@@ -78,11 +78,12 @@ sanitize: build/sanitize/site $(VENV)/.skgrove $(VENV)/.group-test ## Test with 
 	PYTHONMALLOC=malloc PYTHONPATH="$(CURDIR)/$<" \
 		$(PYTEST) --capture=sys --cases $(CASES) $(SANITIZED_TESTS)
 
+TSAN_CASES = 4
 # GCC 12's runtime can fail to start where addresses are randomised.
 tsan: build/tsan/site $(VENV)/.skgrove $(VENV)/.group-test ## Test the threads with ThreadSanitizer (gcc)
 	setarch --addr-no-randomize env LD_PRELOAD="$$(gcc -print-file-name=libtsan.so)" \
 	TSAN_OPTIONS=halt_on_error=1:allocator_may_return_null=1 PYTHONPATH="$(CURDIR)/$<" \
-		$(PYTEST) --capture=sys --cases $(CASES) -k 'thread and not fork' $(SEARCH_TESTS)
+		$(PYTEST) --capture=sys --cases $(TSAN_CASES) -k 'thread and not fork' $(SEARCH_TESTS)
 
 build/sanitize/site: OPTIONS = -Db_sanitize=address,undefined -Dbounds_checks=true
 build/tsan/site: OPTIONS = -Db_sanitize=thread

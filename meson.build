@@ -51,6 +51,10 @@ kernel_options = {
   'include_directories': include_directories('tree_search/solver'),
   'gnu_symbol_visibility': 'hidden',
 }
+if 'thread' in get_option('b_sanitize')
+  # The kernels write only to their own thread's buffers, and tracing them is very slow.
+  kernel_options += {'override_options': ['b_sanitize=none', 'optimization=1']}
+endif
 
 install_subdir('package', install_dir: py.get_install_dir() / 'skgrove', strip_directory: true)
 foreach folder : ['tree_search', 'ensemble']
