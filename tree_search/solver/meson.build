@@ -1,5 +1,6 @@
 subdir('kernels')
 subdir('objectives')
+subdir('near_optimal')
 
 foreach name : [
   'core/cache',

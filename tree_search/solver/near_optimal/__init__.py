@@ -1,0 +1,1 @@
+"""All the trees within a bound, as a graph of shared subtrees."""
