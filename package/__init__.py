@@ -22,6 +22,7 @@ from .tree_search._classifier import DL85Classifier
 from .tree_search._cluster import DL85Cluster
 from .tree_search._regressor import DL85Regressor
 from .tree_search.selection.estimators import DL85ClassifierCV, DL85RegressorCV
+from .tree_search.tree_sets import TreeSet
 
 __version__ = "0.1.0"
 
@@ -43,6 +44,7 @@ __all__ = [
     "Rule",
     "SplitInfo",
     "TopKRule",
+    "TreeSet",
     "align_proba",
     "greedy_selection",
 ]

@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._columns import TEMPORAL, Columns
+from skgrove.tree_search._columns import Columns
 from skgrove.tree_search._tree import NO_CHILD, NO_TEST, Tree
 from skgrove.tree_search.fitting.targets import Partition, Target
-from skgrove.tree_search.fitting.thresholds import place_threshold, place_time_threshold
+from skgrove.tree_search.fitting.thresholds import place_in_column
 from skgrove.tree_search.solver.problem import LEAF
 from skgrove.tree_search.splits import Candidates, ColumnReader
 from skgrove.tree_search.table import Table
@@ -108,7 +107,6 @@ def _generalize_tests(
 ) -> None:
     """Settle, in place, what the training rows leave open: where in its gap a
     threshold lies, and where missing values go at a node that saw none."""
-    place = cache(place_threshold)  # Two-valued columns mostly share one pair.
     weights, reader = tree.weighted_n_node_samples.tolist(), None
     arrays = tree.feature, tree.threshold, tree.children_right
     for node, (column, below, right) in enumerate(
@@ -122,10 +120,7 @@ def _generalize_tests(
             last, above, has_missing = reader.gap(column, partition.rows(node), below)
             below = last if last > -math.inf else below
         if not math.isnan(below):
-            if columns.kinds.item(column) in TEMPORAL and above < math.inf:
-                placed = place_time_threshold(columns, column, below, above)
-            else:
-                placed = place(below, above)
+            placed = place_in_column(columns, column, below, above)
             tree.threshold[node] = placed.value
             tree.threshold_float32[node] = placed.as_float32
             tree.threshold_decimals[node] = placed.decimals

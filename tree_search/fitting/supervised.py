@@ -5,6 +5,7 @@ from typing import Any, Self
 from skgrove.tree_search.fitting.base import BaseOptimalTree, Callback
 from skgrove.tree_search.fitting.parameters import check_callback
 from skgrove.tree_search.fitting.size_path import SizePath
+from skgrove.tree_search.tree_sets import TreeSet, find_tree_set
 
 
 class BaseSupervisedTree(BaseOptimalTree):
@@ -53,6 +54,46 @@ class BaseSupervisedTree(BaseOptimalTree):
             with a ``plot`` method.
         """
         return self._size_path(X, y, sample_weight=sample_weight)
+
+    def near_optimal_trees(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        tolerance: float = 0.05,
+        max_objective: float | None = None,
+        redundant: bool = False,
+        sample_weight: Any = None,
+    ) -> TreeSet:
+        """Find all the trees that are nearly as good as the best.
+
+        A tree's objective is its training error plus ``leaf_penalty`` for each leaf.
+        The trees keep to this estimator's limits, and ``max_time`` and ``max_memory``
+        are for the whole set. This estimator is left as it was.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The training rows: numbers, booleans, categories and missing values.
+        y : array-like of shape (n_samples,)
+            The target.
+        tolerance : float, default=0.05
+            Keep the trees whose objective is at most this share above the optimum.
+        max_objective : float or None, default=None
+            If given, keep the trees of at most this objective instead.
+        redundant : bool, default=False
+            Whether to keep trees in which a test has two leaves that predict the same.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row of weight zero is left out.
+
+        Returns
+        -------
+        TreeSet
+            The trees, best first.
+        """
+        return find_tree_set(
+            self, X, y, tolerance, max_objective, redundant, sample_weight=sample_weight
+        )
 
     def fit_anytime(
         self, X: Any, y: Any, callback: Callback, sample_weight: Any = None

@@ -2,10 +2,11 @@
 
 import math
 from ctypes import c_float
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from skgrove.tree_search._columns import Columns
+from skgrove.tree_search._columns import TEMPORAL, Columns
 
 # About every second decimal is at least its float32, so few tries are needed.
 _MAX_NUDGES = 16
@@ -19,11 +20,21 @@ class Threshold(NamedTuple):
     decimals: float
 
 
+@lru_cache(maxsize=1)  # Two-valued columns mostly share one pair.
 def place_threshold(below: float, above: float) -> Threshold:
     """Halfway, to five digits of the gap so that it reads well; never ``above``."""
     value = above if math.isinf(above) else _midpoint(below, above)
     as_float32 = _for_float32(value, below, above)
     return Threshold(value, as_float32, _fewest_decimals(value, below, above))
+
+
+def place_in_column(
+    columns: Columns, column: int, below: float, above: float
+) -> Threshold:
+    """Whichever of the two ways suits the column."""
+    if columns.kinds.item(column) in TEMPORAL and above < math.inf:
+        return place_time_threshold(columns, column, below, above)
+    return place_threshold(below, above)
 
 
 def place_time_threshold(

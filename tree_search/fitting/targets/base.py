@@ -1,10 +1,11 @@
 """What every target supplies, and the rows of each node."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,6 +83,17 @@ class Target(ABC):
     @abstractmethod
     def summarize(self, partition: Partition) -> Summary:
         """What each node predicts, and the error that it makes."""
+
+    def of_rows(self, rows: NDArray[np.intp]) -> Self:
+        """A copy that can ``summarize`` these rows, which may repeat, and holds no others.
+
+        A target that keeps more arrays by row must narrow those too.
+        """
+        other = copy.copy(self)
+        other.kept, other.targets = self.kept[rows], self.targets[rows]
+        other.weights = self.weights[rows]
+        del other.guide
+        return other
 
     def node_errors(
         self, leaves: NDArray[np.intp], ends: NDArray[np.intp]

@@ -126,13 +126,13 @@ class Count:
         fewer = Census(self._graph, rounded_up, self._slack, is_limited=False)
         return fewer.total, self.census.total
 
-    def share_without(self, is_barred: NDArray[np.bool_]) -> float:
-        """The share of the census that takes none of these options."""
-        graph = self._graph
-        if not self.is_exact and graph.without(is_barred).is_empty:
-            return 0.0
-        regrets = np.where(is_barred, self._slack + 1, graph.regret // self._step)
-        return Census(graph, regrets, self._slack, False).total / self.census.total
+    def share_with(self, is_wanted: NDArray[np.bool_]) -> float:
+        """The share of the census that takes any of these options."""
+        graph, total = self._graph, self.census.total
+        if not self.is_exact and graph.without(is_wanted).is_empty:
+            return 1.0
+        regrets = np.where(is_wanted, self._slack + 1, graph.regret // self._step)
+        return (total - Census(graph, regrets, self._slack, False).total) / total
 
     @property
     def _slack(self) -> int:

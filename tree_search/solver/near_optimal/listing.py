@@ -19,6 +19,10 @@ class Listing:
         self._found: dict[int, list[_Entry]] = {}
         self._waiting: dict[int, list[_Entry]] = {}
 
+    @property
+    def n_listed(self) -> int:
+        return len(self._found.get(self._graph.root, ()))
+
     def by_rank(self, rank: int) -> Pick | None:
         """None if the set has no such tree."""
         graph, pick = self._graph, Pick([], [])
@@ -41,7 +45,6 @@ class Listing:
             self._found[node] = [(0, self._graph.first.item(node), 0, 0)]
         found, waiting = self._found[node], self._waiting[node]
         while len(found) <= rank:
-            # They are pushed together, so that Ctrl-C in a subtree leaves no half step.
             for entry in self._successors(node, found[-1]):
                 heappush(waiting, entry)
             if not waiting:

@@ -114,7 +114,7 @@ def make_histograms(
                 if slots[slot] < 0:
                     slots[slot], keys[end], counts[end] = end, regrets[option], 0
                     end += 1
-                counts[slots[slot]] += 1
+                counts[slots[slot]] = counts[slots[slot]] + 1
                 continue
             for i in range(starts[left[option]], starts[left[option] + 1]):
                 for j in range(starts[right[option]], starts[right[option] + 1]):
@@ -127,7 +127,7 @@ def make_histograms(
                             return None
                         slots[slot], keys[end], counts[end] = end, key, 0
                         end += 1
-                    counts[slots[slot]] += counts[i] * counts[j]
+                    counts[slots[slot]] = counts[slots[slot]] + counts[i] * counts[j]
         if end > most_entries:
             return None
 

@@ -1,0 +1,12 @@
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.solver.near_optimal.graph import Graph
+from skgrove.tree_search.tree_sets.parts import Nodes, Tests
+
+class Reach:
+    def __init__(
+        self, graph: Graph, nodes: Nodes, tests: Tests, shrinkage: float
+    ) -> None: ...
+    def ranges(
+        self, matrix: NDArray[np.float64], positions: NDArray[np.intp]
+    ) -> NDArray[np.float64]: ...

@@ -1,0 +1,137 @@
+"""From an explorer's sets of rows and split numbers to nodes and tests."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search._columns import Columns
+from skgrove.tree_search._tree import NO_TEST
+from skgrove.tree_search.fitting.targets import Partition, Target
+from skgrove.tree_search.fitting.thresholds import place_in_column
+from skgrove.tree_search.fitting.training import Training
+from skgrove.tree_search.solver.near_optimal.explorer import Explorer
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.objectives.statistics import ClassWeights
+from skgrove.tree_search.tree_sets.parts import Nodes, Tests
+
+_ROWS_AT_A_TIME = 1 << 18
+_NODES_AT_A_TIME = 1 << 12
+
+
+def describe_nodes(
+    explorer: Explorer, target: Target, loss: Loss, check_clock: Callable[[], None]
+) -> Nodes:
+    """What the target says of each node, as if all were leaves of one tree."""
+    classes = loss.statistics
+    has_exact_counts = (
+        isinstance(classes, ClassWeights)
+        and classes.has_integer_weights
+        and classes.given_weights is target.weights
+        and loss.laws["from_sums"]
+    )
+    n_nodes, parts = explorer.n_nodes, []
+    size = max(_ROWS_AT_A_TIME // classes.n_rows, 1) * 4
+    size = _NODES_AT_A_TIME if has_exact_counts else min(size, _NODES_AT_A_TIME)
+    for start in range(0, n_nodes, 1 if loss.needs_gil else size):
+        check_clock()
+        end = min(start + (1 if loss.needs_gil else size), n_nodes)
+        sums, numbers = explorer.sums(start, end), np.arange(end - start)
+        n_rows = sums[:, -1].astype(np.intp)
+        if has_exact_counts:  # Each class of a node is as good as one heavy row.
+            leaves, labels = sums[:, :-1].nonzero()
+            own = target.of_rows(np.zeros_like(labels))
+            own.targets, own.weights = (
+                labels,
+                sums[leaves, labels] * classes.weight_unit,
+            )
+        else:
+            leaves = numbers.repeat(n_rows)
+            own = target.of_rows(explorer.list_rows(start, end, len(leaves)))
+        partition = Partition(leaves, numbers + 1)
+        parts.append(
+            Nodes(*own.summarize(partition), n_rows, partition.totals(own.weights))
+        )
+    return Nodes.joined(parts)
+
+
+def describe_tests(
+    explorer: Explorer,
+    edges: NDArray[np.int32],
+    weights: NDArray[np.float64],
+    training: Training,
+    columns: Columns,
+    check_clock: Callable[[], None],
+) -> tuple[Tests, NDArray[np.int32]]:
+    """The different tests, after one for a leaf, and the number of each edge's.
+
+    ``edges`` has three rows: split, left node and right node. As in a fitted tree, a
+    threshold lies in its node's gap, and unforeseen missing values take the heavier side.
+    """
+    candidates, (splits, left, right) = training.candidates, edges
+    used = np.flatnonzero(np.bincount(splits)).astype(np.int32)
+    conditions = candidates.conditions(used)
+    condition_of_edge = used.searchsorted(splits)
+    feature = np.array([c.column for c in conditions], dtype=np.intp)
+    own_side = np.array([c.missing_left for c in conditions], dtype=bool)
+    below = np.array([c.threshold for c in conditions], dtype=np.float64)
+
+    # The first tests are each condition with the missing values right, and then left.
+    sources = [np.arange(2 * len(conditions))]
+    gaps = [np.column_stack([below, candidates.high[feature]]).repeat(2, axis=0)]
+    numbers = 2 * condition_of_edge + (weights[left] > weights[right])
+    column_of_edge = feature[condition_of_edge]
+    for column in np.unique(feature[np.isnan(candidates.low[feature])]).tolist():
+        own = np.flatnonzero(column_of_edge == column)
+        condition, values = condition_of_edge[own], training.table.column(column)
+        _, last, missing_left = explorer.ranges(left[own], values)
+        above, _, missing_right = explorer.ranges(right[own], values)
+        has_missing = missing_left + missing_right > 0
+        numbers[own[has_missing]] = (2 * condition + own_side[condition])[has_missing]
+        if column in columns.levels:
+            continue
+        last = np.where(last > -math.inf, last, below[condition])
+        found, number = _distinct_rows(numbers[own], last, above)
+        numbers[own] = sum(map(len, sources)) + number
+        sources.append(found[:, 0].astype(np.intp))
+        gaps.append(found[:, 1:])
+
+    is_used = np.bincount(numbers, minlength=sum(map(len, sources))) > 0
+    source, gap = np.concatenate(sources)[is_used], np.concatenate(gaps)[is_used]
+
+    @cache
+    def place(column: int, low: float, high: float) -> tuple[float, float, float]:
+        check_clock()
+        if column in columns.levels:
+            return math.nan, math.nan, math.inf
+        return place_in_column(columns, column, low, high)
+
+    placed = [(NO_TEST, NO_TEST, math.inf)]
+    placed += map(place, feature[source // 2].tolist(), *gap.T.tolist())  # type: ignore[arg-type]
+    threshold, as_float32, decimals = np.array(placed, dtype=np.float64).T.copy()
+    none = np.empty(0, dtype=bool)
+    levels = [none] + [conditions[k].level_goes_left for k in (source // 2).tolist()]
+    levels = [none if sides is None else sides for sides in levels]
+    tests = Tests(
+        np.append(NO_TEST, feature[source // 2]).astype(np.intp),
+        threshold,
+        as_float32.astype(np.float32),
+        decimals,
+        np.append(0, source % 2).astype(np.uint8),
+        np.cumsum([0, *map(len, levels)], dtype=np.intp),  # type: ignore[arg-type]
+        np.concatenate(levels).view(np.uint8),  # type: ignore[arg-type]
+    )
+    return tests, is_used.cumsum(dtype=np.int32)[numbers]
+
+
+def _distinct_rows(
+    *keys: NDArray[np.generic],
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """As ``np.unique`` by rows with its inverse, which is many times slower."""
+    order = np.lexsort(keys)
+    rows = np.column_stack(keys)[order]
+    is_new = np.append(True, (rows[1:] != rows[:-1]).any(axis=1))
+    numbers = np.empty_like(order)
+    numbers[order] = is_new.cumsum() - 1
+    return rows[is_new], numbers

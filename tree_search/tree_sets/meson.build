@@ -1,0 +1,1 @@
+cython_modules += 'tree_search/tree_sets/_reach'
