@@ -1,4 +1,4 @@
-"""The graph of the trees within one bound, priced by the errors that they will report."""
+"""The graph of the trees within one bound, priced by the errors that they report."""
 
 import math
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ class Contents(NamedTuple):
 
 @dataclass
 class SetBuilder:
-    """Builds graphs for bounds up to ``largest``, in ``room`` bytes beside the engine's."""
+    """Builds graphs for bounds up to ``largest``, in ``room`` bytes of its own."""
 
     training: Training
     columns: Columns
@@ -55,7 +55,7 @@ class SetBuilder:
         engine.start_threads(1)
 
     def build(self, bound: float, until: float) -> Contents:
-        """Raises ``OutOfTime`` once ``training.seconds`` is ``until``, or ``OverBudget``."""
+        """Raises ``OverBudget``, or ``OutOfTime`` at these seconds of the training."""
         training, lister = self.training, self._lister
         loss = lister.config.loss
 
@@ -125,7 +125,7 @@ class SetBuilder:
             is_redundant = may_be_leaf[edges[2:]].all(axis=0) & _are_alike(nodes, edges)
             origin, edges, leaves = _bar_two_leaves(origin, edges, leaves, is_redundant)
 
-        # One root takes the options of all, and children get lower numbers than parents.
+        # One root takes the options of all, and children come before parents.
         options = np.hstack([leaves, edges])
         del leaves, edges
         options[0, options[0] < n_roots] = 0
@@ -146,8 +146,8 @@ class SetBuilder:
 def _are_alike(nodes: Nodes, edges: NDArray[np.int32]) -> NDArray[np.bool_]:
     """Whether an edge's two sides, as leaves, make the same prediction.
 
-    Two leaves of one class still differ if the error is of their probabilities, and that
-    shows in the error that the split removes.
+    Two leaves of one class still differ if the error is of their probabilities, and
+    that shows in the error that the split removes.
     """
     node, _, left, right = edges
     if nodes.label[0] >= 0:

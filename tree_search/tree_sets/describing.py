@@ -67,7 +67,7 @@ def describe_tests(
     """The different tests, after one for a leaf, and the number of each edge's.
 
     ``edges`` has three rows: split, left node and right node. As in a fitted tree, a
-    threshold lies in its node's gap, and unforeseen missing values take the heavier side.
+    threshold lies in its node's gap, and unforeseen missing values go with most rows.
     """
     candidates, (splits, left, right) = training.candidates, edges
     used = np.flatnonzero(np.bincount(splits)).astype(np.int32)

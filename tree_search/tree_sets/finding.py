@@ -131,7 +131,7 @@ def _check_arguments(
 
 
 def _engine_for(search: Search, training: Training, bound: float) -> Engine:
-    """The search's own, with its cache, unless that was on a grid for the best tree alone."""
+    """The search's own, unless its grid was made for the best tree alone."""
     if search.engine is not None:
         return search.engine
     search.close()
@@ -172,7 +172,8 @@ def _warn_of_limit(
     else:
         held = f"all trees with an objective up to {bound:.6g}, not {wanted:.6g}"
     warn(
-        f"{limit}={getattr(best, limit):g} ran out before the set was complete: it holds "
-        f"{held}. Raise {limit}, or lower the bound, max_depth or max_thresholds.",
+        f"{limit}={getattr(best, limit):g} ran out before the set was complete: it "
+        f"holds {held}. Raise {limit}, or lower the bound, max_depth or "
+        "max_thresholds.",
         ConvergenceWarning,
     )

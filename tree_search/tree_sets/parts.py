@@ -1,4 +1,4 @@
-"""The nodes and tests that the trees of a set are made of. They hold no training rows."""
+"""The nodes and tests that a set's trees are made of. They hold no training rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields

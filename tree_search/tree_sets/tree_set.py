@@ -88,7 +88,7 @@ class TreeSet:
 
     @property
     def count_bounds(self) -> tuple[int, int]:
-        """A proven least and most number of trees; both are ``count`` if that is known."""
+        """Proven bounds on the number of trees; both are ``count`` if that is known."""
         return self._count.bounds if self else (0, 0)
 
     def __bool__(self) -> bool:
@@ -167,8 +167,8 @@ class TreeSet:
     def feature_usage(self) -> NDArray[np.float64]:
         """Give, for each column, the share of the trees that test it.
 
-        If ``count`` is None, the shares are those of a set that is larger by at most the
-        width of ``count_bounds``. Shares of none and of all the trees are still exact.
+        If ``count`` is None, the shares are those of a set that is larger by at most
+        the width of ``count_bounds``. Shares of 0 and 1 are still exact.
 
         Returns
         -------
@@ -194,8 +194,8 @@ class TreeSet:
         Returns
         -------
         low, high : ndarray
-            Shaped as the result of a classifier's ``predict_proba``, or of a regressor's
-            ``predict``.
+            Shaped as the result of a classifier's ``predict_proba``, or of a
+            regressor's ``predict``.
         """
         self._require_trees()
         graph, nodes, tests, columns, _ = self._contents

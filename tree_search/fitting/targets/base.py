@@ -85,7 +85,7 @@ class Target(ABC):
         """What each node predicts, and the error that it makes."""
 
     def of_rows(self, rows: NDArray[np.intp]) -> Self:
-        """A copy that can ``summarize`` these rows, which may repeat, and holds no others.
+        """A copy that can only ``summarize``, and holds just these rows, or repeats.
 
         A target that keeps more arrays by row must narrow those too.
         """

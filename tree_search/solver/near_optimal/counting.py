@@ -99,7 +99,7 @@ class Census:
 
 
 class Count:
-    """A graph's exact census if that is affordable, and else one of a few more trees."""
+    """A graph's exact census if that is affordable; else one of a few more trees."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph, self.is_exact = graph, True

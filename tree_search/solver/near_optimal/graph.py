@@ -22,12 +22,12 @@ class Pick(NamedTuple):
 class Graph:
     """A tree takes one option at the root, and one at each node that this leads to.
 
-    An option is a leaf, or a test with a node on each side. Its *regret* is how much more
-    its best tree costs than the node's best. So a tree costs ``least`` plus the regrets of
-    its options, and it is in the set if they add up to at most ``slack``.
+    An option is a leaf, or a test with a node on each side. Its *regret* is how much
+    more its best tree costs than the node's best. So a tree costs ``least`` plus the
+    regrets of its options, and is in the set if those are within ``slack``.
 
-    Children have lower numbers than their parents, and the root is last. A node's options
-    are sorted by regret, and each is part of some tree of the set.
+    Children have lower numbers than their parents, and the root is last. A node's
+    options are sorted by regret, and each is part of some tree of the set.
     """
 
     first: NDArray[np.int64]
@@ -82,7 +82,7 @@ class Graph:
         return int(self.regret[pick.options].sum())
 
     def is_sound(self) -> bool:
-        """Whether compiled loops can walk these arrays, which may come from a pickle."""
+        """Whether compiled loops can walk these arrays, say from a pickle."""
         n_options = len(self.test)
         if not (
             len(self.first) == len(self.origin) + 1 > 1

@@ -1,6 +1,7 @@
 """The trees of a graph one by one, best first.
 
-After Huang and Chiang, "Better k-best Parsing", IWPT 2005. The order is that of ``Census``.
+After Huang and Chiang, "Better k-best Parsing", IWPT 2005.
+The order is that of ``Census``.
 """
 
 from heapq import heappop, heappush
