@@ -77,6 +77,37 @@ def scatter(points, weights, power):
     return error
 
 
+def least_cost(costs, weights):
+    """``costs`` has a column for each action."""
+
+    def error(rows):
+        return min(math.fsum(weights[rows] * column[rows]) for column in costs.T)
+
+    return error
+
+
+def poisson(counts, exposures, weights, needs_count):
+    def error(rows):
+        y, e, w = counts[rows], exposures[rows], weights[rows]
+        if not y.any():
+            return math.inf if needs_count else 0.0
+        expected = e * (w @ y / (w @ e))
+        terms = zip(w, y, expected, strict=True)
+        total = math.fsum(w * y * math.log(y / mean) for w, y, mean in terms if y)
+        return 2 * total if total > 1e-14 * (w @ y) else 0.0
+
+    return error
+
+
+def pinball(y, weights, quantile):
+    def error(rows):
+        above = y[rows] - y[rows, None]
+        losses = np.maximum(quantile * above, (quantile - 1) * above)
+        return float((losses @ weights[rows]).min())
+
+    return error
+
+
 def class_score(labels, weights, heuristic):
     """The impurity that a split leaves, per unit of weight."""
 

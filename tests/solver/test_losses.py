@@ -13,8 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from skgrove.tree_search.solver import Search, Settings, Splits
 from skgrove.tree_search.solver.objectives.gini import Gini
+from skgrove.tree_search.solver.objectives.least_cost import LeastCost
 from skgrove.tree_search.solver.objectives.log_loss import LogLoss
 from skgrove.tree_search.solver.objectives.misclassification import Misclassification
+from skgrove.tree_search.solver.objectives.pinball import Pinball
+from skgrove.tree_search.solver.objectives.poisson import Poisson
 from skgrove.tree_search.solver.objectives.scatter import Scatter
 from skgrove.tree_search.solver.objectives.squared_error import SquaredError
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights, Moments
@@ -53,12 +56,63 @@ def of_points(make_loss, power):
     return draw
 
 
+def of_costs(is_matrix):
+    def draw(rng, weights):
+        shape = len(weights), rng.choice([2, 2, 3, 5])
+        costs = rng.lognormal(size=shape)
+        if is_matrix:
+            costs = rng.integers(6, size=(3, shape[1]))[rng.integers(3, size=shape[0])]
+        if rng.random() < 0.7:
+            costs -= costs.min(axis=1, keepdims=True)
+        return Case(
+            lambda: LeastCost(costs * weights[:, None], weights),
+            oracle.least_cost(costs, weights),
+            weights,
+        )
+
+    return draw
+
+
+def of_counts(has_exposures, needs_count):
+    def draw(rng, weights):
+        counts = rng.poisson(rng.choice([0.2, 1, 30]), len(weights)).astype(float)
+        counts[0] += 1
+        exposures = np.ones(len(weights))
+        if has_exposures:
+            counts = np.minimum(counts, 1)
+            exposures = rng.integers(counts, 9) * rng.lognormal(size=len(weights))
+        return Case(
+            lambda: Poisson(
+                counts * weights, exposures * weights, weights, needs_count
+            ),
+            oracle.poisson(counts, exposures, weights, needs_count),
+            weights,
+        )
+
+    return draw
+
+
+def of_quantiles(rng, weights):
+    y = rng.standard_t(2, size=len(weights)).round(rng.choice([0, 9]))
+    quantile = rng.choice([0.5, 0.1, 0.75])
+    return Case(
+        lambda: Pinball(y, weights, quantile),
+        oracle.pinball(y, weights, quantile),
+        weights,
+    )
+
+
 LOSSES = {
     "misclassification": of_classes(Misclassification, oracle.misclassification),
     "gini": of_classes(Gini, oracle.gini),
     "log_loss": of_classes(LogLoss, oracle.log_loss),
     "squared_error": of_points(SquaredError, 2),
     "distance": of_points(lambda moments: Scatter(moments, False), 1),
+    "cost_matrix": of_costs(is_matrix=True),
+    "cost_by_row": of_costs(is_matrix=False),
+    "poisson": of_counts(has_exposures=False, needs_count=True),
+    "survival": of_counts(has_exposures=True, needs_count=False),
+    "pinball": of_quantiles,
 }
 each_loss = pytest.mark.parametrize("name", LOSSES)
 
@@ -96,6 +150,8 @@ def test_declared_laws_hold(name, seed, n_rows, data):
     whole, first, second = (loss.measure(part) for part in (rows, *parts))
     assert whole == pytest.approx(case.error(rows), rel=1e-9, abs=1e-12)
     assert min(first, second) >= 0
+    if max(first, second) == math.inf:  # No law is claimed of a forbidden leaf.
+        return
     noise = 1e-9 * whole + 1e-12
     if loss.laws["is_monotone"]:
         assert first + second <= whole + noise

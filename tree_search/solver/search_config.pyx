@@ -30,7 +30,7 @@ cdef class SearchConfig:
 
         self.min_sup = settings.min_sup
         self.min_weight = settings.min_weight / self.statistics.weight_unit
-        self.has_minimum = self.min_sup > 1 or self.min_weight > 0
+        self.has_minimum = self.min_sup > 1 or self.min_weight > 0 or loss.needed_sum >= 0
         self.penalty = on_grid(loss, settings.leaf_penalty)
         self.has_rules = has_rules
         self.prunes_by_penalty = (

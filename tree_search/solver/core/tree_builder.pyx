@@ -145,9 +145,11 @@ cdef class TreeBuilder:
             rows = sides + side * n_words
             if self.config.kernels.count_bits(rows, NULL, n_words) < self.config.min_sup:
                 return False
-            if self.config.min_weight > 0:
+            if self.config.min_weight > 0 or self.config.loss.needed_sum >= 0:
                 self.config.statistics.sum_rows(rows, self.sums, &self.scratch)
                 if self.config.statistics.weight(self.sums) < self.config.min_weight:
+                    return False
+                if not self.config.loss.allows_leaf(self.sums):
                     return False
         return True
 

@@ -35,6 +35,7 @@ cdef extern from "kernels/kernels.h" nogil:
         int n_values
         int min_sup
         double min_weight
+        bint needs_value
 
     ctypedef struct Packed:
         uint16_t* lanes
@@ -123,6 +124,10 @@ cdef extern from "kernels/kernels.h" nogil:
         void (*center)(const Points*, double*, Cloud*) noexcept nogil
         void (*bound_scatter)(
             const Cloud*, const uint32_t*, Py_ssize_t, double[2][32]
+        ) noexcept nogil
+        void (*pinball)(
+            const Points*, const int32_t*, Py_ssize_t, double, const uint32_t*, Py_ssize_t,
+            double[2][32],
         ) noexcept nogil
 
     const Kernels* supported_kernels(int index)

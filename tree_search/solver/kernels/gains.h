@@ -334,6 +334,10 @@ static void TYPED(estimate_merits)(const Layout *layout, const Strip *strip, flo
             for (int side = 0; side < 2; side++) EACH_LANE
                 each[side * LANES + lane] += (float)allowed[side][lane] > 0 ? 0 : -INFINITY;
         }
+        for (int side = 0; layout->needs_value && side < 2; side++) EACH_LANE {
+            const float least = (float)MIN(value[2 * side][lane], value[2 * side + 1][lane]);
+            each[side * LANES + lane] += least > 0 ? 0 : -INFINITY;
+        }
         for (int side = 0; side < 2; side++)
             EACH_LANE most[side][lane] = MAX(most[side][lane], each[side * LANES + lane]);
     }

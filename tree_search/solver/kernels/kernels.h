@@ -26,7 +26,7 @@ typedef enum { CELL_INT16, CELL_INT32, CELL_FLOAT64 } CellType;
 typedef enum {
     NO_FORMULA,
     SIGNED,   /* |v| / 2, of one value: the best of two predictions, by their difference */
-    LARGEST,  /* the largest v; none is negative */
+    LARGEST,  /* the largest v, which is never negative */
     SQUARED,  /* the sum of v * v / w */
     LOG_RATIO /* the sum of v * log(v / w); none is negative */
 } Formula;
@@ -40,6 +40,7 @@ typedef struct {
     int first_value, n_values;
     int min_sup;       /* if above 1, the last channel counts rows */
     double min_weight; /* of w */
+    int needs_value;   /* for LOG_RATIO of one value: whether a leaf must have some of it */
 } Layout;
 
 /* Some rows, transposed: bit r of lanes[strip][word][lane] says whether
@@ -162,6 +163,10 @@ typedef struct {
      * are goes_left[row * stride]. */
     void (*bound_scatter)(const Cloud *cloud, const uint32_t *goes_left, ptrdiff_t stride,
                           double bounds[2][LANES]);
+    /* The pinball loss of both sides of 32 splits, given in the same way. The points have one
+     * coordinate, by which the rows are sorted. */
+    void (*pinball)(const Points *points, const int32_t *rows, ptrdiff_t n_rows, double quantile,
+                    const uint32_t *goes_left, ptrdiff_t stride, double errors[2][LANES]);
 } Kernels;
 
 /* The index-th set that this CPU can run, slowest first; NULL after the last. */

@@ -32,6 +32,7 @@ INLINE float rough_log2(float x) {
 #include "gains.h"
 #undef Cell
 #undef IS_FLOAT
+#include "pinball.h"
 #include "scatter.h"
 
 static void pack(const Packed *packed, const uint32_t *matrix) {
@@ -158,4 +159,5 @@ const Kernels JOIN(ISA, kernels) = {
     .scatter = scatter,
     .center = center,
     .bound_scatter = bound_scatter,
+    .pinball = pinball,
 };

@@ -48,6 +48,16 @@ def weights_on_grid(weights: Floats) -> Weights:
     return Weights(values, math.ldexp(1.0, exponent), False, step * n_light)
 
 
+def amounts_on_grid(amounts: Floats) -> Weights:
+    """The same for an array of any shape. Zeros stay zero, and nothing else does."""
+    values, is_positive = np.zeros(amounts.shape), amounts > 0
+    if not is_positive.any():
+        return Weights(values, 1.0, True)
+    gridded = weights_on_grid(amounts[is_positive])
+    values[is_positive] = gridded.values
+    return gridded._replace(values=values)
+
+
 def _as_small_integers(weights: Floats) -> Weights | None:
     """Class weights mostly have simple ratios, and integers make narrower tables."""
     distinct = np.unique(weights).tolist()
@@ -115,14 +125,24 @@ def moments_on_grid(points: Floats, weights: Weights) -> Floats:
     mean = np.rint(np.einsum("i,ij->j", w, points - low) / w.sum() * 2**30) / 2**30
     deviations = (points - (low + mean)).T * (w / repeats)
 
-    sums = _rounded(deviations, float((np.abs(deviations) * repeats).sum(axis=1).max()))
+    sums = rounded(deviations, float((np.abs(deviations) * repeats).sum(axis=1).max()))
     squares = np.einsum("ij,ij->j", sums, sums) / (w / repeats)
-    step = grid_step(float((squares * repeats).sum()))
-    high = np.floor(squares / step) * step
-    rest = _rounded(squares - high, step * float(repeats.sum()))
+    total = float((squares * repeats).sum())
+    high, rest = in_two_parts(squares, total, float(repeats.sum()))
     return np.ascontiguousarray(np.vstack([w / repeats, sums, high, rest]) * repeats)
 
 
-def _rounded(values: Floats, total: float) -> Floats:
+def in_two_parts(values: Floats, total: float, count: float) -> tuple[Floats, Floats]:
+    """Values rounded down to the grid of ``total``, and the rest on a finer grid.
+
+    Up to ``count`` of each add exactly.
+    """
+    step = grid_step(total)
+    high = np.floor(values / step) * step
+    return high, rounded(values - high, step * count)
+
+
+def rounded(values: Floats, total: float) -> Floats:
+    """To the nearest step of the grid of ``total``."""
     step = grid_step(total)
     return np.rint(values / step) * step

@@ -50,6 +50,7 @@ cdef class GainFinder:
         self._find(is_first, goal, gains)
         if relaxed != NULL:
             self.layout.min_sup, self.layout.min_weight, goal.net_gain = 1, 0, INFINITY
+            self.layout.needs_value = False
             self._find(is_first, goal, relaxed)
         return 0
 
@@ -159,6 +160,8 @@ cdef class GainFinder:
         cdef double weight = 0
         cdef int k
         if self.layout.min_sup > 1 and channels[self.layout.n_channels - 1] < self.layout.min_sup:
+            return False
+        if self.layout.needs_value and channels[self.plan.channel[self.loss.needed_sum]] <= 0:
             return False
         for k in range(self.layout.n_weights if self.layout.min_weight > 0 else 0):
             weight += channels[k]

@@ -3,7 +3,7 @@
 # Costs are multiples of `quantum`, so they add and compare exactly (see exact_sums.py).
 
 from libc.math cimport ceil, rint
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from skgrove.tree_search.solver.kernels.dispatch cimport Kernels
 from skgrove.tree_search.solver.objectives.statistics cimport Scratch, Statistics, TablePlan
@@ -21,6 +21,14 @@ cdef struct Laws:
     double slope
 
 
+# The splits of a node along one chain of a SortedView.
+cdef struct Cuts:
+    const int32_t* sorted_rows
+    const int32_t* n_left  # rising
+    Py_ssize_t n_cuts
+    double* bounds[2]  # [side][cut]
+
+
 cdef class Loss:
     cdef const Kernels* kernels
     cdef readonly Statistics statistics
@@ -31,6 +39,10 @@ cdef class Loss:
     cdef readonly double quantum
     cdef readonly double slack  # most that rounding moves a tree's cost
     cdef double weight_rounding  # most that the rounding of light rows' weights moves it
+
+    # If not -1, a leaf is allowed only where this sum is above zero. No row takes from it, so
+    # the search treats it as a least size. Under LOG_RATIO it must be the one value.
+    cdef int needed_sum
 
     cdef readonly bint needs_gil
     # Up to this many cuts in the average chain, a BitView is faster than a SortedView.
@@ -73,11 +85,18 @@ cdef class Loss:
         Scratch* scratch,
         Clock clock,
     ) except -1 nogil
+    # The same for a chain, adding to its bounds.
+    cdef void bound_cuts(
+        self, const uint64_t* rows, const Cuts* cuts, Scratch* scratch
+    ) noexcept nogil
 
     # For the search: the tables of any subset of these rows, with the least size of a leaf.
     cdef void plan_table(
         self, const double* sums, int min_sup, double min_weight, TablePlan* plan
     ) noexcept nogil
+
+    cdef inline bint allows_leaf(self, const double* sums) noexcept nogil:
+        return self.needed_sum < 0 or sums[self.needed_sum] > 0
 
     # To the nearest step. What is left of zero, a few steps, is zero.
     cdef inline double on_grid(self, double error) noexcept nogil:

@@ -23,7 +23,7 @@ cdef class Loss:
         self.laws = Laws(from_sums, is_monotone, slope)
         self.unit = statistics.weight_unit
         self.cuts_for_bits = 48 if statistics.is_counted else 8
-        self.is_tuned = True
+        self.is_tuned, self.needed_sum = True, -1
         self.row_bases = statistics.row_weights
         if from_sums and statistics.weight_rounding:
             self.weight_rounding = statistics.weight_rounding * slope
@@ -86,6 +86,11 @@ cdef class Loss:
     ) except -1 nogil:
         return 0
 
+    cdef void bound_cuts(
+        self, const uint64_t* rows, const Cuts* cuts, Scratch* scratch
+    ) noexcept nogil:
+        pass
+
     cdef void plan_table(
         self, const double* sums, int min_sup, double min_weight, TablePlan* plan
     ) noexcept nogil:
@@ -102,7 +107,7 @@ cdef class Loss:
         # Rows of equal weight need no channel to count them.
         if min_sup > 1 and common_weight and plan.holds_weight:
             min_sup, min_weight = 1, max(min_weight, min_sup * common_weight)
-        plan.layout.min_sup = min_sup
+        plan.layout.min_sup, plan.layout.needs_value = min_sup, self.needed_sum >= 0
         plan.layout.min_weight = min_weight if plan.layout.type == FLOAT64 else ceil(min_weight)
         if min_sup > 1:
             plan.channel[last] = plan.layout.n_channels

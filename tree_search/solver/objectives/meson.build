@@ -1,9 +1,13 @@
 foreach name : [
+  'channels',
   'gain_finder',
   'gini',
+  'least_cost',
   'log_loss',
   'loss',
   'misclassification',
+  'pinball',
+  'poisson',
   'rankings',
   'scatter',
   'squared_error',

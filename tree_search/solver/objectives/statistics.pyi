@@ -19,5 +19,8 @@ class ClassWeights(Statistics):
 
 class Moments(Statistics):
     def __init__(
-        self, points: NDArray[np.float64], weights: NDArray[np.float64]
+        self,
+        points: NDArray[np.float64],
+        weights: NDArray[np.float64],
+        order: NDArray[np.intp] | None = None,
     ) -> None: ...

@@ -162,7 +162,9 @@ cdef class ClassWeights(Statistics):
 
 
 cdef class Moments(Statistics):
-    def __init__(self, points, weights):
+    """``order`` is that in which the solver holds the rows; by default, the caller's."""
+
+    def __init__(self, points, weights, order=None):
         gridded = weights_on_grid(weights)
         super().__init__(gridded)
         self.points, self.given_weights = points, weights
@@ -170,9 +172,10 @@ cdef class Moments(Statistics):
         self.n_weights, self.n_values = 1, points.shape[1]
         self.n_sums = self.n_values + 4
         padded = np.zeros((self.n_sums - 1, self.n_rows + 1))
-        padded[:, :self.n_rows] = moments_on_grid(scaled, gridded)
+        moments = moments_on_grid(scaled, gridded)
+        padded[:, :self.n_rows] = moments if order is None else moments[:, order]
         self.moments, self.row_weights = padded, padded[0]
-        self.order = np.arange(self.n_rows)
+        self.order = np.arange(self.n_rows) if order is None else order
         self.n_strata = 1
         self.stratum_starts = np.array([0, self.n_rows], dtype=np.intp)
         self._allocate_parts(self.n_sums)

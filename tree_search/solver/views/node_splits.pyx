@@ -48,6 +48,9 @@ cdef class NodeSplits:
             weight = self.weight_left[new] = self.config.statistics.weight(left_sums)
             if min(weight, self.weight - weight) < self.config.min_weight:
                 return False
+            for side in range(2):
+                if not self.config.loss.allows_leaf(self.right_sums if side else left_sums):
+                    return False
         for side in range(2):
             self.lower[side][new] = penalty
             if self.n_small:
