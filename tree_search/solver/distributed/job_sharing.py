@@ -15,7 +15,7 @@ from skgrove.tree_search.solver.problem import Job, Lead, Outcome, Part, Partial
 from skgrove.tree_search.solver.runtime.clock import OutOfTime, Stopped
 
 # A job that ends sooner is not worth the messages.
-_SECONDS_ALONE = 0.1
+SECONDS_ALONE = 0.1
 # A turn is this long after a second of search, and grows as the root of the time.
 _TURN_SECONDS = 0.15
 _SECONDS_BETWEEN_POLLS = 0.05
@@ -24,7 +24,7 @@ _PART_GROWTH = 4
 
 
 class _HandOver(Stopped):
-    """The job has proved long, and there are workers to share it."""
+    """Stops the client's own search of a job."""
 
 
 @contextmanager
@@ -50,34 +50,41 @@ class _JobSharing:
         self, job: Job, on_tree: Callable[[PartialTree], None], poll: Callable[[], None]
     ) -> Outcome:
         """Search alone at first, and whenever no worker is available."""
-        engine = self._engine
-        may_divide = min(job.depth, job.leaves - 1) > 1
-        if engine.config.free_levels and engine.config.loss.laws["from_sums"]:
-            may_divide = min(job.depth, job.leaves - 1) > 2
+        engine, config = self._engine, self._engine.config
+        has_depth_two = config.free_levels and config.loss.laws["from_sums"]
+        while min(job.depth, job.leaves - 1) > (2 if has_depth_two else 1):
+            if outcome := self._try_alone(job, on_tree, poll):
+                return outcome
+            top = PartWorker(engine.leader)
+            top.clock.call_regularly(poll, 0)
+            try:
+                if not top.open(job):
+                    break
+            finally:
+                top.clock.call_regularly(None, 0)
+            if lead := self._share(job, top, on_tree, poll):
+                return self._conclude(job, lead, on_tree, poll)
+        return engine.run_here(job, on_tree, poll)
 
-        def poll_alone() -> None:
+    def _try_alone(
+        self, job: Job, on_tree: Callable[[PartialTree], None], poll: Callable[[], None]
+    ) -> Outcome | None:
+        """None once the job has proved long, and there are workers to share it."""
+        alone_until = time.perf_counter() + SECONDS_ALONE
+
+        def attend() -> None:
             poll()
             now = time.perf_counter()
-            if may_divide and now >= self._started + _SECONDS_ALONE:
+            if now >= self._started + SECONDS_ALONE:
                 for _ in self._team.reports(0):
                     pass  # They are of earlier jobs, but their entries are kept.
                 if self._team.available() and now >= alone_until:
                     raise _HandOver()
 
-        while True:
-            alone_until = time.perf_counter() + _SECONDS_ALONE
-            try:
-                return engine.run_here(job, on_tree, poll_alone)
-            except _HandOver:
-                pass
-            top = PartWorker(engine.leader)
-            top.clock.call_regularly(poll, 0)
-            try:
-                may_divide = top.open(job)
-            finally:
-                top.clock.call_regularly(None, 0)
-            if may_divide and (lead := self._share(job, top, on_tree, poll)):
-                return self._conclude(job, lead, on_tree, poll)
+        try:
+            return self._engine.run_here(job, on_tree, attend)
+        except _HandOver:
+            return None
 
     def _share(
         self,

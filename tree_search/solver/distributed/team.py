@@ -127,7 +127,8 @@ class Team:
         self._next_roll_call = 0.0
 
     def available(self) -> list[Member]:
-        if time.perf_counter() >= self._next_roll_call:
+        is_connected = self._cluster.client.status == "running"
+        if time.perf_counter() >= self._next_roll_call or not is_connected:
             self._call_roll()
             self._next_roll_call = time.perf_counter() + _SECONDS_BETWEEN_ROLL_CALLS
         return [member for member in self._members.values() if member.is_available]
