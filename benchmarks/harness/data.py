@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.datasets import load_digits, make_classification
 
+from .objectives import simulated_costs, simulated_lifetimes
+
 
 class Optimum(NamedTuple):
     data: str
@@ -37,6 +39,8 @@ def load(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
 
     - ``binary/NAME``, ``numeric/NAME``: a file of the folder.
     - ``regression/NAME``: a numeric set's first column from the others, binarised.
+    - ``costs/maxsat``, ``survival/acath``: files of the folder's ``objectives/``.
+    - ``costs/NAME``, ``survival/NAME``: a binary set, with a simulated target.
     - ``binarised/digits``: scikit-learn's digits, 10 classes.
     - ``bits/ROWSxCOLUMNSxCLASSES``: random bits, labelled by a noisy hidden tree.
     - ``normal/ROWSxCOLUMNSxCLASSES``: normal columns; see `normal_table`.
@@ -50,6 +54,13 @@ def load(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
     if kind == "regression":
         X, _ = load(folder, f"numeric/{detail}")
         return _binarise(X[:, 1:]), (X[:, 0] - X[:, 0].mean()) / X[:, 0].std()
+    if name in ("costs/maxsat", "survival/acath"):
+        table = np.loadtxt(folder / "objectives" / f"{detail}.txt.gz")
+        targets = list(range(1, 9)) if kind == "costs" else [1, 0]
+        return table[:, max(targets) + 1 :].astype(np.int32), table[:, targets]
+    if kind in ("costs", "survival"):
+        X, y = load(folder, f"binary/{detail}")
+        return X, (simulated_costs if kind == "costs" else simulated_lifetimes)(y)
     if name == "binarised/digits":
         X, y = load_digits(return_X_y=True)
         return (X > 7).astype(np.int32), y

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .job import Job
+from .objectives import as_records, survival_deviance, total_cost
 
 RULES = {
     "discrepancy": "DiscrepancyRule",
@@ -47,11 +48,17 @@ def _streed_params(job: Job, limit: float) -> dict[str, Any]:
     }
 
 
+def _time_limit(job: Job, limit: float) -> dict[str, Any]:
+    return {"time_limit": limit}
+
+
 class Solver(NamedTuple):
     module: str
     estimator: str
     params: Callable[[Job, float], dict[str, Any]]
     error: Callable[[np.ndarray, np.ndarray, np.ndarray], float] = misclassified
+    target: Callable[[np.ndarray], np.ndarray] = np.asarray
+    """From the data's y to what `fit` takes."""
 
     @property
     def is_peer(self) -> bool:
@@ -74,6 +81,18 @@ SOLVERS = {
     "streed-regressor": Solver(
         "pystreed", "STreeDRegressor", _streed_params, squared_error
     ),
+    "skgrove-costs": Solver(
+        "skgrove", "DL85Policy", _dl85_params, total_cost, np.negative
+    ),
+    "streed-costs": Solver(
+        "pystreed", "STreeDInstanceCostSensitiveClassifier", _time_limit, total_cost
+    ),
+    "skgrove-survival": Solver(
+        "skgrove", "DL85Survival", _dl85_params, survival_deviance
+    ),
+    "streed-survival": Solver(
+        "pystreed", "STreeDSurvivalAnalysis", _time_limit, survival_deviance, as_records
+    ),
     "pytrees": Solver("pytrees", "DL85Classifier", _dl85_params),
     "pytrees-cluster": Solver(
         "pytrees",
@@ -86,9 +105,7 @@ SOLVERS = {
         "ConTreeClassifier",
         lambda job, limit: {"max_time": limit, "use_lds": True},
     ),
-    "pycontree": Solver(
-        "pycontree", "ConTree", lambda job, limit: {"time_limit": limit}
-    ),
+    "pycontree": Solver("pycontree", "ConTree", _time_limit),
 }
 
 

@@ -39,7 +39,10 @@ def fit(job: Job, X, y, limit: float) -> Result:
     if job.row_weights:
         weights["sample_weight"] = np.random.default_rng(0).uniform(0.5, 1.5, len(y))
     repeats = 1 if job.budget else MOST_REPEATS
-    seconds, model = best_time(lambda: build(job, limit).fit(X, y, **weights), repeats)
+    target = SOLVERS[job.solver].target(y)
+    seconds, model = best_time(
+        lambda: build(job, limit).fit(X, target, **weights), repeats
+    )
     return _scored(job, model, X, y, seconds, limit)
 
 

@@ -109,6 +109,10 @@ _REQUIREMENTS: dict[str, Requirement] = {
         ),
         "'balanced' or a dict from class to a finite weight of at least 0",
     ),
+    "quantile": (
+        lambda x: _is_number(x) and 0 < x < 1,
+        "a number strictly between 0 and 1",
+    ),
     "min_weight_fraction_leaf": (
         lambda x: _is_number(x) and 0 <= x <= 0.5,
         "a number from 0 to 0.5",
@@ -124,6 +128,23 @@ def check_parameters(estimator: Any) -> None:
             raise ValueError(
                 f"The {name!r} parameter of {type(estimator).__name__} must be "
                 f"{words}; got {value!r}."
+            )
+
+
+def check_error_function(estimator: Any, default_criterion: str) -> None:
+    """Refuse the other parameters that say what a leaf costs or predicts."""
+    if estimator.error_function is None:
+        return
+    clashes = {
+        f"criterion={estimator.criterion!r}": estimator.criterion != default_criterion,
+        "cost_matrix": getattr(estimator, "cost_matrix", None) is not None,
+        "shrinkage": estimator.shrinkage,
+    }
+    for name, is_given in clashes.items():
+        if is_given:
+            raise ValueError(
+                f"{name} cannot be used with an error_function, which alone gives each "
+                "leaf's error and its prediction."
             )
 
 

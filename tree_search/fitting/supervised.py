@@ -1,15 +1,75 @@
 """The ``fit`` of the estimators that learn from a target."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 from skgrove.tree_search.fitting.base import BaseOptimalTree, Callback
 from skgrove.tree_search.fitting.parameters import check_callback
 from skgrove.tree_search.fitting.size_path import SizePath
+from skgrove.tree_search.rules import Rule
+from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
 from skgrove.tree_search.tree_sets import TreeSet, find_tree_set
 
 
 class BaseSupervisedTree(BaseOptimalTree):
-    """The base of the classifier and the regressor."""
+    """The base of the trees that learn from a target."""
+
+    def __init__(
+        self,
+        *,
+        max_depth: int | None = 3,
+        min_sup: float = 1,
+        leaf_penalty: float = 0.0,
+        max_time: float | None = 600.0,
+        max_error: float | None = None,
+        max_memory: float = 2048,
+        max_thresholds: int | None = DEFAULT_MAX_THRESHOLDS,
+        categorical_features: Any = "from_dtype",
+        heuristic: str = "information_gain",
+        always_sort: bool = True,
+        fast_d2: bool = True,
+        similarity_lb: bool = True,
+        dynamic_branching: bool = True,
+        discrepancy: Rule | None = None,
+        topk: Rule | None = None,
+        gain: Rule | None = None,
+        purity: Rule | None = None,
+        restart: Rule | None = None,
+        rules: Sequence[Any] | None = None,
+        n_jobs: int | None = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        client: Any = None,
+        shrinkage: float = 0.0,
+        max_leaf_nodes: int | None = None,
+    ) -> None:
+        super().__init__(
+            max_depth=max_depth,
+            min_sup=min_sup,
+            leaf_penalty=leaf_penalty,
+            max_time=max_time,
+            max_error=max_error,
+            max_memory=max_memory,
+            max_thresholds=max_thresholds,
+            categorical_features=categorical_features,
+            heuristic=heuristic,
+            always_sort=always_sort,
+            fast_d2=fast_d2,
+            similarity_lb=similarity_lb,
+            dynamic_branching=dynamic_branching,
+            discrepancy=discrepancy,
+            topk=topk,
+            gain=gain,
+            purity=purity,
+            restart=restart,
+            rules=rules,
+            n_jobs=n_jobs,
+            warm_start=warm_start,
+            verbose=verbose,
+            client=client,
+        )
+        self.shrinkage = shrinkage
+        self.max_leaf_nodes = max_leaf_nodes
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the tree of least training error.

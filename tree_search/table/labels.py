@@ -16,7 +16,7 @@ def read_labels(
     estimator: BaseEstimator, y: Any
 ) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each row's position among them."""
-    y = plain_labels(_required(estimator, y))
+    y = plain_labels(required(estimator, y))
     blocks = list(row_slices(len(y)))
     if len(blocks) == 1 and y.dtype.kind in "biu":  # The usual small case, and quick.
         classes = np.unique(y)
@@ -59,7 +59,7 @@ def plain_labels(y: Any) -> NDArray[Any]:
 
 def read_numbers(estimator: BaseEstimator, y: Any) -> NDArray[np.float64]:
     """A regression target, in a new array."""
-    y = _as_vector(_required(estimator, y))
+    y = _as_vector(required(estimator, y))
     if y.dtype.kind in "mM":
         raise ValueError(f"y must hold numbers; got values of type {y.dtype}.")
     try:
@@ -70,7 +70,7 @@ def read_numbers(estimator: BaseEstimator, y: Any) -> NDArray[np.float64]:
     return y
 
 
-def _required(estimator: BaseEstimator, y: Any) -> Any:
+def required(estimator: BaseEstimator, y: Any) -> Any:
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y "

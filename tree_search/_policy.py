@@ -1,0 +1,168 @@
+"""The optimal policy tree."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search._messages import warn
+from skgrove.tree_search.export import LabelLeaves, Leaves
+from skgrove.tree_search.export._numbers import number
+from skgrove.tree_search.fitting.docstrings import with_shared_docs
+from skgrove.tree_search.fitting.parameters import check_length, check_weights
+from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
+from skgrove.tree_search.fitting.targets import Rewards
+from skgrove.tree_search.table import Table
+from skgrove.tree_search.table.outcomes import read_rewards
+from sklearn.utils import Tags
+
+
+@with_shared_docs
+class DL85Policy(BaseSupervisedTree):
+    """The decision tree whose actions earn the greatest total reward.
+
+    Each training row has a reward for each action, and each leaf takes one action. The
+    error is the regret: how much less the rows earn than if each had its own best
+    action. ``leaf_penalty`` and ``max_error`` are in those units.
+
+    Parameters
+    ----------
+    {parameters}
+    {shrinkage}
+    {max_leaf_nodes}
+
+    Attributes
+    ----------
+    actions_ : ndarray of shape (n_actions,)
+        The column names of the rewards if they had any, else 0, 1, ...
+    {attributes}
+
+    References
+    ----------
+    Z. Zhou, S. Athey and S. Wager, "Offline Multi-Action Policy Learning:
+    Generalization and Optimization", Operations Research, 2023.
+
+    Examples
+    --------
+    >>> from skgrove import DL85Policy
+    >>> X, rewards = [[20], [30], [60], [70]], [[0, 4], [0, 2], [0, -3], [0, 1]]
+    >>> policy = DL85Policy(max_depth=1).fit(X, rewards)
+    >>> policy.predict([[25], [65]]).tolist()
+    [1, 0]
+    >>> policy.score(X, rewards), policy.train_error_
+    (1.5, 1.0)
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Search for the tree of greatest total reward.
+
+        Ctrl-C raises ``KeyboardInterrupt`` and leaves the best tree so far fitted.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The training rows: numbers, booleans, categories and missing values.
+        y : array-like or DataFrame of shape (n_samples, n_actions)
+            The reward of each action in each row, of any sign. Negate costs.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row of weight zero is left out.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        return super().fit(X, y, sample_weight)
+
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any = None, **_: Any
+    ) -> tuple[Table, Rewards]:
+        table = self._read_table(X)
+        rewards, names = read_rewards(self, y)
+        check_length("y", rewards, table.n_rows)
+        if rewards.shape[1] == 1:
+            warn("y has one column of rewards, so there is only one action to take.")
+        self._has_action_names = names is not None
+        self.actions_ = np.arange(rewards.shape[1]) if names is None else names
+        return table, Rewards(rewards, check_weights(sample_weight, table.n_rows))
+
+    def _export_leaves(self) -> Leaves:
+        return ActionLeaves(self.tree_, self.actions_, noun="action")
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Choose the action for each row.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The rows, with the columns that ``fit`` saw.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Entries of ``actions_``.
+        """
+        leaves = self.apply(X)
+        return self.actions_[self.tree_.label].take(leaves)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the mean reward of the actions that the tree takes.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The rows, with the columns that ``fit`` saw.
+        y : array-like or DataFrame of shape (n_samples, n_actions)
+            Their rewards. If these and those of ``fit`` have names, they are matched.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The weighted mean.
+        """
+        leaves = self.apply(X)
+        rewards, names = read_rewards(self, y)
+        check_length("y", rewards, len(leaves))
+        actions = self.actions_.tolist()
+        if rewards.shape[1] != len(actions):
+            raise ValueError(
+                f"y has rewards for {rewards.shape[1]} actions, but the policy was "
+                f"fitted with {len(actions)}."
+            )
+        if names is not None and self._has_action_names:
+            given = names.tolist()
+            if set(given) != set(actions):
+                raise ValueError(
+                    f"y has rewards for the actions {given}, but the policy was fitted "
+                    f"with {actions}."
+                )
+            rewards = rewards[:, [given.index(action) for action in actions]]
+        earned = rewards[np.arange(len(leaves)), self.tree_.label[leaves]]
+        weights = check_weights(sample_weight, len(leaves))
+        if not weights.any():
+            raise ValueError("sample_weight is zero in every row.")
+        return float(np.average(earned, weights=weights))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags
+
+
+class ActionLeaves(LabelLeaves):
+    """Actions, with each one's mean reward in ``tree.value``."""
+
+    def details(self, node: int, precision: int | None) -> list[str]:
+        means, label = self.tree.value[node, :, 0], self.tree.label[node]
+        kind = "mean" if self.tree.unshrunk_value is None else "shrunk"
+        phrases = [f"{kind} reward {number(means[label], precision)}"]
+        for other in np.argsort(-means, kind="stable").tolist():
+            if other != label:
+                rival = f"{number(means[other], precision)} for {self.name(other)}"
+                return [*phrases, rival]
+        return phrases
+
+    def record(self, node: int) -> dict[str, Any]:
+        means = zip(self.classes, self.tree.value[node, :, 0].tolist(), strict=True)
+        return super().record(node) | {f"reward_{name}": mean for name, mean in means}

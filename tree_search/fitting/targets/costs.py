@@ -1,0 +1,120 @@
+"""Targets where each leaf takes its cheapest action: costs by class, or rewards."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.fitting.targets.base import Partition, Summary, Target
+from skgrove.tree_search.fitting.targets.classes import Classes
+from skgrove.tree_search.solver.objectives.least_cost import LeastCost
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.objectives.misclassification import Misclassification
+from skgrove.tree_search.solver.objectives.statistics import ClassWeights
+from skgrove.tree_search.splits import Guide
+
+
+class CostedClasses(Classes):
+    """Classes with ``costs[true, predicted]``. A leaf predicts its cheapest class.
+
+    Under a criterion other than misclassification, the costs choose only the labels.
+    """
+
+    def __init__(
+        self,
+        labels: NDArray[np.intp],
+        costs: NDArray[np.float64],
+        weights: NDArray[np.float64],
+        criterion: str,
+        min_weight_share: float,
+    ) -> None:
+        super().__init__(
+            labels, len(costs), weights, criterion, None, True, min_weight_share
+        )
+        self.costs, self._minimises_costs = costs, criterion == "misclassification"
+        with np.errstate(over="ignore"):
+            stakes = self._stakes()
+            _check_total(stakes, "cost_matrix")
+        # If all mistakes on a class cost the same, the costs are class weights.
+        self._are_class_weights = (
+            np.array_equal(costs, costs.max(axis=1)[:, None] * (1 - np.eye(len(costs))))
+            and stakes.all()
+            and not self.min_weight
+        )
+        if self._minimises_costs and self._are_class_weights:
+            self.guide = Guide(self.targets, stakes)
+        elif self._minimises_costs:
+            self.guide = _guide(costs[self.targets], self.weights)
+
+    def loss(self) -> Loss:
+        if not self._minimises_costs:
+            return super().loss()
+        if self._are_class_weights:
+            return Misclassification(
+                ClassWeights(self.targets, self.n_classes, self._stakes())
+            )
+        return LeastCost(self.costs[self.targets] * self.weights[:, None], self.weights)
+
+    def summarize(self, partition: Partition) -> Summary:
+        shares, _, error = super().summarize(partition)
+        if self._minimises_costs:
+            error = self._mean_costs(shares).min(axis=1)
+            error *= partition.totals(self.weights)
+        return shares, self.label_of(shares), error
+
+    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
+        means = self._mean_costs(value)
+        # The first of the cheapest, however the shares were rounded.
+        return (means <= means.min(axis=1, keepdims=True) * (1 + 1e-14)).argmax(axis=1)
+
+    def _stakes(self) -> Any:
+        """The most that each row can cost."""
+        return self.weights * self.costs.max(axis=1)[self.targets]
+
+    def _mean_costs(self, shares: NDArray[np.float64]) -> Any:
+        return np.einsum("nt,tp->np", shares[:, 0], self.costs)
+
+
+class Rewards(Target):
+    """A reward for each row and action. The error is the regret: what the rows get less
+    than if each had its own best action."""
+
+    def __init__(
+        self, rewards: NDArray[np.float64], weights: NDArray[np.float64]
+    ) -> None:
+        super().__init__(rewards, weights)
+        with np.errstate(over="ignore"):
+            regrets = self._regrets()
+            _check_total(regrets * self.weights[:, None], "the rewards")
+            _check_total(np.abs(self.targets) * self.weights[:, None], "the rewards")
+        self.guide = _guide(regrets, self.weights)
+
+    def loss(self) -> Loss:
+        return LeastCost(self._regrets() * self.weights[:, None], self.weights)
+
+    def summarize(self, partition: Partition) -> Summary:
+        regrets, totals = (
+            np.column_stack([partition.totals(x * self.weights) for x in amounts.T])
+            for amounts in (self._regrets(), self.targets)
+        )
+        means = totals / partition.totals(self.weights)[:, None]
+        return means[:, :, None], regrets.argmin(axis=1), regrets.min(axis=1)
+
+    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
+        return value[:, :, 0].argmax(axis=1)
+
+    def _regrets(self) -> Any:
+        return self.targets.max(axis=1, keepdims=True) - self.targets
+
+
+def _guide(costs: NDArray[np.float64], weights: NDArray[np.float64]) -> Guide:
+    """What all the actions cost a row alike says nothing of where to split."""
+    scaled = costs / (costs.max() or 1)
+    points = scaled - scaled.mean(axis=1, keepdims=True)
+    # The second of two only mirrors the first.
+    return Guide(points[:, :1] if costs.shape[1] == 2 else points, weights)
+
+
+def _check_total(amounts: NDArray[np.float64], name: str) -> None:
+    if not math.isfinite(amounts.sum()):
+        raise ValueError(f"The weighted sum of {name} overflows. Scale it down.")

@@ -1,0 +1,55 @@
+"""Times to an event, some of them censored, as a target."""
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.fitting.targets.base import Partition, Summary, Target
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.objectives.poisson import Poisson, deviance
+from skgrove.tree_search.splits import Guide
+
+
+class Lifetimes(Target):
+    """Each leaf's hazard is a multiple, its risk, of the Nelson-Aalen estimate.
+
+    ``baseline`` is that cumulative hazard, at the sorted distinct ``times``.
+    """
+
+    def __init__(
+        self,
+        events: NDArray[np.bool_],
+        times: NDArray[np.float64],
+        weights: NDArray[np.float64],
+    ) -> None:
+        super().__init__(np.column_stack([events, times]), weights)
+        happened = self.targets[:, 0]
+        if not happened.any():
+            raise ValueError(
+                "y has no events: every row that has weight is censored, so there is "
+                "no hazard to estimate."
+            )
+        self.times, places = np.unique(self.targets[:, 1], return_inverse=True)
+        events = np.bincount(places, happened * self.weights)
+        at_risk = np.bincount(places, self.weights)[::-1].cumsum()[::-1]
+        self.baseline = (events / at_risk).cumsum()
+        # The martingale residuals, on which a split's gain is about its log-rank test.
+        self.guide = Guide((happened - self.baseline[places])[:, None], self.weights)
+
+    def loss(self) -> Loss:
+        return Poisson(*self._events(), self.weights, needs_count=False)
+
+    def summarize(self, partition: Partition) -> Summary:
+        seen, expected = self._events()
+        above, below = partition.totals(seen), partition.totals(expected)
+        # Rows that all left before the first event tell nothing: they get the baseline.
+        risk = np.divide(above, below, np.ones_like(above), where=below > 0)
+        by_node = map(partition.rows, range(partition.n_nodes))
+        error = [deviance(seen[rows], expected[rows]) for rows in by_node]
+        return risk[:, None, None], self.label_of(risk), np.array(error)
+
+    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
+        return np.full(len(value), -1, dtype=np.intp)
+
+    def _events(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Those seen in each row, and those that the baseline expects, by weight."""
+        hazards = self.baseline[self.times.searchsorted(self.targets[:, 1])]
+        return self.targets[:, 0] * self.weights, hazards * self.weights
