@@ -21,6 +21,7 @@ from .rules import (
 from .tree_search._classifier import DL85Classifier
 from .tree_search._cluster import DL85Cluster
 from .tree_search._regressor import DL85Regressor
+from .tree_search.constraints import DemographicParity, EqualOpportunity, MinRecall
 from .tree_search.selection.estimators import DL85ClassifierCV, DL85RegressorCV
 from .tree_search.tree_sets import TreeSet
 
@@ -33,11 +34,14 @@ __all__ = [
     "DL85Cluster",
     "DL85Regressor",
     "DL85RegressorCV",
+    "DemographicParity",
     "DiscrepancyRule",
     "EnsembleSelectionClassifier",
     "EnsembleSelectionRegressor",
+    "EqualOpportunity",
     "GainRule",
     "GreedyEnsemble",
+    "MinRecall",
     "NodeInfo",
     "PurityRule",
     "RestartRule",

@@ -1,19 +1,34 @@
 """The optimal classification tree."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.constraints import RateConstraint
 from skgrove.tree_search.export import ClassLeaves, Leaves
+from skgrove.tree_search.fitting.base import Callback
 from skgrove.tree_search.fitting.docstrings import with_shared_docs
-from skgrove.tree_search.fitting.parameters import check_length, check_weights
+from skgrove.tree_search.fitting.label_goals import check_goal, goal_name, read_groups
+from skgrove.tree_search.fitting.parameters import (
+    check_callback,
+    check_length,
+    check_weights,
+)
 from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
 from skgrove.tree_search.fitting.targets import CLASS_CRITERIA, Classes
+from skgrove.tree_search.fitting.targets.labelled import (
+    F1Classes,
+    LabelledClasses,
+    RateClasses,
+)
+from skgrove.tree_search.fitting.training import Result, Training
 from skgrove.tree_search.rules import Rule
 from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
 from skgrove.tree_search.table import Table, plain_labels, read_labels
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 
 
 @with_shared_docs
@@ -40,11 +55,17 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         weight from getting leaves of their own.
     {shrinkage}
     {max_leaf_nodes}
-    criterion : {"misclassification", "gini", "log_loss"}, default="misclassification"
+    criterion : {"misclassification", "gini", "log_loss", "f1"}, \
+            default="misclassification"
         A leaf's error: the weight of its wrong rows; its weight times its Gini
         impurity; or minus the natural logarithm of each row's class share, summed by
         weight. The last two give better probabilities. ``train_error_`` and
-        ``leaf_penalty`` are in these units.
+        ``leaf_penalty`` are in these units. With ``"f1"``, for two classes, the
+        tree's error is one minus the F1 score of ``classes_[1]``.
+    constraint : MinRecall, DemographicParity, EqualOpportunity or None, default=None
+        For two classes: find the fewest errors among the trees that keep a rate within
+        its limit on the training rows. The tree does so however the search ends.
+        With this or ``"f1"``, a leaf may predict its rarer class.
 
     Attributes
     ----------
@@ -52,6 +73,9 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         The sorted labels.
     n_classes_ : int
         The number of labels.
+    train_rate_ : float
+        Only with a ``constraint``: the recall, or the gap between the groups, on the
+        training rows.
     {attributes}
 
     References
@@ -70,7 +94,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
     ['differ']
     """
 
-    _criteria = tuple(CLASS_CRITERIA)
+    _criteria = (*CLASS_CRITERIA, "f1")
 
     def __init__(
         self,
@@ -105,6 +129,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         shrinkage: float = 0.0,
         max_leaf_nodes: int | None = None,
         criterion: str = "misclassification",
+        constraint: RateConstraint | None = None,
     ) -> None:
         super().__init__(
             max_depth=max_depth,
@@ -138,10 +163,97 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         self.shrinkage = shrinkage
         self.max_leaf_nodes = max_leaf_nodes
         self.criterion = criterion
+        self.constraint = constraint
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        sensitive_features: Any = None,
+    ) -> Self:
+        """Search for the tree of least training error.
+
+        Ctrl-C raises ``KeyboardInterrupt`` and leaves the best tree so far fitted.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The training rows: numbers, booleans, categories and missing values.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row of weight zero is left out.
+        sensitive_features : array-like of shape (n_samples,), default=None
+            Each row's group, of two, for ``DemographicParity`` and
+            ``EqualOpportunity``. The tree tests it only if it is in ``X`` too.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        return self._fit(
+            X,
+            y,
+            None,
+            sample_weight=sample_weight,
+            sensitive_features=sensitive_features,
+        )
+
+    def fit_anytime(
+        self,
+        X: Any,
+        y: Any,
+        callback: Callback,
+        sample_weight: Any = None,
+        *,
+        sensitive_features: Any = None,
+    ) -> Self:
+        """Fit, and report each better tree as it is found.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The training rows: numbers, booleans, categories and missing values.
+        y : array-like of shape (n_samples,)
+            The labels.
+        callback : callable
+            Called as ``callback(error, seconds, status)``: for each better tree with
+            the status ``"budget_exhausted"``, and once more with the final status.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row of weight zero is left out.
+        sensitive_features : array-like of shape (n_samples,), default=None
+            As in ``fit``.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        check_callback(callback)
+        return self._fit(
+            X,
+            y,
+            callback,
+            sample_weight=sample_weight,
+            sensitive_features=sensitive_features,
+        )
+
+    def _require_additive(self, method: str) -> None:
+        if name := goal_name(self):
+            raise ValueError(f"{method} cannot be used with {name}.")
 
     def _read(
-        self, X: Any, y: Any, sample_weight: Any = None, **_: Any
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        sensitive_features: Any = None,
+        **_: Any,
     ) -> tuple[Table, Classes]:
+        check_goal(self)
         takes_counts = self.error_function_input == "class_counts"
         if self.error_function is None and not takes_counts:
             raise ValueError("error_function_input='indices' needs an error_function.")
@@ -160,8 +272,14 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         self.n_classes_ = len(self.classes_)
         check_length("y", labels, table.n_rows)
         weights = check_weights(sample_weight, table.n_rows)
+        groups = read_groups(self.constraint, sensitive_features, table.n_rows)
+        if self.constraint is not None:
+            factors = self._class_factors(labels, weights)
+            return table, RateClasses(labels, factors, weights, self.constraint, groups)
         if self.class_weight is not None:
             weights *= self._class_factors(labels, weights)[labels]
+        if self.criterion == "f1":
+            return table, F1Classes(labels, self.n_classes_, weights, "criterion='f1'")
         return table, Classes(
             labels,
             self.n_classes_,
@@ -172,9 +290,25 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
             float(self.min_weight_fraction_leaf),
         )
 
+    def _adopt(self, training: Training, result: Result) -> None:
+        target = training.target
+        if isinstance(target, LabelledClasses) and result.labels is not None:
+            target = target.with_labels(result.labels)
+        super()._adopt(replace(training, target=target), result)
+        self.__dict__.pop("train_rate_", None)
+        if isinstance(target, RateClasses):
+            self.train_rate_ = target.rate()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = goal_name(self) is None
+        return tags
+
     def _class_factors(
         self, labels: NDArray[np.intp], weights: NDArray[np.float64]
     ) -> NDArray[np.float64]:
+        if self.class_weight is None:
+            return np.ones(self.n_classes_)
         if self.class_weight == "balanced":
             totals = np.bincount(labels, weights)
             share = totals.sum() / max(1, int(np.count_nonzero(totals)))

@@ -44,7 +44,7 @@ from skgrove.tree_search.fitting.warm_start import (
     resume,
 )
 from skgrove.tree_search.rules import Rule, build_rules
-from skgrove.tree_search.solver import Search
+from skgrove.tree_search.solver import AnySearch
 from skgrove.tree_search.splits import (
     DEFAULT_MAX_THRESHOLDS,
     find_candidates,
@@ -129,6 +129,9 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
     def _describe_leaves(self, table: Table) -> None:
         """Set the subclass's own attributes, given ``tree_`` and every training row."""
 
+    def _require_additive(self, method: str) -> None:
+        """Refuse a method that needs the best tree to be made of the best subtrees."""
+
     def _read_table(self, X: Any) -> Table:
         if isinstance(X, Table):  # Cross-validation reads once, and prepares each fold.
             return X
@@ -150,6 +153,7 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
 
     def _size_path(self, X: Any, y: Any, **fit_params: Any) -> SizePath:
         check_parameters(self)
+        self._require_additive("size_path")
         name = self._leaf_limit
         largest = largest_size(depth_limit(self), getattr(self, name), name)
         blank = clone(self)
@@ -276,7 +280,7 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
             raise
 
     @contextmanager
-    def _open_search(self, training: Training) -> Iterator[Search]:
+    def _open_search(self, training: Training) -> Iterator[AnySearch]:
         """Resume the paused search or start one; afterwards, pause or close it."""
         may_resume = self.warm_start and training.candidates.stopped is None
         problem = describe_problem(self, training) if may_resume else {}
@@ -291,7 +295,7 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
 
     def _run(
         self,
-        search: Search,
+        search: AnySearch,
         training: Training,
         max_time: float,
         callback: Callback | None = None,

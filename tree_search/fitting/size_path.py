@@ -84,6 +84,7 @@ def search_sizes(
     """
     settings = replace(training.settings, max_leaves=largest, all_sizes=True)
     whole = training.new_search(settings)
+    assert isinstance(whole, Search)
     searches: dict[int, Search] = {}
     try:
         # Each size first gets a share of the time, and leaves the rest what it saves.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.fitting.targets import Target
-from skgrove.tree_search.solver import Search, Settings
+from skgrove.tree_search.solver import AnySearch, Search, Settings
 from skgrove.tree_search.solver.distributed.recipe import Recipe
 from skgrove.tree_search.solver.search_rules import SearchRule
 from skgrove.tree_search.splits import Candidates
@@ -24,6 +24,8 @@ class Result(NamedTuple):
     lower_bound: float
     history: dict[str, list[float]]
     statistics: dict[str, Any]
+    labels: NDArray[np.intp] | None = None
+    """The class of each leaf, if the search chose them."""
 
 
 @dataclass(frozen=True)
@@ -48,26 +50,27 @@ class Training:
     def seconds(self) -> float:
         return time.perf_counter() - self.started
 
-    def new_search(self, settings: Settings | None = None) -> Search:
-        candidates = self.candidates
+    def new_search(self, settings: Settings | None = None) -> AnySearch:
+        candidates, settings = self.candidates, settings or self.settings
+        splits, rules, coarse = candidates.splits, self.rules, candidates.coarse
+        # A rule's limit says how far from the heuristic's tree to look.
+        start = candidates.greedy if rules else candidates.start
+        if own := self.target.own_search(splits, settings, rules, coarse, start):
+            return own
+        recipe = Recipe(self.target.loss, self.make_rules)
         return Search(
-            candidates.splits,
-            self.target.loss(),
-            settings or self.settings,
-            self.rules,
-            candidates.coarse,
-            # A rule's limit says how far from the heuristic's tree to look.
-            candidates.greedy if self.rules else candidates.start,
-            Recipe(self.target.loss, self.make_rules),
+            splits, self.target.loss(), settings, rules, coarse, start, recipe
         )
 
-    def result_of(self, search: Search) -> Result:
+    def result_of(self, search: AnySearch) -> Result:
         """If the choice of candidates was stopped, the search proves nothing."""
         status, bound, history = search.status, search.lower_bound, search.history
         if self.candidates.stopped:
             status, bound = self.candidates.stopped, 0.0
             history = history | {"lower_bound": [0.0] * len(history["error"])}
-        return Result(search.tree, status, bound, history, search.statistics)
+        return Result(
+            search.tree, status, bound, history, search.statistics, search.labels
+        )
 
 
 def describe_gap(objective: float, lower_bound: float) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import joblib
 from skgrove.tree_search.fitting.training import Training
-from skgrove.tree_search.solver import Search
+from skgrove.tree_search.solver import AnySearch, Search
 from sklearn.base import BaseEstimator, clone
 
 _FREE_TO_CHANGE = {
@@ -27,7 +27,7 @@ class PausedSearch:
     """A search that can be resumed, and what ``describe_problem`` said of it."""
 
     problem: dict[str, Any]
-    search: Search
+    search: AnySearch
 
 
 def describe_problem(estimator: BaseEstimator, training: Training) -> dict[str, Any]:
@@ -38,15 +38,14 @@ def describe_problem(estimator: BaseEstimator, training: Training) -> dict[str, 
         if name not in _FREE_TO_CHANGE | _SEEN_IN_DATA
     }
     candidates, target = training.candidates, training.target
-    rows = target.kept, target.targets, target.weights
-    problem["data"] = joblib.hash((candidates.splits, candidates.coarse, rows))
+    problem["data"] = joblib.hash((candidates.splits, candidates.coarse, target.data))
     problem["n_classes"] = getattr(estimator, "n_classes_", None)
     return problem
 
 
 def resume(
     paused: PausedSearch | None, problem: dict[str, Any], training: Training
-) -> Search:
+) -> AnySearch:
     """The paused search if it is of this problem, else a new one."""
     if paused is None:
         return training.new_search()
@@ -57,6 +56,7 @@ def resume(
     paused.search.close()
     search = training.new_search()
     if is_same and paused.search.status != "optimal":
+        assert isinstance(search, Search)
         search.offer(paused.search.tree)
     return search
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._classifier import DL85Classifier
 from skgrove.tree_search._regressor import DL85Regressor
+from skgrove.tree_search.fitting.targets import CLASS_CRITERIA
 from skgrove.tree_search.selection.base import BaseTreeCV
 from skgrove.tree_search.selection.docstrings import with_cv_docs
 from skgrove.tree_search.table import plain_labels, read_numbers
@@ -46,6 +47,7 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
     """
 
     _tree_type = DL85Classifier
+    _criteria = tuple(CLASS_CRITERIA)
     _score_name = "neg_brier_score"
 
     def __init__(

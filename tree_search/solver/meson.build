@@ -1,3 +1,4 @@
+subdir('constrained')
 subdir('kernels')
 subdir('objectives')
 subdir('near_optimal')

@@ -34,7 +34,6 @@ _REFUSED = (
     "rules",
     "max_error",
     "monotonic_cst",
-    "constraint",
     "client",
 )
 
@@ -66,6 +65,7 @@ def find_tree_set(
     **fit_params: Any,
 ) -> TreeSet:
     _check_arguments(estimator, tolerance, max_objective, redundant)
+    estimator._require_additive("near_optimal_trees")
     best = clone(estimator)
     training = best._prepare(X, y, **fit_params)
     columns = best._columns
@@ -73,6 +73,7 @@ def find_tree_set(
     half = training.settings.max_memory / 2
     training = replace(training, settings=replace(training.settings, max_memory=half))
     search = training.new_search()
+    assert isinstance(search, Search)
     try:
         best._run(search, training, training.max_time)
         best._adopt(training, training.result_of(search))
@@ -112,11 +113,6 @@ def _check_arguments(
         value = getattr(estimator, name, None)
         if value is not None and not (name == "rules" and not value):
             raise ValueError(f"near_optimal_trees cannot be used with {name}.")
-    if getattr(estimator, "criterion", None) == "f1":
-        raise ValueError(
-            "near_optimal_trees cannot be used with criterion='f1', which is not a "
-            "sum over the leaves."
-        )
     amounts = {"tolerance": tolerance}
     if max_objective is not None:
         amounts["max_objective"] = max_objective

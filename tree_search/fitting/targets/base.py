@@ -3,6 +3,7 @@
 import copy
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -10,7 +11,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.fitting import _nodes
+from skgrove.tree_search.solver import AnySearch, Settings, Splits
 from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.search_rules import SearchRule
 from skgrove.tree_search.splits import Guide
 
 Summary = tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float64]]
@@ -76,9 +79,25 @@ class Target(ABC):
         self.weights = np.ascontiguousarray(weights)
         self.guide = Guide(self.targets, self.weights)
 
+    @property
+    def data(self) -> tuple[Any, ...]:
+        """All that a search takes from the rows, to tell whether it can be resumed."""
+        return self.kept, self.targets, self.weights
+
     @abstractmethod
     def loss(self) -> Loss:
         """What the solver minimises."""
+
+    def own_search(
+        self,
+        splits: Splits,
+        settings: Settings,
+        rules: Sequence[SearchRule],
+        coarse: NDArray[np.intp] | None,
+        start: NDArray[np.int32] | None,
+    ) -> AnySearch | None:
+        """A target that is not a sum over the leaves brings a search of its own."""
+        return None
 
     @abstractmethod
     def summarize(self, partition: Partition) -> Summary:

@@ -73,6 +73,9 @@ class Search:
     this very loss and these rules again, for the workers of a cluster.
     """
 
+    labels: NDArray[np.intp] | None = None
+    """None, as each leaf predicts what is best for its own rows."""
+
     def __init__(
         self,
         splits: Splits,

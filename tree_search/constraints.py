@@ -1,0 +1,113 @@
+"""Limits on a rate of a two-class tree, for ``DL85Classifier(constraint=...)``."""
+
+import math
+from numbers import Real
+from typing import ClassVar
+
+from sklearn.base import BaseEstimator
+
+
+class RateConstraint(BaseEstimator):
+    """A limit on how often the positive class, ``classes_[1]``, is predicted."""
+
+    _counts_negatives: ClassVar[bool]
+    """Whether the rate is over all rows, or over those of the positive class."""
+
+    _compares_groups: ClassVar[bool]
+
+    def __init__(self, limit: float) -> None:
+        self.limit = limit
+
+    def _window(self) -> tuple[float, float]:
+        """The ends of the first group's rate less the second's.
+
+        Without groups, all rows are of the second, and the first has the rate zero.
+        """
+        limit = self.limit
+        if isinstance(limit, bool) or not (isinstance(limit, Real) and 0 <= limit <= 1):
+            raise ValueError(
+                f"The 'limit' parameter of {type(self).__name__} must be a number from "
+                f"0 to 1; got {limit!r}."
+            )
+        return (
+            (-float(limit), float(limit))
+            if self._compares_groups
+            else (-math.inf, -float(limit))
+        )
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, RateConstraint) or type(other) is not type(self):
+            return NotImplemented
+        return bool(self.limit == other.limit)
+
+    def __hash__(self) -> int:
+        # The limit changes under set_params, so it cannot be part of it.
+        return hash(type(self))
+
+
+class MinRecall(RateConstraint):
+    """Find at least this share of the positive class, on the training rows.
+
+    Parameters
+    ----------
+    limit : float
+        The least recall of ``classes_[1]``, from 0 to 1.
+
+    Examples
+    --------
+    >>> from skgrove import DL85Classifier, MinRecall
+    >>> X, y = [[0], [0], [0], [1], [2], [2]], [0, 0, 1, 1, 0, 0]
+    >>> model = DL85Classifier(constraint=MinRecall(0.9)).fit(X, y)
+    >>> model.train_rate_, model.train_error_
+    (1.0, 2.0)
+    """
+
+    _counts_negatives, _compares_groups = False, False
+
+
+class DemographicParity(RateConstraint):
+    """Predict the positive class about as often in two groups, on the training rows.
+
+    Give each row's group as ``fit(X, y, sensitive_features=groups)``.
+
+    Parameters
+    ----------
+    limit : float
+        The largest difference, from 0 to 1, between the groups' shares of rows that
+        are predicted as ``classes_[1]``.
+
+    Examples
+    --------
+    >>> from skgrove import DemographicParity, DL85Classifier
+    >>> X, y = [[0], [1], [2], [3]], [0, 0, 1, 1]
+    >>> model = DL85Classifier(constraint=DemographicParity(0.5))
+    >>> model = model.fit(X, y, sensitive_features=["a", "a", "b", "b"])
+    >>> model.train_rate_, model.train_error_
+    (0.5, 1.0)
+    """
+
+    _counts_negatives, _compares_groups = True, True
+
+
+class EqualOpportunity(RateConstraint):
+    """Find the positive class about as well in two groups, on the training rows.
+
+    Give each row's group as ``fit(X, y, sensitive_features=groups)``.
+
+    Parameters
+    ----------
+    limit : float
+        The largest difference, from 0 to 1, between the groups' recalls of
+        ``classes_[1]``.
+
+    Examples
+    --------
+    >>> from skgrove import DL85Classifier, EqualOpportunity
+    >>> X, y = [[0], [0], [0], [1], [1]], [0, 0, 1, 1, 1]
+    >>> model = DL85Classifier(constraint=EqualOpportunity(0.1))
+    >>> model = model.fit(X, y, sensitive_features=["a", "b", "a", "b", "b"])
+    >>> model.train_rate_, model.train_error_
+    (0.0, 2.0)
+    """
+
+    _counts_negatives, _compares_groups = False, True

@@ -1,0 +1,3 @@
+foreach name : ['fronts', 'shallow_fronts']
+  cython_modules += 'tree_search/solver/constrained' / name
+endforeach

@@ -1,0 +1,20 @@
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.solver.constrained.labelled_tree import Front
+from skgrove.tree_search.solver.problem import Path, Splits
+from skgrove.tree_search.solver.runtime.clock import Clock
+from skgrove.tree_search.solver.search_config import SearchConfig
+
+class ShallowFronts:
+    def __init__(
+        self,
+        splits: Splits,
+        config: SearchConfig,
+        clock: Clock,
+        prices: NDArray[np.float64],
+        penalty: float,
+        width: float,
+        room: float,
+    ) -> None: ...
+    def splits_at(self, path: Path) -> list[int]: ...
+    def front(self, path: Path, max_leaves: int, bound: float) -> Front: ...
