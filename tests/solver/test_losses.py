@@ -182,6 +182,19 @@ def test_formula_agrees_with_error(name, n_chains, n_cuts, seed):
     assert least_cost(splits, tuned, **options) == pytest.approx(expected, rel=1e-10)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_quantile_bounds_hide_no_stump(seed):
+    rng = np.random.default_rng(seed)
+    splits, X = draw_splits(rng, 70, 2, [40, 300][seed % 2])
+    case = draw_case("pinball", rng, 70)
+    expected = oracle.Oracle(X, case.error, case.weights).optimum(1)
+    search = Search(splits, case.make(), Settings(max_depth=1))
+    assert search.run() == "optimal"
+    assert search.progress(0).objective == pytest.approx(expected, rel=1e-9)
+    # The bounds are close enough to spare nearly every leaf from being measured.
+    assert search.statistics["nodes"] < 15
+
+
 @each_loss
 @pytest.mark.parametrize("n_cuts", [2, 300])
 @pytest.mark.parametrize("is_tuned", [True, False])

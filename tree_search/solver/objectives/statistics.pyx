@@ -50,23 +50,22 @@ cdef class Statistics:
     cdef void sum_rows(
         self, const uint64_t* rows, double* sums, Scratch* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t start, end, k, n = 0
-        cdef int listed = -1
+        cdef Py_ssize_t start, end, k, n, stratum
+        cdef bint is_listed
         cdef const Part* part
-        cdef double total
         for k in range(self.n_sums):
             sums[k] = 0
-        for part in self.parts[:self.n_parts]:
-            start = self.stratum_starts[part.stratum]
-            end = self.stratum_starts[part.stratum + 1]
-            if part.values == NULL:
-                total = count_rows(self.kernels, rows, start, end)
-            else:
-                if listed != part.stratum:
-                    listed = part.stratum
-                    n = list_rows(rows, NULL, start, end, scratch.rows)
-                total = sum_values(part.values, scratch.rows, n)
-            sums[part.sum] += part.weight * total
+        for stratum in range(self.n_strata):
+            start, end = self.stratum_starts[stratum], self.stratum_starts[stratum + 1]
+            n, is_listed = count_rows(self.kernels, rows, start, end), False
+            for k in range(self.n_parts // self.n_strata if n else 0):
+                part = self.parts + k * self.n_strata + stratum
+                if part.values == NULL:
+                    sums[part.sum] += part.weight * n
+                else:
+                    if not is_listed:
+                        is_listed = list_rows(rows, NULL, start, end, scratch.rows) > 0
+                    sums[part.sum] += part.weight * sum_values(part.values, scratch.rows, n)
 
     cdef double variation(self, const double* sums) noexcept nogil:
         return self.weight(sums)

@@ -6,7 +6,8 @@ from libc.string cimport memcpy, memset
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport SearchConfig
-from skgrove.tree_search.solver.objectives.statistics cimport Part
+from skgrove.tree_search.solver.objectives.loss cimport Cuts
+from skgrove.tree_search.solver.objectives.statistics cimport Part, Scratch
 from skgrove.tree_search.solver.runtime.row_sets cimport has_row
 from skgrove.tree_search.solver.runtime.platform cimport lowest_bit
 
@@ -127,6 +128,19 @@ cdef class SortedView(View):
                 total += weights[rows[at]]
                 at += 1
             out[k] = total
+
+    cdef int bound_leaves(self, NodeSplits splits, Scratch* scratch) except -1 nogil:
+        cdef Py_ssize_t span[2]
+        cdef Cuts cuts
+        span[1] = 0
+        while span[1] < splits.size:
+            splits.find_chain(span[1], span)
+            cuts.sorted_rows = self.sorted_rows + splits.chain[span[0]] * self.stride
+            cuts.n_left, cuts.n_cuts = splits.n_left + span[0], span[1] - span[0]
+            cuts.bounds[0], cuts.bounds[1] = splits.lower[0] + span[0], splits.lower[1] + span[0]
+            self.config.loss.bound_cuts(self.rows, &cuts, scratch)
+            self.clock.tick(30 * self.n_rows)
+        return 0
 
     cdef void split_rows(
         self, int split, const uint64_t* rows, uint64_t* left, uint64_t* right
