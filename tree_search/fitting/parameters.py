@@ -73,9 +73,9 @@ _REQUIREMENTS: dict[str, Requirement] = {
         lambda x: _is_number(x) and 0 < x < math.inf,
         "a finite number of MiB above 0",
     ),
-    "max_discrepancy": _or_none(
-        lambda x: x == "auto" if isinstance(x, str) else _is_integer(x) and x >= 0,
-        "'auto' or an integer of at least 0",
+    "search": _one_of("auto", "narrow", "exact"),
+    "scoring": _or_none(
+        lambda x: isinstance(x, str) or callable(x), "one scorer, or its name"
     ),
     "max_thresholds": _COUNT_OR_NONE,
     "categorical_features": _or_none(

@@ -16,14 +16,12 @@ from skgrove.tree_search.fitting.parameters import (
     check_weights,
     depth_limit,
 )
-from skgrove.tree_search.fitting.size_path import MAX_PATH_LEAVES, search_sizes
-from skgrove.tree_search.fitting.training import Training
-from skgrove.tree_search.rules import DiscrepancyRule
-from skgrove.tree_search.selection.choice import SHRINKAGES, choose, weight_of_a_row
-from skgrove.tree_search.selection.effort import choose_discrepancy
+from skgrove.tree_search.fitting.size_path import MAX_PATH_LEAVES
+from skgrove.tree_search.selection.effort import choose_efforts
 from skgrove.tree_search.selection.folds import Fold, make_folds
-from skgrove.tree_search.selection.results import plot_scores, tabulate, usable_folds
+from skgrove.tree_search.selection.results import plot_scores, tabulate
 from skgrove.tree_search.selection.scoring import ScorerScore, SquaredErrorScore
+from skgrove.tree_search.selection.validation import CrossValidation
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, get_tags
@@ -49,7 +47,7 @@ class BaseTreeCV(ExportMixin, BaseEstimator, metaclass=ABCMeta):
     scoring: Any
     max_depth: int | None
     max_leaf_nodes: int | None
-    max_discrepancy: int | str | None
+    search: str
     max_time: float | None
     verbose: int
     random_state: Any
@@ -84,70 +82,52 @@ class BaseTreeCV(ExportMixin, BaseEstimator, metaclass=ABCMeta):
             The fitted estimator.
         """
         check_parameters(self)
-        largest = self._largest_size()
         model = self._new_tree()
         whole = model._prepare(X, y, sample_weight=sample_weight)
-        y, kept = self._plain_target(y), whole.target.kept
+        if whole.candidates.stopped == "interrupted":
+            raise KeyboardInterrupt
+        y = self._plain_target(y)
         weights = check_weights(sample_weight, len(y))
+        kept, is_stratified = whole.target.kept, is_classifier(self)
         folds = make_folds(
-            self.cv, X, y, groups, kept, is_classifier(self), self.random_state
+            self.cv, X, y, groups, kept, is_stratified, self.random_state
         )
-        amounts = SHRINKAGES * weight_of_a_row(whole.target.weights)
-        model.set_params(
-            max_leaf_nodes=largest, discrepancy=self._discrepancy_rule(whole)
+        score_on: Any = partial(SquaredErrorScore, model, whole)
+        if self.scoring is not None:
+            given = None if sample_weight is None else weights
+            score_on = partial(ScorerScore, model, self.scoring, X, y, given)
+
+        validation = CrossValidation(model, whole, y, weights)
+        efforts = choose_efforts(self.search, whole)
+        scores = validation.score_folds(
+            self._with_progress(folds), len(folds), efforts, score_on
         )
+        with_penalty = self.scoring is None and groups is None
+        effort, scores, chosen, _ = validation.select(efforts, scores, with_penalty)
+        results = tabulate(scores, validation.amounts)
+        index = chosen.size * len(validation.amounts) + chosen.amount
+        validation.refit(results["params"][index] | effort.parameters())
 
-        scores, is_cut_short = [], bool(whole.candidates.stopped)
-        for number, fold in enumerate(self._with_progress(folds)):
-            if scores and whole.seconds >= whole.max_time:
-                is_cut_short = True
-                break
-            # The last fit gets a share too.
-            share = (whole.max_time - whole.seconds) / (len(folds) - number + 1)
-            in_fold = weights * np.bincount(fold.train, minlength=len(y))
-            training = _prepare_again(model, whole, y, in_fold, share)
-            results = search_sizes(training, largest, partial(_run, model, training))
-            is_cut_short |= any(r.status == "time_limit" for r in results.values())
-            score: Any
-            if self.scoring is None:
-                score = SquaredErrorScore(model, whole, fold.test)
-            else:
-                given = None if sample_weight is None else weights
-                score = ScorerScore(model, self.scoring, X, y, given, fold.test)
-            scores.append(
-                [score(model, training, r, amounts) for r in results.values()]
-            )
-
-        size, amount = choose(usable_folds(np.array(scores)))
-        results_table = tabulate(np.array(scores), amounts)
-        index = size * len(amounts) + amount
-        model.set_params(**results_table["params"][index])
-        training = _prepare_again(
-            model, whole, y, weights, whole.max_time - whole.seconds
-        )
-        with model._open_search(training) as search:
-            _run(model, training, search, training.max_time)
-            model._adopt(training, training.result_of(search))
-
-        self.best_estimator_ = model
-        self.cv_results_, self.best_index_ = results_table, index
-        self.best_params_ = dict(results_table["params"][index])
-        self.best_score_ = float(results_table["mean_test_score"][index])
+        self.best_estimator_, self.search_ = model, effort.name
+        self.cv_results_, self.best_index_ = results, index
+        self.best_params_ = dict(results["params"][index])
+        self.best_score_ = float(results["mean_test_score"][index])
         self.n_splits_ = len(scores)
-        if is_cut_short:
+        is_late = validation.ran_out_of_time or model.status_ == "time_limit"
+        if is_late or validation.lacks_memory:
+            limit = "max_time" if is_late else "max_memory"
             warn(
-                f"max_time={self.max_time:g} ran out during cross-validation, so "
-                "another run may choose another tree. Raise max_time, or lower "
-                "max_depth, max_leaf_nodes or max_discrepancy.",
+                f"{limit}={getattr(self, limit):g} ran out, so another run may choose "
+                f"another tree. Raise {limit}, lower max_depth or max_leaf_nodes, or "
+                "set search='narrow'.",
                 ConvergenceWarning,
             )
-        else:
-            model._report_status(search.lacks_memory)
         return self
 
     def _new_tree(self) -> Any:
         tree, own = self._tree_type(), self.get_params(deep=False)
         shared = own.keys() & tree.get_params(deep=False).keys() - {"verbose"}
+        own["max_leaf_nodes"] = self._largest_size()
         return tree.set_params(**{name: own[name] for name in shared})
 
     def _largest_size(self) -> int:
@@ -159,17 +139,6 @@ class BaseTreeCV(ExportMixin, BaseEstimator, metaclass=ABCMeta):
                 f"max_leaf_nodes={self.max_leaf_nodes}."
             )
         return largest
-
-    def _discrepancy_rule(self, whole: Training) -> DiscrepancyRule | None:
-        limit: Any = self.max_discrepancy
-        if limit == "auto":
-            splits = whole.candidates.splits
-            limit = choose_discrepancy(
-                splits.n_rows, splits.n_splits, whole.settings.max_depth
-            )
-        if limit is None:
-            return None
-        return DiscrepancyRule(initial_value=limit, limit=limit)
 
     def _with_progress(self, folds: list[Fold]) -> Any:
         if not self.verbose:
@@ -291,26 +260,3 @@ class BaseTreeCV(ExportMixin, BaseEstimator, metaclass=ABCMeta):
         state = dict(state)
         check_format_version(state.pop("format_version"))
         super().__setstate__(state)
-
-
-def _prepare_again(
-    model: Any,
-    whole: Training,
-    y: NDArray[Any],
-    weights: NDArray[np.float64],
-    seconds: float,
-) -> Training:
-    """Choose candidate splits for the rows with weight, in the table as it was read.
-
-    So all folds agree on the classes and on each column's kind and levels.
-    """
-    max_time, model.max_time = model.max_time, max(seconds, 1e-9)
-    training = model._prepare(whole.whole, y, sample_weight=weights)
-    model.max_time = max_time
-    return training
-
-
-def _run(model: Any, training: Training, search: Any, max_time: float) -> None:
-    model._run(search, training, max_time)
-    if "interrupted" in (search.status, training.candidates.stopped):
-        raise KeyboardInterrupt

@@ -1,19 +1,91 @@
-"""From the folds' scores to one size and one amount of shrinkage."""
+"""From the folds' scores to one search, one size and one amount of shrinkage.
+
+The constants were chosen on the tuning half of benchmarks/tree_quality.py.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.fitting.training import Training
 
-SHRINKAGES = np.array([0.0, 3.0, 10.0, 30.0, 100.0, 300.0])
+SHRINKAGES = np.array([0.0, 2.0, 5.0, 10.0, 20.0, 40.0, 80.0, 160.0])
 """The amounts that are tried, in rows."""
 
+_FROM_USUAL_SHRINKAGE = np.square(np.arange(len(SHRINKAGES)) - 4.7)
+"""The squared distance in the grid from about 30 rows, which suits most tables."""
 
-def choose(scores: NDArray[np.float64]) -> tuple[int, int]:
-    """The positions of a size and an amount, from (folds, sizes, amounts)."""
-    size, amount = np.unravel_index(scores.mean(axis=0).argmax(), scores.shape[1:])
-    return int(size), int(amount)
+_LEAF_PENALTY = 3.5
+"""In noise variances, times the logarithm of the number of splits."""
+
+_PENALISED_WEIGHT = 1.5
+"""What the penalised training error counts for, if the held-out error counts 1."""
+
+
+class Choice(NamedTuple):
+    """Positions among the sizes and the amounts, and the folds' scores there."""
+
+    size: int
+    amount: int
+    scores: NDArray[np.float64]
+
+
+def choose_by_score(scores: NDArray[np.float64]) -> Choice:
+    """The best mean of ``scores``, whose shape is (folds, sizes, amounts).
+
+    Ties go to the smallest size, and then to the most usual shrinkage.
+    """
+    means = scores.mean(axis=0)
+    is_best = means >= means.max() - 1e-12 * np.ptp(means)
+    size = int(is_best.any(axis=1).argmax())
+    amount = int(np.where(is_best[size], _FROM_USUAL_SHRINKAGE, np.inf).argmin())
+    return Choice(size, amount, scores[:, size, amount])
+
+
+def choose_with_penalty(
+    scores: NDArray[np.float64], training_errors: NDArray[np.float64], whole: Training
+) -> Choice:
+    """Steady the held-out squared error with a second estimate of it.
+
+    The best of many noisy scores is often a needlessly large tree, and the folds' trees
+    are not those of all the rows. So each size's mean squared error on all the rows
+    counts too, with a penalty on leaves like that of an information criterion.
+    """
+    errors, guide = -scores.mean(axis=0), whole.target.guide
+    n_rows = guide.weights.sum() / weight_of_a_row(guide.weights)
+    n_free = max(guide.n_slots - 1, 1)
+    noise = max(errors.min(), 0) / math.sqrt(n_free) / n_rows
+    per_leaf = (
+        _LEAF_PENALTY * noise * math.log(max(whole.candidates.splits.n_splits, 2))
+    )
+    penalised = training_errors + per_leaf * np.arange(len(errors))
+    blend = errors + noise * _FROM_USUAL_SHRINKAGE / 2
+    blend += _PENALISED_WEIGHT * penalised[:, None]
+    # The penalty assumes independent rows. Where the folds clearly disagree, they win.
+    best = choose_by_score(scores).scores
+    blend[errors > errors.min() + 2 * best.std() + _LEAF_PENALTY * per_leaf] = np.inf
+    is_least = blend <= blend.min() + 1e-12 * errors[0, 0]
+    size, amount = divmod(int(is_least.argmax()), len(SHRINKAGES))
+    return Choice(size, amount, scores[:, size, amount])
+
+
+def prefers_wider(narrow: Choice, wider: Choice) -> bool:
+    """A wider search also fits more noise, so it must show that it does better.
+
+    It gains two standard errors, or it loses nothing with a quarter fewer leaves.
+    """
+    gains = wider.scores - narrow.scores
+    error = gains.std() / math.sqrt(max(len(gains) - 1, 1))
+    is_far_smaller = wider.size + 1 <= 0.75 * (narrow.size + 1)
+    rounding = 1e-12 * np.abs(narrow.scores).max()
+    return bool(gains.mean() + rounding >= (0 if is_far_smaller else 2 * error))
 
 
 def weight_of_a_row(weights: NDArray[np.float64]) -> float:
-    """Whole numbers from 1 up are counts of rows. Other weights have no unit."""
+    """Whole numbers from 1 up are counts of rows. Other weights have no unit.
+
+    For them, the total weight stands for Kish's effective number of rows.
+    """
     are_counts = weights.min() == 1 and (weights == np.rint(weights)).all()
-    return 1.0 if are_counts else float(weights.mean())
+    return 1.0 if are_counts else float(weights @ (weights / weights.sum()))

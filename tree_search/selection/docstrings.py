@@ -12,12 +12,13 @@ cv : int, splitter or iterable of (train, test), default=5
     :class:`~sklearn.model_selection.TimeSeriesSplit`.
 scoring : str, callable or None, default=None
     A scikit-learn scorer, or its name. None is minus the mean squared error, which
-    for class probabilities is the Brier score.
+    for class probabilities is the Brier score. With None, and no ``groups``, the
+    choice also heeds a penalty on leaves, so it need not have the best mean score.
 max_depth : int or None, default=4
     The most tests on a path. None leaves the depth to ``max_leaf_nodes``.
 max_leaf_nodes : int or None, default=None
     The largest size to try, up to 128. None is what ``max_depth`` allows, up to 32.
-min_sup : int or float, default=0.01
+min_sup : int or float, default=5
     The fewest rows in a leaf or, below 1, their share of the training rows.
 max_thresholds : int or None, default=8
     How many thresholds of a numeric column to try, besides those that greedy
@@ -25,10 +26,10 @@ max_thresholds : int or None, default=8
 categorical_features : "from_dtype", array-like or None, default="from_dtype"
     The categorical columns, as names, positions or a boolean mask.
     ``"from_dtype"`` takes those with a category dtype and those of strings.
-max_discrepancy : "auto", int or None, default="auto"
-    How far each search strays from the greedy tree: the ``limit`` of a
-    :class:`DiscrepancyRule`. None searches until there is a proof. ``"auto"`` decides
-    from the numbers of rows and splits, so that a fit takes seconds.
+search : {"auto", "narrow", "exact"}, default="auto"
+    ``"narrow"`` stays near the greedy tree, which fits less noise. ``"exact"`` proves
+    every tree, which may take minutes. ``"auto"`` tries the narrow search and one as
+    wide as a few seconds' work allows, and takes that if it scores clearly better.
 max_time : float or None, default=600.0
     Seconds for the whole ``fit``. If they run out, there is a warning, and the
     result may differ between runs.
@@ -53,13 +54,15 @@ best_score_ : float
 cv_results_ : dict
     As in :class:`~sklearn.model_selection.GridSearchCV`: ``params``, ``param_*``,
     ``split*_test_score``, and the ``mean``, ``std`` and ``rank`` of ``test_score``.
+search_ : str
+    The search that found the tree: ``"narrow"``, ``"wide"`` or ``"exact"``.
 n_splits_ : int
     The number of folds that were scored.
 tree_ : Tree
     The chosen tree as flat arrays, named as in scikit-learn.
 status_ : str
     ``"optimal"`` if no tree of its size over the candidate splits has less training
-    error; ``"budget_exhausted"`` if ``max_discrepancy`` ended the search before a
+    error; ``"budget_exhausted"`` if the search was too narrow for a
     proof; or ``"time_limit"``.
 feature_importances_ : ndarray of shape (n_features_in_,)
     Each column's share of the impurity that the tree's tests remove.

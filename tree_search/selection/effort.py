@@ -1,8 +1,58 @@
 """How far to search, worked out from the size of the problem and never by the clock."""
 
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-def choose_discrepancy(n_rows: int, n_splits: int, max_depth: int) -> int | None:
-    """The limit of a ``DiscrepancyRule``, or None if a proof is cheap."""
-    if max_depth <= 2 or n_splits**max_depth <= 50**4:
-        return None
-    return 6 if max_depth <= 4 else 2 if max_depth <= 6 else 1
+from skgrove.tree_search.fitting.training import Training
+from skgrove.tree_search.rules import DiscrepancyRule, build_rules
+
+_WIDE_WORK = 4e8
+"""Rough nanoseconds for one wide search. A fit has one for each fold, and two more."""
+
+_MOST_DISCREPANCY = 30
+
+
+class Effort(NamedTuple):
+    """One way to search. With no ``limit`` on discrepancy, it ends with a proof."""
+
+    name: str
+    limit: int | None
+    fast_d2: bool = True
+
+    def parameters(self) -> dict[str, Any]:
+        """What makes a tree estimator search in this way."""
+        rule = None
+        if self.limit is not None:
+            rule = DiscrepancyRule(initial_value=self.limit, limit=self.limit)
+        return {"discrepancy": rule, "fast_d2": self.fast_d2}
+
+    def applied_to(self, training: Training) -> Training:
+        others: Any = dict.fromkeys(("topk", "gain", "purity", "restart", "rules"))
+        rules = build_rules(discrepancy=self.parameters()["discrepancy"], **others)
+        settings = replace(training.settings, fast_d2=self.fast_d2)
+        return replace(training, rules=rules, settings=settings)
+
+
+def choose_efforts(search: str, training: Training) -> list[Effort]:
+    """The searches to compare, the narrowest first."""
+    narrow = Effort("narrow", 2 if training.settings.max_depth <= 6 else 1, False)
+    exact = Effort("exact", None)
+    if search != "auto":
+        return [narrow if search == "narrow" else exact]
+    # The depth-two solver does most of the work, so its calls are counted.
+    n_splits = training.candidates.splits.n_splits
+    levels = max(training.settings.max_depth - 2, 0)
+    n_calls = _WIDE_WORK / _depth_two_work(training) / 2**levels
+    if math.comb(n_splits, levels) <= n_calls and levels <= 2:
+        return [narrow, exact]
+    for limit in reversed(range(_MOST_DISCREPANCY + 1)):
+        if math.comb(limit + levels, levels) <= n_calls:
+            return [narrow, Effort("wide", limit)]
+    return [narrow]
+
+
+def _depth_two_work(training: Training) -> float:
+    splits, guide = training.candidates.splits, training.target.guide
+    n_sums = max(guide.n_slots - 1, 1) if guide.has_classes else 2
+    return 20_000 + splits.n_splits**2 * n_sums * (3 + splits.n_rows / 1000)

@@ -17,7 +17,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
     """A small classification tree, sized and shrunk by cross-validation.
 
-    In each fold, one search finds the best :class:`DL85Classifier` of every size, and
+    In each fold, one search finds a :class:`DL85Classifier` of every size, and
     each is scored at several amounts of ``shrinkage``. The chosen size is then fitted
     on all the rows.
 
@@ -57,10 +57,10 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
         scoring: Any = None,
         max_depth: int | None = 4,
         max_leaf_nodes: int | None = None,
-        min_sup: float = 0.01,
+        min_sup: float = 5,
         max_thresholds: int | None = 8,
         categorical_features: Any = "from_dtype",
-        max_discrepancy: int | str | None = "auto",
+        search: str = "auto",
         max_time: float | None = 600.0,
         max_memory: float = 2048,
         n_jobs: int | None = None,
@@ -76,7 +76,7 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
         self.min_sup = min_sup
         self.max_thresholds = max_thresholds
         self.categorical_features = categorical_features
-        self.max_discrepancy = max_discrepancy
+        self.search = search
         self.max_time = max_time
         self.max_memory = max_memory
         self.n_jobs = n_jobs
@@ -163,10 +163,10 @@ class DL85RegressorCV(RegressorMixin, BaseTreeCV):
         scoring: Any = None,
         max_depth: int | None = 4,
         max_leaf_nodes: int | None = None,
-        min_sup: float = 0.01,
+        min_sup: float = 5,
         max_thresholds: int | None = 8,
         categorical_features: Any = "from_dtype",
-        max_discrepancy: int | str | None = "auto",
+        search: str = "auto",
         max_time: float | None = 600.0,
         max_memory: float = 2048,
         n_jobs: int | None = None,
@@ -181,7 +181,7 @@ class DL85RegressorCV(RegressorMixin, BaseTreeCV):
         self.min_sup = min_sup
         self.max_thresholds = max_thresholds
         self.categorical_features = categorical_features
-        self.max_discrepancy = max_discrepancy
+        self.search = search
         self.max_time = max_time
         self.max_memory = max_memory
         self.n_jobs = n_jobs

@@ -1,6 +1,6 @@
 """The held-out score of a fold's trees, at each amount of shrinkage."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,9 @@ from skgrove.tree_search.fitting.training import Result, Training
 from skgrove.tree_search.table import take
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
+
+Score = Callable[[Any, Training, Result, Iterable[float]], list[float]]
+"""Given the estimator that prepared a fold, the fold, a tree and the amounts."""
 
 
 class SquaredErrorScore:
@@ -30,7 +33,7 @@ class SquaredErrorScore:
             self._weights /= 2 if model.n_classes_ == 2 else 1
 
     def __call__(
-        self, model: Any, fold: Training, result: Result, amounts: Sequence[float]
+        self, model: Any, fold: Training, result: Result, amounts: Iterable[float]
     ) -> list[float]:
         tree = assemble_tree(
             result.tree, fold.candidates, fold.table, model._columns, fold.target
@@ -77,7 +80,7 @@ class ScorerScore:
         self._options = {} if weights is None else {"sample_weight": weights}
 
     def __call__(
-        self, model: Any, fold: Training, result: Result, amounts: Sequence[float]
+        self, model: Any, fold: Training, result: Result, amounts: Iterable[float]
     ) -> list[float]:
         model, scores = model._blank_copy(), []
         model._adopt(fold, result)

@@ -1,0 +1,180 @@
+"""The cross-validated trees score what they say, and choose sensibly."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from skgrove import DL85Classifier, DL85ClassifierCV, DL85Regressor, DL85RegressorCV
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.model_selection import GridSearchCV, KFold
+
+SMALL = {"max_depth": 2, "cv": 3}
+
+
+@pytest.fixture
+def table():
+    """Three groups of rows, which ``job`` and ``age`` tell apart."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "job": rng.choice(["cook", "nurse", "pilot", None], 400),
+            "age": rng.integers(2, 8, 400) * 10,
+            "noise": rng.normal(size=400),
+        }
+    )
+    mean = np.where(X["job"] == "nurse", np.where(X["age"] < 45, 0.4, 0.98), 0.02)
+    labels = np.where(rng.random(400) < mean, "yes", "no")
+    return X, labels, mean + rng.normal(0, 0.1, 400)
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
+def test_regression_scores_are_those_of_a_grid_search(table, scoring):
+    X, _, y = table
+    options = {"max_depth": 2, "min_sup": 5, "max_thresholds": None}
+    model = DL85RegressorCV(
+        cv=KFold(2), search="exact", scoring=scoring, **options
+    ).fit(X, y)
+    check_against_grid(
+        model, DL85Regressor(**options), scoring or "neg_mean_squared_error", X, y
+    )
+
+
+def test_the_default_score_of_classes_is_the_brier_score(table):
+    X, y = table[0][["job", "age"]], table[1] == "yes"
+    options = {"max_depth": 2, "min_sup": 5, "criterion": "gini"}
+    model = DL85ClassifierCV(cv=KFold(2), search="exact", **options).fit(X, y)
+    check_against_grid(model, DL85Classifier(**options), "neg_brier_score", X, y)
+
+
+def check_against_grid(model, tree, scoring, X, y):
+    results = model.cv_results_
+    grid = [{k: [v] for k, v in params.items()} for params in results["params"][::5]]
+    search = GridSearchCV(tree, grid, scoring=scoring, cv=KFold(2), refit=False)
+    expected = search.fit(X, y).cv_results_
+    for key in "split1_test_score", "mean_test_score", "std_test_score":
+        assert_allclose(results[key][::5], expected[key])
+    assert results["params"][model.best_index_] == model.best_params_
+    assert results["mean_test_score"][model.best_index_] == model.best_score_
+
+
+def test_the_true_size_is_found_and_noise_gets_one_leaf(table):
+    X, labels, y = table
+    assert DL85RegressorCV().fit(X, y).get_n_leaves() == 3
+    assert DL85ClassifierCV(max_depth=3).fit(X, labels).get_n_leaves() in (3, 4)
+    shuffled = np.random.default_rng(0).permutation(y)
+    assert DL85RegressorCV(max_depth=3).fit(X, shuffled).get_n_leaves() == 1
+
+
+def test_an_interaction_without_main_effects_is_found():
+    X = np.random.default_rng(0).integers(0, 2, (300, 12))
+    y = X[:, 3] ^ X[:, 8]
+    model = DL85ClassifierCV().fit(X, y)
+    assert (model.get_n_leaves(), model.score(X, y)) == (4, 1)
+
+
+@pytest.mark.threads
+def test_clones_threads_and_pickles_give_the_same_tree(table):
+    X, y, _ = table
+    model = DL85ClassifierCV(max_depth=3, cv=2).fit(X, y)
+    for other in (
+        clone(model).set_params(n_jobs=2).fit(X, y),
+        clone(model.best_estimator_).fit(X, y),
+        pickle.loads(pickle.dumps(model)),
+    ):
+        assert other.to_text() == model.to_text()
+        assert_array_equal(other.predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss", "roc_auc", "accuracy"])
+def test_a_class_with_fewer_rows_than_folds(scoring):
+    X, y = np.arange(20.0)[:, None], ["common"] * 18 + ["rare"] * 2
+    model = DL85ClassifierCV(scoring=scoring, max_depth=1, cv=3).fit(X, y)
+    assert model.classes_.tolist() == ["common", "rare"]
+    assert np.isfinite(model.cv_results_["mean_test_score"]).all()
+
+
+def test_the_unit_of_the_weights_and_of_the_target_is_immaterial(table):
+    X, _, y = table
+    weights = np.random.default_rng(0).random(len(y))
+    weights[::7] = 0
+    model = DL85RegressorCV(**SMALL).fit(X, y, weights)
+    scaled = DL85RegressorCV(**SMALL).fit(X, 1e6 * y, 1e-4 * weights)
+    assert_allclose(scaled.predict(X), 1e6 * model.predict(X))
+
+
+def test_groups_stay_whole():
+    groups = np.repeat(np.arange(4), 30)
+    X, y = groups[:, None], groups % 2 * 1.0
+    assert DL85RegressorCV(cv=4).fit(X, y).best_score_ > -0.01
+    assert DL85RegressorCV(cv=4).fit(X, y, groups=groups).best_score_ < -0.2
+
+
+def test_a_warning_about_the_table_comes_once(table):
+    X, _, y = table
+    X.loc[:9, "job"] = "Cook"
+    with pytest.warns(UserWarning, match="Cook") as caught:
+        DL85RegressorCV(**SMALL).fit(X, y)
+    assert len(caught) == 1
+
+
+def test_running_out_of_time_warns_and_leaves_a_tree(table):
+    X, y, _ = table
+    with pytest.warns(ConvergenceWarning, match="max_time=1e-06"):
+        model = DL85ClassifierCV(max_time=1e-6).fit(X, y)
+    assert model.n_splits_ == 1
+    assert model.best_estimator_.max_time == 1e-6
+    assert set(model.predict(X)) <= {"yes", "no"}
+
+
+def test_status_claims_only_what_was_proved():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 4))
+    y = X.sum(axis=1)
+    options = {"max_depth": 3, "cv": 2}
+    narrow = DL85RegressorCV(search="narrow", **options).fit(X, y)
+    proven = DL85RegressorCV(search="exact", **options).fit(X, y)
+    assert (narrow.status_, proven.status_) == ("budget_exhausted", "optimal")
+
+
+def test_no_depth_limit(table):
+    X, _, y = table
+    model = DL85RegressorCV(max_depth=None, max_leaf_nodes=6, cv=2).fit(X, y)
+    assert model.cv_results_["param_max_leaf_nodes"].max() == 6
+    assert model.get_n_leaves() == 3
+
+
+def test_plot_and_progress(table, capsys):
+    figure = pytest.importorskip("matplotlib.figure")
+    model = DL85RegressorCV(verbose=1, **SMALL)
+    with pytest.raises(NotFittedError):
+        model.plot_validation()
+    model.fit(table[0], table[2])
+    assert "3/3" in capsys.readouterr().err
+    lines = model.plot_validation(ax=figure.Figure().subplots()).lines
+    assert lines[0].get_xdata().tolist() == [1, 2, 3, 4]
+    assert lines[-1].get_xydata().tolist() == [[3, model.best_score_]]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv": 1}, "at least 2 folds"),
+        ({"cv": []}, "no fold"),
+        ({"cv": "five"}, "cv"),
+        ({"scoring": "nonsense"}, "scoring"),
+        ({"scoring": ["r2", "max_error"]}, "'scoring' parameter of DL85RegressorCV"),
+        ({"scoring": lambda *_: np.nan}, "NaN or infinity in every fold"),
+        ({"search": "all"}, "'search' parameter of DL85RegressorCV"),
+        ({"criterion": "gini"}, "'criterion' parameter of DL85RegressorCV"),
+        ({"max_depth": None, "max_leaf_nodes": 500}, "up to 128 leaves"),
+    ],
+)
+def test_bad_arguments(table, options, message):
+    model = DL85RegressorCV(**SMALL | options)
+    with pytest.raises(ValueError, match=message):
+        model.fit(table[0], table[2])
+    assert not hasattr(model, "best_estimator_")
