@@ -434,6 +434,8 @@ cdef class Worker:
         cdef int first = (
             self.config.dynamic_branching and sides[1].budgeted_lower > sides[0].budgeted_lower
         )
+        if self.config.dynamic_branching and frame.splits.n_small == 2 and depth > 2:
+            first = 1 - bound_cheaper_side(self, frame, candidate, upper)
         for k in range(2):
             side = first ^ k
             if not sides[side].is_solved and (
@@ -460,6 +462,25 @@ cdef class Worker:
             self._on_grid(frame.splits.small_cost[side][candidate]),
             frame.splits.n_small,
         )
+
+
+cdef int bound_cheaper_side(
+    Worker worker, Frame frame, Py_ssize_t candidate, double upper
+) except -1 nogil:
+    """Try to show that the side which seems cheaper costs half of ``upper``; return it.
+
+    Work grows steeply with the cost to rule out, since that pays for more leaves. So two
+    halves are far less work than nearly the whole on one side.
+    """
+    cdef double** small_cost = frame.splits.small_cost
+    cdef int side = small_cost[1][candidate] < small_cost[0][candidate]
+    cdef Task* own = frame.sides + side
+    cdef Task* other = frame.sides + 1 - side
+    cdef double part = max(upper / 2, upper - small_cost[1 - side][candidate])
+    part = min(worker._on_grid(part), upper - other.budgeted_lower)
+    if not (own.is_solved or other.is_solved) and own.budgeted_lower < part:
+        worker._solve(own, frame.view, part, side)
+    return side
 
 
 cdef void join(Task* task, int split, const Task* sides) noexcept nogil:
