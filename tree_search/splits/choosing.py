@@ -33,7 +33,8 @@ greedy tree, however short the time and however busy the machine."""
 
 _SMALL_BIT_TABLE = 1 << 25
 _SHALLOW = 4
-"""On a table of bits within these cells and this depth, the solver's kernels build the
+_TINY_BIT_TABLE = 1 << 19
+"""On a table of bits that is small and shallow, or tiny, the solver's kernels build the
 greedy tree sooner, and soon improve on CART's."""
 
 
@@ -104,10 +105,8 @@ class _Chooser:
         self.reader.set_deadline(deadline, _FREE_WORK)
         # Under other rankings, the greedy tree depends on the candidates.
         ranks_by_gain = settings.always_sort and settings.heuristic != "none"
-        is_small = self.reader.n_rows * len(bit_columns) <= _SMALL_BIT_TABLE
-        if described or (
-            ranks_by_gain and (settings.max_depth > _SHALLOW or not is_small)
-        ):
+        small = _SMALL_BIT_TABLE if settings.max_depth <= _SHALLOW else _TINY_BIT_TABLE
+        if described or (ranks_by_gain and self.reader.n_rows * len(bit_columns) > small):
             self._grow_trees(bit_columns, of_bits.bits, described)
         trees = self._finish_trees()
 

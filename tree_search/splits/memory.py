@@ -21,8 +21,8 @@ _GLIMPSE_CELLS = 1 << 22
 _CELLS_WORTH_A_GLIMPSE = 1 << 20
 """A smaller table's candidates are soon known, and are judged then."""
 
-_LEAST_CUTS_FOR_SORTING, _MOST_CUTS_FOR_BITS = 8, 48
-"""Between these mean lengths of chain, only counted classes are held as bits."""
+_MOST_CUTS_FOR_BITS = 48
+"""Above this mean length of chain, the solver holds the table sorted."""
 
 _MARGIN = 1.5
 """The advice leaves room for the greedy trees' tests, and for a cache."""
@@ -122,7 +122,7 @@ def search_bytes(
         by_row = (2 + (depth > 1) + 2 * n_views) * n_lanes / 8 + 4 * (n_views + 1)
         by_lane = 8 * guide.n_slots * n_views + 128 * (guide.n_slots - 1) * (depth > 1)
         sizes.append(common + by_row * n_rows + by_lane * n_lanes)
-    if n_splits > _LEAST_CUTS_FOR_SORTING * n_chains:
+    else:
         by_chain = 12 + 8 * n_views + 33 * (depth > 1)
         by_row = 12 + 9 * n_views + (12 + 8 * guide.n_slots) * (depth > 1)
         sizes.append(common + (by_chain * n_chains + by_row) * n_rows)

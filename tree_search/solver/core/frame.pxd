@@ -38,6 +38,9 @@ cdef class Frame:
     # Bound each side by its best tree of two leaves, since a larger one pays more penalties.
     cdef int look_ahead(self, DepthTwo depth_two) except -1 nogil
     cdef void sort(self) noexcept nogil
+    # The positions in an order that moves few rows from each split to the next, which a
+    # table that is updated repays. NULL if the order of visit is as good.
+    cdef const int32_t* order_along_chains(self) noexcept nogil
     # Keep what `sides` now say of a candidate whose sides had so many leaves, and bound the
     # other candidates by it.
     cdef void learn(self, Py_ssize_t candidate, const int* leaves) noexcept nogil

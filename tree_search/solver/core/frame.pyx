@@ -6,6 +6,12 @@ from libc.string cimport memcmp
 from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport ANY
 
+cdef enum:
+    # A first sweep takes every so-manyth cut, and bounds the cuts between them.
+    SWEEP_STRIDE = 4
+    # On a longer chain, bisection rules out more cuts than a sweep saves work.
+    LONGEST_SWEPT_CHAIN = 96
+
 
 @cython.final
 cdef class Frame:
@@ -71,6 +77,33 @@ cdef class Frame:
         if not self.is_sorted:
             self.splits.sort(self.keys)
             self.is_sorted = True
+
+    cdef const int32_t* order_along_chains(self) noexcept nogil:
+        cdef Py_ssize_t k, n = 0, size = self.splits.size
+        cdef Py_ssize_t span[2]
+        cdef int32_t* order = <int32_t*>self.keys
+        cdef int32_t* position = order + size  # by candidate; -1 once it is in the order
+        span[1] = 0
+        while span[1] < size:
+            self.splits.find_chain(span[1], span)
+            if span[1] - span[0] > LONGEST_SWEPT_CHAIN:
+                return NULL
+            n += 1
+        if size < 2 * n:
+            return NULL
+        # Each chain's best cut stays in front, to find a low cost early.
+        for k in range(size):
+            order[k] = <int32_t>k
+            position[self.splits.visit_order[k]] = order[k] if k >= n else -1
+        for k in range(size):
+            if k % SWEEP_STRIDE == 0 and position[k] >= 0:
+                order[n], position[k] = position[k], -1
+                n += 1
+        for k in reversed(range(size)):
+            if position[k] >= 0:
+                order[n] = position[k]
+                n += 1
+        return order
 
     cdef void learn(self, Py_ssize_t candidate, const int* leaves) noexcept nogil:
         cdef Py_ssize_t k

@@ -281,8 +281,12 @@ cdef class Worker:
         return 0
 
     cdef int _visit_all(self, Frame frame, Task* task) except -1 nogil:
-        cdef Py_ssize_t position, head = 0, tail = 0
-        for position in range(frame.splits.size):
+        cdef Py_ssize_t k, position, head = 0, tail = 0
+        cdef const int32_t* order = NULL
+        if task.reach == 3 and self.config.has_depth_two and not self.config.has_rules:
+            order = frame.order_along_chains() if task.budgets[0] == INFINITY else NULL
+        for k in range(frame.splits.size):
+            position = k if order == NULL else order[k]
             # Another thread's result may lower the cost to beat, so it is taken early.
             while head < tail and self._visit(frame, task, frame.put_off[head], True) != PUT_OFF:
                 head += 1

@@ -15,6 +15,7 @@ from skgrove.tree_search.solver.driver.incumbent import Incumbent
 from skgrove.tree_search.solver.problem import ANY, LEAF, Path
 
 _GROWTH = 4
+_DESCENT_GROWTH = 7
 # The rounds end when the whole proof has under this many times the paths of a round.
 _PROOF_PER_ROUND = 8
 
@@ -70,8 +71,9 @@ def _descend(best: Incumbent) -> Iterator[Attempt]:
     Each descent tries more splits at a node. It starts afresh, because a new top split
     with greedy subtrees would seldom beat subtrees that have been improved.
     """
-    leaf = np.array([LEAF], dtype=np.int32)
-    for width in (_GROWTH**number for number in count()):
+    leaf, most = np.array([LEAF], dtype=np.int32), best.engine.width
+    for width in (_DESCENT_GROWTH**number for number in count()):
+        width = most if 3 * width > most else width
         trial = Incumbent(best.engine, leaf, best.depth, best.leaves)
         for level in range(_branching_levels(best) if width > 1 else 1):
             if not (paths := trial.tree.paths_at(level)):
@@ -79,7 +81,7 @@ def _descend(best: Incumbent) -> Iterator[Attempt]:
             for path in paths:
                 yield Attempt(trial, path, width - 1, is_greedy_below=True)
         best.offer(trial.tree)
-        if width >= best.engine.width:
+        if width == most:
             return
 
 

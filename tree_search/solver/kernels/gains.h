@@ -202,18 +202,20 @@ INLINE void TYPED(squared_pair_stumps)(const Layout *layout, const Strip *strip,
     UNPACK;
     const Cell is_classes = layout->n_weights == 2;
     const double min_weight = layout->min_weight;
-    ALIGNED double weight[2][LANES], value[2][LANES], above[2][LANES], below[2][LANES];
+    ALIGNED double weight[2][LANES], value[2][LANES], fractions[2][2][2][LANES];
     EACH_LANE {
         value[0][lane] = outer[LANES + lane];
         value[1][lane] = total[LANES + lane] - value[0][lane];
         weight[0][lane] = outer[lane] + is_classes * value[0][lane];
         weight[1][lane] = (total[lane] - outer[lane]) + is_classes * value[1][lane];
-        above[0][lane] = above[1][lane] = 0;
-        below[0][lane] = below[1][lane] = 1;
+        fractions[0][0][0][lane] = fractions[0][0][1][lane] = 0;
+        fractions[0][1][0][lane] = fractions[0][1][1][lane] = 1;
     }
     for (size_t j = 0; j < (size_t)strip->n_inner; j++) {
         const double inner_value = INNER(j, 1);
         const double inner_weight = INNER(j, 0) + is_classes * inner_value;
+        /* Two copies take turns: an update in place is compiled to a mispredicted branch. */
+        double(*old)[2][LANES] = fractions[j % 2], (*next)[2][LANES] = fractions[1 - j % 2];
         ALIGNED double corner[2][LANES];
         EACH_LANE {
             const Cell second = CELL(j * stride + LANES + lane);
@@ -229,14 +231,15 @@ INLINE void TYPED(squared_pair_stumps)(const Layout *layout, const Strip *strip,
                     const double cross = v * other_w - (value[side][lane] - v) * w;
                     const double product = w * other_w;
                     const double square = limited && MIN(w, other_w) < min_weight ? 0 : cross * cross;
-                    const double old_above = above[side][lane], old_below = below[side][lane];
-                    const int is_better = square * old_below > old_above * product;
-                    above[side][lane] = is_better ? square : old_above;
-                    below[side][lane] = is_better ? product : old_below;
+                    const double above = old[0][side][lane], below = old[1][side][lane];
+                    const int is_better = square * below > above * product;
+                    next[0][side][lane] = is_better ? square : above;
+                    next[1][side][lane] = is_better ? product : below;
                 }
     }
+    double(*last)[2][LANES] = fractions[strip->n_inner % 2];
     for (int side = 0; side < 2; side++)
-        EACH_LANE best[side][lane] = layout->n_values * above[side][lane] / below[side][lane];
+        EACH_LANE best[side][lane] = layout->n_values * last[0][side][lane] / last[1][side][lane];
 }
 
 static void TYPED(squared_gains)(const Layout *layout, const Strip *strip, int limited,

@@ -22,7 +22,7 @@ cdef class Loss:
         self.statistics, self.kernels = statistics, statistics.kernels
         self.laws = Laws(from_sums, is_monotone, slope)
         self.unit = statistics.weight_unit
-        self.cuts_for_bits = 48 if statistics.is_counted else 8
+        self.cuts_for_bits = 48
         self.is_tuned, self.needed_sum = True, -1
         self.row_bases = statistics.row_weights
         if from_sums and statistics.weight_rounding:
