@@ -106,7 +106,9 @@ class _Chooser:
         # Under other rankings, the greedy tree depends on the candidates.
         ranks_by_gain = settings.always_sort and settings.heuristic != "none"
         small = _SMALL_BIT_TABLE if settings.max_depth <= _SHALLOW else _TINY_BIT_TABLE
-        if described or (ranks_by_gain and self.reader.n_rows * len(bit_columns) > small):
+        if described or (
+            ranks_by_gain and self.reader.n_rows * len(bit_columns) > small
+        ):
             self._grow_trees(bit_columns, of_bits.bits, described)
         trees = self._finish_trees()
 

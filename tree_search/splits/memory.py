@@ -82,14 +82,16 @@ def check_chains_fit(
     most_cuts: NDArray[np.intp] | None = None,
 ) -> None:
     """Judge by the chains' lengths: at least ``n_cuts``, and perhaps ``most_cuts``."""
-    if min(search_bytes(n_cuts, guide, settings)) <= settings.max_memory * 2**20:
+    if search_bytes(n_cuts, guide, settings) <= settings.max_memory * 2**20:
         return
     most_cuts = n_cuts if most_cuts is None else most_cuts
-    sizes = search_bytes(most_cuts, guide, settings)
-    with_greedy_cuts = most_cuts.sum() + 2.0 ** (settings.max_depth + 1)
-    is_counted = guide.has_classes and (guide.weights == 1).all()
-    uses_bits = is_counted and with_greedy_cuts <= _MOST_CUTS_FOR_BITS * len(most_cuts)
-    needed = _MARGIN * (sizes[0] if uses_bits else max(sizes)) / 2**20
+    # The greedy trees' cuts may tip the table over into the other view.
+    with_greedy_cuts = most_cuts.copy()
+    with_greedy_cuts[:1] += 2 ** min(settings.max_depth + 1, 20) * (most_cuts[:1] > 1)
+    sizes = (
+        search_bytes(cuts, guide, settings) for cuts in (most_cuts, with_greedy_cuts)
+    )
+    needed = _MARGIN * max(sizes) / 2**20
     step = 10.0 ** (math.floor(math.log10(needed)) - 1)
     advice = f"{math.ceil(needed / step) * step:.12g}"
     smaller = "max_thresholds, " if most_cuts.max(initial=0) > 1 else ""
@@ -101,10 +103,8 @@ def check_chains_fit(
     )
 
 
-def search_bytes(
-    n_cuts: NDArray[np.intp], guide: Guide, settings: Settings
-) -> list[float]:
-    """The solver's large arrays on one thread, for each possible view."""
+def search_bytes(n_cuts: NDArray[np.intp], guide: Guide, settings: Settings) -> float:
+    """The solver's large arrays on one thread."""
     n_rows, n_splits, n_chains = len(guide.weights), float(n_cuts.sum()), len(n_cuts)
     depth = min(settings.max_depth, n_splits, n_rows // settings.min_sup - 1)
     # One view builds trees. As in Engine, room is held for those of the first levels.
@@ -116,14 +116,11 @@ def search_bytes(
         1 + min(n_frames - 1, 5) / 0.75 if depth > 2 else 2 * n_frames / 0.75
     )
     common = n_views * 44 * n_splits + 8 * n_rows
-    sizes = []
     if n_splits <= _MOST_CUTS_FOR_BITS * n_chains:
         n_lanes = 32 * math.ceil(n_splits / 32)
         by_row = (2 + (depth > 1) + 2 * n_views) * n_lanes / 8 + 4 * (n_views + 1)
         by_lane = 8 * guide.n_slots * n_views + 128 * (guide.n_slots - 1) * (depth > 1)
-        sizes.append(common + by_row * n_rows + by_lane * n_lanes)
-    else:
-        by_chain = 12 + 8 * n_views + 33 * (depth > 1)
-        by_row = 12 + 9 * n_views + (12 + 8 * guide.n_slots) * (depth > 1)
-        sizes.append(common + (by_chain * n_chains + by_row) * n_rows)
-    return sizes
+        return common + by_row * n_rows + by_lane * n_lanes
+    by_chain = 12 + 8 * n_views + 33 * (depth > 1)
+    by_row = 12 + 9 * n_views + (12 + 8 * guide.n_slots) * (depth > 1)
+    return common + (by_chain * n_chains + by_row) * n_rows
