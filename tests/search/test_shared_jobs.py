@@ -28,7 +28,10 @@ pytest.importorskip("distributed")
 
 
 class DirectClient:
-    """Runs each task at once, in this process. It loses this share of the turns."""
+    """Runs each task at once, in this process.
+
+    It loses ``lost_share`` of the turns, and spills the engine before as many.
+    """
 
     status = "running"
 
@@ -45,10 +48,12 @@ class DirectClient:
     def get_executor(self, **options):
         return SimpleNamespace(submit=self._take_turn)
 
-    def _take_turn(self, _, engine, turn):
+    def _take_turn(self, _, hosted, turn):
         future, turn = Future(), pickle.loads(pickle.dumps(turn))
+        if self.rng.random() < self.lost_share:
+            hosted.value = pickle.loads(pickle.dumps(hosted.value))
         is_lost = self.rng.random() < self.lost_share
-        report = remote.take_turn(engine.value, turn, lambda: False)
+        report = remote.take_turn(hosted.value.engine, turn, lambda: False)
         future.set_result(None if is_lost else report)
         return future
 
@@ -141,7 +146,7 @@ def test_workers_search_the_coarse_thresholds_too(client, rng):
     assert (shared.status_, shape_of(shared)) == ("optimal", shape_of(alone))
 
 
-def test_lost_turns_cost_only_time(client, rng):
+def test_lost_turns_and_caches_cost_only_time(client, rng):
     client.lost_share = 0.3
     check_shared(draw(rng, objective) for objective in ADDITIVE)
 

@@ -4,7 +4,8 @@ import pickle
 import time
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,28 +48,49 @@ class _TurnOver(Stopped):
     """Finished nodes are in the cache, so the next turn goes on from here."""
 
 
+class HostedEngine:
+    """An engine as a task's result, so that Dask frees it with the client's future.
+
+    Dask pickles results, to spill them or to retire a worker. That drops the cache.
+    """
+
+    def __init__(
+        self, problem: bytes, variant: Variant, expected: dict[str, object]
+    ) -> None:
+        self._arguments = problem, variant, expected
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return HostedEngine, self._arguments
+
+    @cached_property
+    def engine(self) -> Engine:
+        problem, variant, expected = self._arguments
+        splits, settings, recipe = pickle.loads(problem)
+        engine = build_engine(splits, settings, pickle.loads(recipe), variant)
+        for what, found in fingerprint(engine).items():
+            if found != expected[what]:
+                raise ValueError(
+                    f"A worker of 'client' has another {what} ({found}) than this "
+                    f"process ({expected[what]}). Install the same versions on both."
+                )
+        engine.record_new_entries(True)
+        return engine
+
+
 def open_engine(
     problem: bytes, variant: Variant, expected: dict[str, object]
-) -> Engine:
-    """The engine is a task's result, so Dask frees it with the client's future."""
-    splits, settings, recipe = pickle.loads(problem)
-    engine = build_engine(splits, settings, pickle.loads(recipe), variant)
-    for what, found in fingerprint(engine).items():
-        if found != expected[what]:
-            raise ValueError(
-                f"A worker of 'client' has another {what} ({found}) than this "
-                f"process ({expected[what]}). Install the same versions on both."
-            )
-    engine.record_new_entries(True)
-    return engine
+) -> HostedEngine:
+    hosted = HostedEngine(problem, variant, expected)
+    _ = hosted.engine  # Built now, while the client still searches alone.
+    return hosted
 
 
-def take_turn_on_dask(engine: Engine, turn: Turn) -> Report | None:
+def take_turn_on_dask(hosted: HostedEngine, turn: Turn) -> Report | None:
     from distributed import get_worker
 
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    return take_turn(engine, turn, lambda: task.state == "cancelled")
+    return take_turn(hosted.engine, turn, lambda: task.state == "cancelled")
 
 
 def take_turn(
