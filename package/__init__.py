@@ -20,7 +20,9 @@ from .rules import (
 )
 from .tree_search._classifier import DL85Classifier
 from .tree_search._cluster import DL85Cluster
+from .tree_search._policy import DL85Policy
 from .tree_search._regressor import DL85Regressor
+from .tree_search._survival import DL85Survival
 from .tree_search.constraints import DemographicParity, EqualOpportunity, MinRecall
 from .tree_search.selection.estimators import DL85ClassifierCV, DL85RegressorCV
 from .tree_search.tree_sets import TreeSet
@@ -32,8 +34,10 @@ __all__ = [
     "DL85Classifier",
     "DL85ClassifierCV",
     "DL85Cluster",
+    "DL85Policy",
     "DL85Regressor",
     "DL85RegressorCV",
+    "DL85Survival",
     "DemographicParity",
     "DiscrepancyRule",
     "EnsembleSelectionClassifier",

@@ -13,11 +13,12 @@ from skgrove.tree_search.fitting.docstrings import with_shared_docs
 from skgrove.tree_search.fitting.label_goals import check_goal, goal_name, read_groups
 from skgrove.tree_search.fitting.parameters import (
     check_callback,
+    check_error_function,
     check_length,
     check_weights,
 )
 from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
-from skgrove.tree_search.fitting.targets import CLASS_CRITERIA, Classes
+from skgrove.tree_search.fitting.targets import CLASS_CRITERIA, Classes, CostedClasses
 from skgrove.tree_search.fitting.targets.labelled import (
     F1Classes,
     LabelledClasses,
@@ -27,6 +28,7 @@ from skgrove.tree_search.fitting.training import Result, Training
 from skgrove.tree_search.rules import Rule
 from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
 from skgrove.tree_search.table import Table, plain_labels, read_labels
+from skgrove.tree_search.table.outcomes import read_costs
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
@@ -66,6 +68,11 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         For two classes: find the fewest errors among the trees that keep a rate within
         its limit on the training rows. The tree does so however the search ends.
         With this or ``"f1"``, a leaf may predict its rarer class.
+    cost_matrix : array-like of shape (n_classes, n_classes) or None, default=None
+        ``cost_matrix[true, predicted]`` is what a row costs, at least 0, in the order
+        of ``classes_``; a pandas frame is read by its labels. Each leaf predicts its
+        cheapest class, and ``predict_proba`` stays the class shares. The error is the
+        total cost, unless ``criterion`` names another.
 
     Attributes
     ----------
@@ -130,6 +137,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         max_leaf_nodes: int | None = None,
         criterion: str = "misclassification",
         constraint: RateConstraint | None = None,
+        cost_matrix: Any = None,
     ) -> None:
         super().__init__(
             max_depth=max_depth,
@@ -155,14 +163,15 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
             warm_start=warm_start,
             verbose=verbose,
             client=client,
+            shrinkage=shrinkage,
+            max_leaf_nodes=max_leaf_nodes,
         )
         self.error_function = error_function
         self.error_function_input = error_function_input
         self.class_weight = class_weight
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.shrinkage = shrinkage
-        self.max_leaf_nodes = max_leaf_nodes
         self.criterion = criterion
+        self.cost_matrix = cost_matrix
         self.constraint = constraint
 
     def fit(
@@ -257,16 +266,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         takes_counts = self.error_function_input == "class_counts"
         if self.error_function is None and not takes_counts:
             raise ValueError("error_function_input='indices' needs an error_function.")
-        if self.criterion != "misclassification" and self.error_function is not None:
-            raise ValueError(
-                f"criterion={self.criterion!r} cannot be used with an error_function, "
-                "which is a criterion of its own."
-            )
-        if self.shrinkage and self.error_function is not None:
-            raise ValueError(
-                "shrinkage cannot be used with an error_function, which chooses each "
-                "leaf's class from its rows and not from shrunk class shares."
-            )
+        check_error_function(self, "misclassification")
         table = self._read_table(X)
         self.classes_, labels = read_labels(self, y)
         self.n_classes_ = len(self.classes_)
@@ -280,6 +280,10 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
             weights *= self._class_factors(labels, weights)[labels]
         if self.criterion == "f1":
             return table, F1Classes(labels, self.n_classes_, weights, "criterion='f1'")
+        if self.cost_matrix is not None:
+            costs = read_costs(self.cost_matrix, self.classes_)
+            share = float(self.min_weight_fraction_leaf)
+            return table, CostedClasses(labels, costs, weights, self.criterion, share)
         return table, Classes(
             labels,
             self.n_classes_,
@@ -326,6 +330,8 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
 
     def _export_leaves(self) -> Leaves:
         error_name = None if self.error_function is None else "mean error"
+        if self.cost_matrix is not None and self.criterion == "misclassification":
+            error_name = "mean cost"
         return ClassLeaves(self.tree_, self.classes_, error_name=error_name)
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from skgrove.tree_search.table.containers import as_array
 # Parameters that such a goal cannot honour, with the value that turns each off.
 _EXCLUDED = {
     "error_function": None,
+    "cost_matrix": None,
     "shrinkage": 0,
     "min_weight_fraction_leaf": 0,
     "client": None,
