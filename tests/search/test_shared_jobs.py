@@ -20,7 +20,9 @@ from search.problems import (
     pick,
     shape_of,
 )
-from skgrove import DiscrepancyRule, DL85Classifier, GainRule, TopKRule
+from skgrove import DiscrepancyRule, DL85Classifier, DL85Regressor, GainRule, TopKRule
+from skgrove.tree_search._policy import DL85Policy
+from skgrove.tree_search._survival import DL85Survival
 from skgrove.tree_search.fitting import base
 from skgrove.tree_search.solver.distributed import job_sharing, remote
 
@@ -137,6 +139,22 @@ def test_workers_follow_the_client_to_a_finer_grid(objective, client, rng):
     problem = draw_problem(rng, objective, X, max_depth=4, min_sup=1, leaf_penalty=0.0)
     problem.y[0] = 1e13
     check_shared([problem])
+
+
+@pytest.mark.parametrize("task", [*DL85Regressor._criteria, "policy", "survival"])
+def test_workers_rebuild_the_loss_of_every_task(task, client, rng):
+    X, y = draw_bits(rng, 60, 7), rng.poisson(2.0, 60)
+    if task == "policy":
+        model, y = DL85Policy(), rng.normal(size=(60, 3))
+    elif task == "survival":
+        model = DL85Survival()
+        y = np.rec.fromarrays([y > 0, rng.exponential(size=60)], names="event,time")
+    else:
+        model = DL85Regressor(criterion=task)
+    alone = shape_of(model.set_params(max_depth=4).fit(X, y))
+    model.set_params(client="direct").fit(X, y)
+    assert (model.status_, shape_of(model)) == ("optimal", alone)
+    assert model.statistics_["remote_nodes"] > 0
 
 
 def test_workers_search_the_coarse_thresholds_too(client, rng):
