@@ -26,7 +26,7 @@ export OPENBLAS_NUM_THREADS = 1
 # The tools are installed without bytecode, and write what they use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup groups demo test lint doc optima databases sanitize tsan clang installs \
+.PHONY: help setup groups demo test lint doc optima oracle databases sanitize tsan clang installs \
 	rate oldest newest conda recipe workflows clean
 
 help:
@@ -60,6 +60,9 @@ doc: $(VENV)/.skgrove $(VENV)/.group-doc ## Build the manual in build/html and r
 
 optima: $(VENV)/.skgrove ## Reproduce the known optima: make optima DATA=folder
 	"$(BIN)/python" benchmarks/check_optima.py "$(or $(DATA),$(error Pass DATA=folder))"
+
+oracle: $(VENV)/.skgrove $(VENV)/.group-test ## Compare 100,000 random fits with exhaustive search
+	"$(BIN)/python" tests/long_comparison.py
 
 # The tests start both servers in a temporary folder, on sockets inside it. They need
 # pg_config and mariadbd: Debian's postgresql, libpq-dev and mariadb-server-core.

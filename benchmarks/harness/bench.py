@@ -65,7 +65,7 @@ class Bench:
             parser.error(f"{args.folder} holds no optima.csv")
         if args.reuse_peers and not args.results:
             parser.error("--reuse-peers needs --results")
-        self._workers: dict[tuple[str, str | None], subprocess.Popen] = {}
+        self._workers: dict[tuple[str, str | None, bool], subprocess.Popen] = {}
         self._earlier: dict[str, Result] = {}
         if args.reuse_peers and args.results.exists():
             for line in args.results.read_text().splitlines():
@@ -122,12 +122,14 @@ class Bench:
 
     def _worker(self, job: Job) -> subprocess.Popen:
         solver = SOLVERS[job.solver]
-        key = solver.module, job.kernel
+        key = solver.module, job.kernel, job.baseline
         if key not in self._workers:
             python = self.args.peers if solver.is_peer else sys.executable
             if not python:
                 sys.exit(f"{job.solver} needs --peers PYTHON; or pass --ours-only.")
             paths = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
+            if job.baseline:
+                python, paths = self.args.baseline, paths[:1]
             env = os.environ | ONE_THREAD
             env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
             if job.kernel:

@@ -12,7 +12,7 @@ class Job:
     data: str
     """A name that `data.load` knows."""
 
-    depth: int
+    depth: int | None
     params: dict[str, Any] = field(default_factory=dict)
     """Further parameters under skgrove's names; ``rule`` names a default rule."""
 
@@ -24,6 +24,8 @@ class Job:
 
     row_weights: bool = False
     kernel: str | None = None
+    baseline: bool = False
+    """Whether to run the skgrove of --baseline."""
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Table:
         print(name.ljust(self._widths[0]), line, flush=True)
 
 
-def case_name(data: str, depth: int) -> str:
+def case_name(data: str, depth: int | None) -> str:
     return f"{data.split('/')[1]} d{depth}"
 
 

@@ -41,11 +41,21 @@ def _dl85_params(job: Job, limit: float) -> dict[str, Any]:
 
 
 def _streed_params(job: Job, limit: float) -> dict[str, Any]:
+    leaves = job.params.get("max_leaf_nodes")
     return {
         "time_limit": limit,
         "cost_complexity": 0.0,
         "min_leaf_node_size": job.params.get("min_sup", 1),
+        "max_num_nodes": leaves and leaves - 1,
     }
+
+
+def _fast_small_params(job: Job, limit: float) -> dict[str, Any]:
+    return {"regularization": job.params["regularization"], "time_limit": limit}
+
+
+def _lickety_params(job: Job, limit: float) -> dict[str, Any]:
+    return {"lambda_leaf": 0, "depth_budget": job.depth, "lookahead_k": 1}
 
 
 def _time_limit(job: Job, limit: float) -> dict[str, Any]:
@@ -59,6 +69,8 @@ class Solver(NamedTuple):
     error: Callable[[np.ndarray, np.ndarray, np.ndarray], float] = misclassified
     target: Callable[[np.ndarray], np.ndarray] = np.asarray
     """From the data's y to what `fit` takes."""
+    takes_max_depth: bool = True
+    predict: Callable[[Any, np.ndarray], np.ndarray] = lambda model, X: model.predict(X)
 
     @property
     def is_peer(self) -> bool:
@@ -68,6 +80,13 @@ class Solver(NamedTuple):
 
 SOLVERS = {
     "skgrove": Solver("skgrove", "DL85Classifier", _dl85_params),
+    "skgrove-gini": Solver(
+        "skgrove",
+        "DL85Classifier",
+        lambda job, limit: {"criterion": "gini"} | _dl85_params(job, limit),
+        squared_error,
+        predict=lambda model, X: model.predict_proba(X)[:, 1],
+    ),
     "skgrove-regressor": Solver(
         "skgrove", "DL85Regressor", _dl85_params, squared_error
     ),
@@ -105,6 +124,12 @@ SOLVERS = {
         "ConTreeClassifier",
         lambda job, limit: {"max_time": limit, "use_lds": True},
     ),
+    "fast-small": Solver(
+        "imodels", "FastSmallTreeClassifier", _fast_small_params, takes_max_depth=False
+    ),
+    "lickety": Solver(
+        "licketysplit", "LicketySPLITClassifier", _lickety_params, takes_max_depth=False
+    ),
     "pycontree": Solver("pycontree", "ConTree", _time_limit),
 }
 
@@ -112,13 +137,16 @@ SOLVERS = {
 def build(job: Job, limit: float) -> Any:
     solver = SOLVERS[job.solver]
     estimator = getattr(import_module(solver.module), solver.estimator)
-    return estimator(max_depth=job.depth, **solver.params(job, limit))
+    depth = {"max_depth": job.depth} if solver.takes_max_depth else {}
+    return estimator(**depth, **solver.params(job, limit))
 
 
 def status_of(model: Any, job: Job, seconds: float, limit: float) -> str:
     module = SOLVERS[job.solver].module
-    if module == "sklearn.tree":
+    if module in ("sklearn.tree", "licketysplit"):
         return "greedy"
+    if module == "imodels":
+        return "optimal" if model.optimal_ else "time_limit"
     if module in ("pystreed", "pycontree"):
         # Neither has a status: each searches until it has a proof or runs out of time.
         return "optimal" if seconds < limit else "time_limit"

@@ -14,6 +14,8 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+import numpy as np
+
 from .data import load
 from .job import Job, Result
 from .solvers import SOLVERS
@@ -54,7 +56,9 @@ def main() -> None:
     # Whatever a solver prints must not mix with the answers.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    import_module(module)
+    package = import_module(module)
+    if module == "imodels":  # Its first fit compiles, which no child should repeat.
+        package.FastSmallTreeClassifier().fit(np.eye(4, dtype=np.int32), [0, 1, 0, 1])
     warnings.simplefilter("ignore")
     for line in sys.stdin:
         job, limit = json.loads(line)

@@ -1,0 +1,96 @@
+"""A long random comparison of the solver with exhaustive search: ``make oracle``.
+
+Each problem draws a loss, weights, splits and limits. It is solved many times, with
+other switches, rules, threads, kernels and views, none of which may change the optimum.
+"""
+
+import argparse
+import math
+import sys
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import oracle
+from search.problems import HEURISTICS, RULES, SWITCHES, draw_rules, pick
+from skgrove.tree_search.solver import Search, Settings, kernels
+from skgrove.tree_search.solver.driver import engine
+from solver.test_losses import LOSSES, draw_case, draw_splits
+
+FITS_PER_PROBLEM = 20
+VIEWS = (engine.BitView, engine.PairTable), (engine.SortedView, engine.Sweep)
+
+
+def draw_limits(rng, typical_error):
+    return Settings(
+        max_depth=pick(rng, (1, 2, 2, 3, 3, 4, 4, 5, 64)),
+        max_leaves=pick(rng, (None, None, None, 2, 3, 4, 5, 7)),
+        min_sup=pick(rng, (1, 1, 1, 2, 3)),
+        leaf_penalty=typical_error * pick(rng, (0, 0, 0.02, 0.07, 0.2)),
+    )
+
+
+def solve(rng, splits, case, limits):
+    """The status and the objective, under options that are drawn here."""
+    kernels.use_kernel(pick(rng, kernels.available_kernels()))
+    engine.BitView, engine.PairTable = engine.SortedView, engine.Sweep = pick(
+        rng, VIEWS
+    )
+    switches = {name: bool(rng.random() < 0.75) for name in SWITCHES}
+    settings = replace(limits, heuristic=pick(rng, HEURISTICS), **switches)
+    names = [name for name in RULES if rng.random() < 0.08]
+    rules = [rule.build() for rule in draw_rules(rng, names).values()]
+    loss = case.make()
+    loss.is_tuned = bool(rng.random() < 0.8)
+    search = Search(splits, loss, settings, rules)
+    status = search.run(n_threads=pick(rng, (1, 1, 1, 1, 2)))
+    objective = search.progress(0).objective
+    search.close()
+    return status, objective
+
+
+def compare(seed):
+    """The name of one problem's loss, and how many of its fits were wrong."""
+    rng = np.random.default_rng(seed)
+    name, n_rows = pick(rng, list(LOSSES)), int(rng.integers(6, 24))
+    n_chains, n_cuts = pick(rng, ((2, 3), (2, 5), (3, 2), (1, 9)))
+    splits, X = draw_splits(rng, n_rows, n_chains, n_cuts)
+    case = draw_case(name, rng, n_rows)
+    root_error = case.error(np.arange(n_rows))
+    limits = draw_limits(rng, root_error)
+    exhaustive = oracle.Oracle(
+        X, case.error, case.weights, limits.min_sup, limits.leaf_penalty
+    )
+    depth = min(limits.max_depth, n_chains * n_cuts)
+    if limits.max_leaves is None:
+        expected = exhaustive.optimum(depth)
+    else:
+        expected = exhaustive.optimum_with_leaves(depth, limits.max_leaves)
+    n_wrong = 0
+    for _ in range(FITS_PER_PROBLEM):
+        status, found = solve(rng, splits, case, limits)
+        is_right = math.isclose(
+            found, expected, rel_tol=1e-7, abs_tol=1e-12 * root_error
+        )
+        if status != "optimal" or not is_right:
+            print(f"seed {seed}, {name}, {limits}: {status} {found}, not {expected}")
+            n_wrong += 1
+    return name, n_wrong
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fits", type=int, default=100_000)
+    parser.add_argument("--first-seed", type=int, default=0)
+    args = parser.parse_args()
+    fits, n_wrong = Counter(), 0
+    for number in range(math.ceil(args.fits / FITS_PER_PROBLEM)):
+        name, wrong = compare(args.first_seed + number)
+        fits[name] += FITS_PER_PROBLEM
+        n_wrong += wrong
+    print(f"{fits.total()} fits, {n_wrong} wrong:", dict(fits))
+    return n_wrong > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
