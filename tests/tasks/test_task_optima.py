@@ -263,3 +263,10 @@ def test_near_optimal_trees_make_the_errors_that_they_claim(draw):
     errors = [member.train_error_ for member in members]
     assert_allclose(errors, [task.total(m.predict(X)) for m in members], atol=1e-9)
     assert_allclose(errors[0], oracle.Oracle(X, task.error, weights).optimum(2))
+
+
+@pytest.mark.parametrize("draw", [policy, absolute, poisson])
+def test_errors_too_small_for_float64_are_refused(draw):
+    task = draw(np.random.default_rng(5), np.ones(9))
+    with pytest.raises(ValueError, match="underflows"):
+        task.model.fit(np.eye(9), task.y * 1e-200, np.full(9, 1e-200))

@@ -125,6 +125,18 @@ class Target(ABC):
         raise NotImplementedError
 
 
+def check_range(
+    amounts: NDArray[np.float64], weights: NDArray[np.float64], name: str
+) -> None:
+    """That float64 holds the weighted sum of a matrix of amounts, none negative."""
+    with np.errstate(over="ignore"):
+        total = (amounts * weights[:, None]).sum()
+    if total == math.inf:
+        raise ValueError(f"The weighted sum of {name} overflows. Scale it down.")
+    if total < np.finfo(float).tiny and amounts.any():
+        raise ValueError(f"The weighted sum of {name} underflows. Scale it up.")
+
+
 def call_error_function(function: Any, data: NDArray[Any]) -> tuple[float, Any]:
     # A list is what functions written for pytrees-rs expect, and is theirs to keep.
     result = function(data.tolist())

@@ -1,11 +1,15 @@
 """Targets where each leaf takes its cheapest action: costs by class, or rewards."""
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.fitting.targets.base import Partition, Summary, Target
+from skgrove.tree_search.fitting.targets.base import (
+    Partition,
+    Summary,
+    Target,
+    check_range,
+)
 from skgrove.tree_search.fitting.targets.classes import Classes
 from skgrove.tree_search.solver.objectives.least_cost import LeastCost
 from skgrove.tree_search.solver.objectives.loss import Loss
@@ -32,9 +36,8 @@ class CostedClasses(Classes):
             labels, len(costs), weights, criterion, None, True, min_weight_share
         )
         self.costs, self._minimises_costs = costs, criterion == "misclassification"
-        with np.errstate(over="ignore"):
-            stakes = self._stakes()
-            _check_total(stakes, "cost_matrix")
+        check_range(costs[self.targets], self.weights, "cost_matrix")
+        stakes = self._stakes()
         # If all mistakes on a class cost the same, the costs are class weights.
         self._are_class_weights = (
             np.array_equal(costs, costs.max(axis=1)[:, None] * (1 - np.eye(len(costs))))
@@ -85,8 +88,8 @@ class Rewards(Target):
         super().__init__(rewards, weights)
         with np.errstate(over="ignore"):
             regrets = self._regrets()
-            _check_total(regrets * self.weights[:, None], "the rewards")
-            _check_total(np.abs(self.targets) * self.weights[:, None], "the rewards")
+        for amounts in regrets, np.abs(self.targets):
+            check_range(amounts, self.weights, "the rewards")
         self.guide = _guide(regrets, self.weights)
 
     def loss(self) -> Loss:
@@ -113,8 +116,3 @@ def _guide(costs: NDArray[np.float64], weights: NDArray[np.float64]) -> Guide:
     points = scaled - scaled.mean(axis=1, keepdims=True)
     # The second of two only mirrors the first.
     return Guide(points[:, :1] if costs.shape[1] == 2 else points, weights)
-
-
-def _check_total(amounts: NDArray[np.float64], name: str) -> None:
-    if not math.isfinite(amounts.sum()):
-        raise ValueError(f"The weighted sum of {name} overflows. Scale it down.")

@@ -28,9 +28,9 @@ class Lifetimes(Target):
                 "no hazard to estimate."
             )
         self.times, places = np.unique(self.targets[:, 1], return_inverse=True)
-        events = np.bincount(places, happened * self.weights)
+        seen = np.bincount(places, happened * self.weights)
         at_risk = np.bincount(places, self.weights)[::-1].cumsum()[::-1]
-        self.baseline = (events / at_risk).cumsum()
+        self.baseline = (seen / at_risk).cumsum()
         # The martingale residuals, on which a split's gain is about its log-rank test.
         self.guide = Guide((happened - self.baseline[places])[:, None], self.weights)
 

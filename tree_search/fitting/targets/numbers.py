@@ -11,6 +11,7 @@ from skgrove.tree_search.fitting.targets.base import (
     Partition,
     Summary,
     call_error_function,
+    check_range,
 )
 from skgrove.tree_search.fitting.targets.points import Values
 from skgrove.tree_search.solver.objectives.loss import Loss
@@ -25,6 +26,7 @@ class Numbers(Values):
 
     def __init__(self, y: NDArray[np.float64], weights: NDArray[np.float64]) -> None:
         super().__init__(y[:, None], weights, "y")
+        check_range(self.targets - self.y.min(), self.weights, "y")
 
     @property
     def y(self) -> NDArray[np.float64]:

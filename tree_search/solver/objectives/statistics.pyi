@@ -12,6 +12,7 @@ class Statistics:
     weight_rounding: float
 
 class ClassWeights(Statistics):
+    given_weights: NDArray[np.float64]
     def __init__(
         self, labels: NDArray[np.intp], n_classes: int, weights: NDArray[np.float64]
     ) -> None: ...
