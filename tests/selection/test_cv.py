@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from skgrove import DL85Classifier, DL85ClassifierCV, DL85Regressor, DL85RegressorCV
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.metrics import make_scorer, mean_pinball_loss
 from sklearn.model_selection import GridSearchCV, KFold
 
 SMALL = {"max_depth": 2, "cv": 3}
@@ -40,6 +41,23 @@ def test_regression_scores_are_those_of_a_grid_search(table, scoring):
     check_against_grid(
         model, DL85Regressor(**options), scoring or "neg_mean_squared_error", X, y
     )
+
+
+@pytest.mark.parametrize(
+    ("options", "scoring"),
+    [
+        ({"criterion": "poisson"}, "neg_mean_poisson_deviance"),
+        (
+            {"criterion": "quantile", "quantile": 0.8},
+            make_scorer(mean_pinball_loss, greater_is_better=False, alpha=0.8),
+        ),
+    ],
+)
+def test_a_criterion_brings_its_own_score(table, options, scoring):
+    X, y = table[0][["job", "age"]], np.exp(table[2])
+    options = options | {"max_depth": 1, "min_sup": 5}
+    model = DL85RegressorCV(cv=KFold(2), search="exact", **options).fit(X, y)
+    check_against_grid(model, DL85Regressor(**options), scoring, X, y)
 
 
 def test_the_default_score_of_classes_is_the_brier_score(table):

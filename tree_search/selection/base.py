@@ -11,6 +11,7 @@ from skgrove.tree_search._format import FORMAT_VERSION, check_format_version
 from skgrove.tree_search._messages import warn
 from skgrove.tree_search._tree import Tree
 from skgrove.tree_search.export import ExportMixin
+from skgrove.tree_search.fitting.client import ClientMixin
 from skgrove.tree_search.fitting.parameters import (
     check_parameters,
     check_weights,
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 _DEFAULT_MOST_LEAVES = 32
 
 
-class BaseTreeCV(ExportMixin, BaseEstimator, metaclass=ABCMeta):
+class BaseTreeCV(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta):
     """Scores the best tree of each size in each fold, chooses, and fits on all rows.
 
     A parameter that ``_tree_type`` has too is passed on to it.
@@ -41,13 +42,14 @@ class BaseTreeCV(ExportMixin, BaseEstimator, metaclass=ABCMeta):
 
     _tree_type: Any
     _score_name: str
-    """What the score is called when ``scoring`` is None."""
+    """What the score of squared error is called."""
 
     cv: Any
     scoring: Any
     max_depth: int | None
     max_leaf_nodes: int | None
     search: str
+    criterion: str
     max_time: float | None
     verbose: int
     random_state: Any
@@ -55,6 +57,10 @@ class BaseTreeCV(ExportMixin, BaseEstimator, metaclass=ABCMeta):
     @abstractmethod
     def _plain_target(self, y: Any) -> NDArray[Any]:
         """``y`` as an array that scorers and splitters can read."""
+
+    def _scoring(self) -> Any:
+        """A scorer or its name; None for the squared error."""
+        return self.scoring
 
     @property
     def _criteria(self) -> Any:
@@ -93,16 +99,17 @@ class BaseTreeCV(ExportMixin, BaseEstimator, metaclass=ABCMeta):
             self.cv, X, y, groups, kept, is_stratified, self.random_state
         )
         score_on: Any = partial(SquaredErrorScore, model, whole)
-        if self.scoring is not None:
+        scoring = self._scoring()
+        if scoring is not None:
             given = None if sample_weight is None else weights
-            score_on = partial(ScorerScore, model, self.scoring, X, y, given)
+            score_on = partial(ScorerScore, model, scoring, X, y, given)
 
         validation = CrossValidation(model, whole, y, weights)
         efforts = choose_efforts(self.search, whole)
         scores = validation.score_folds(
             self._with_progress(folds), len(folds), efforts, score_on
         )
-        with_penalty = self.scoring is None and groups is None
+        with_penalty = scoring is None and groups is None
         effort, scores, chosen, _ = validation.select(efforts, scores, with_penalty)
         results = tabulate(scores, validation.amounts)
         index = chosen.size * len(validation.amounts) + chosen.amount
@@ -166,8 +173,8 @@ class BaseTreeCV(ExportMixin, BaseEstimator, metaclass=ABCMeta):
             The axes drawn on.
         """
         check_is_fitted(self)
-        name = self.scoring if isinstance(self.scoring, str) else "score"
-        name = self._score_name if self.scoring is None else name
+        scoring = self._scoring() or self._score_name
+        name = scoring if isinstance(scoring, str) else "score"
         return plot_scores(self.cv_results_, self.best_index_, name, ax)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -250,7 +257,9 @@ class BaseTreeCV(ExportMixin, BaseEstimator, metaclass=ABCMeta):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self._tree_type()).input_tags
+        own = get_tags(self._tree_type(criterion=self.criterion))
+        tags.input_tags = own.input_tags
+        tags.target_tags.positive_only = own.target_tags.positive_only
         return tags
 
     def __getstate__(self) -> dict[str, Any]:

@@ -40,7 +40,9 @@ n_jobs : int or None, default=None
 verbose : int, default=0
     If positive, show a progress bar.
 random_state : int, RandomState or None, default=0
-    Shuffles the rows when ``cv`` is a number. Nothing else is random."""
+    Shuffles the rows when ``cv`` is a number. Nothing else is random.
+client : distributed.Client, str or None, default=None
+    A Dask client, or its scheduler's address, whose workers share each long search."""
 
 _ATTRIBUTES = """\
 best_estimator_ : estimator

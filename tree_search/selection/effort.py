@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
+from skgrove.tree_search.fitting.targets import Quantiles
 from skgrove.tree_search.fitting.training import Training
 from skgrove.tree_search.rules import DiscrepancyRule, build_rules
 
-_WIDE_WORK = 4e8
+_WIDE_WORK = 3e8
 """Rough nanoseconds for one wide search. A fit has one for each fold, and two more."""
 
-_MOST_DISCREPANCY = 30
+_MOST_DISCREPANCY = 12
 
 
 class Effort(NamedTuple):
@@ -29,20 +31,26 @@ class Effort(NamedTuple):
 
     def applied_to(self, training: Training) -> Training:
         others: Any = dict.fromkeys(("topk", "gain", "purity", "restart", "rules"))
-        rules = build_rules(discrepancy=self.parameters()["discrepancy"], **others)
+        rule = self.parameters()["discrepancy"]
+        make_rules = partial(build_rules, discrepancy=rule, **others)
         settings = replace(training.settings, fast_d2=self.fast_d2)
-        return replace(training, rules=rules, settings=settings)
+        return replace(
+            training, rules=make_rules(), make_rules=make_rules, settings=settings
+        )
 
 
 def choose_efforts(search: str, training: Training) -> list[Effort]:
     """The searches to compare, the narrowest first."""
-    narrow = Effort("narrow", 2 if training.settings.max_depth <= 6 else 1, False)
+    depth = training.settings.max_depth
+    narrow = Effort("narrow", 2 if depth <= 5 else 1 if depth <= 7 else 0, False)
     exact = Effort("exact", None)
     if search != "auto":
         return [narrow if search == "narrow" else exact]
+    if isinstance(training.target, Quantiles):  # They have no depth-two solver.
+        return [narrow]
     # The depth-two solver does most of the work, so its calls are counted.
     n_splits = training.candidates.splits.n_splits
-    levels = max(training.settings.max_depth - 2, 0)
+    levels = max(depth - 2, 0)
     n_calls = _WIDE_WORK / _depth_two_work(training) / 2**levels
     if math.comb(n_splits, levels) <= n_calls and levels <= 2:
         return [narrow, exact]

@@ -11,6 +11,12 @@ from skgrove.tree_search.selection.base import BaseTreeCV
 from skgrove.tree_search.selection.docstrings import with_cv_docs
 from skgrove.tree_search.table import plain_labels, read_numbers
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import make_scorer, mean_pinball_loss
+
+_SCORE_OF_CRITERION = {
+    "absolute_error": "neg_mean_absolute_error",
+    "poisson": "neg_mean_poisson_deviance",
+}
 
 
 @with_cv_docs
@@ -49,6 +55,7 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
     _tree_type = DL85Classifier
     _criteria = tuple(CLASS_CRITERIA)
     _score_name = "neg_brier_score"
+    _criteria = tuple(CLASS_CRITERIA)
 
     def __init__(
         self,
@@ -66,6 +73,7 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
         n_jobs: int | None = None,
         verbose: int = 0,
         random_state: Any = 0,
+        client: Any = None,
         criterion: str = "gini",
         class_weight: dict[Any, float] | str | None = None,
     ) -> None:
@@ -82,6 +90,7 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
+        self.client = client
         self.criterion = criterion
         self.class_weight = class_weight
 
@@ -137,8 +146,11 @@ class DL85RegressorCV(RegressorMixin, BaseTreeCV):
     Parameters
     ----------
     {parameters}
-    criterion : {"squared_error"}, default="squared_error"
-        The training error that the searches minimise.
+    criterion : str, default="squared_error"
+        The training error that the searches minimise, as in :class:`DL85Regressor`.
+        With ``scoring=None``, the held-out rows are scored by the same error.
+    quantile : float, default=0.5
+        What ``criterion="quantile"`` predicts, strictly between 0 and 1.
 
     Attributes
     ----------
@@ -154,7 +166,6 @@ class DL85RegressorCV(RegressorMixin, BaseTreeCV):
 
     _tree_type = DL85Regressor
     _score_name = "neg_mean_squared_error"
-    _criteria = ("squared_error",)
 
     def __init__(
         self,
@@ -172,7 +183,9 @@ class DL85RegressorCV(RegressorMixin, BaseTreeCV):
         n_jobs: int | None = None,
         verbose: int = 0,
         random_state: Any = 0,
+        client: Any = None,
         criterion: str = "squared_error",
+        quantile: float = 0.5,
     ) -> None:
         self.cv = cv
         self.scoring = scoring
@@ -187,7 +200,18 @@ class DL85RegressorCV(RegressorMixin, BaseTreeCV):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
+        self.client = client
         self.criterion = criterion
+        self.quantile = quantile
 
     def _plain_target(self, y: Any) -> NDArray[Any]:
         return read_numbers(self, y)
+
+    def _scoring(self) -> Any:
+        if self.scoring is not None or self.criterion == "squared_error":
+            return self.scoring
+        if self.criterion == "quantile":
+            return make_scorer(
+                mean_pinball_loss, greater_is_better=False, alpha=self.quantile
+            )
+        return _SCORE_OF_CRITERION[self.criterion]
