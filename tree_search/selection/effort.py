@@ -62,5 +62,6 @@ def choose_efforts(search: str, training: Training) -> list[Effort]:
 
 def _depth_two_work(training: Training) -> float:
     splits, guide = training.candidates.splits, training.target.guide
-    n_sums = max(guide.n_slots - 1, 1) if guide.has_classes else 2
+    # Real sums cost several times what the counts of a class do.
+    n_sums = max(guide.n_slots - 1, 1) if guide.has_classes else 5
     return 20_000 + splits.n_splits**2 * n_sums * (3 + splits.n_rows / 1000)
