@@ -83,6 +83,9 @@ class Monotonicity:
         leaves = np.flatnonzero(tree.is_leaf)
         order = LeafOrder(tree, self.signs, np.ones(len(self.signs), dtype=bool))
         lesser, greater = leaves[order.pairs([routes[leaf] for leaf in leaves])]
+        rises = value[greater, 0] - value[lesser, 0]
+        if (rises[:, -1] >= 0).all() and (rises[:, :-1] <= 0).all():
+            return value
         high, low = value[:, 0, -1].copy(), value[:, 0, -1].copy()
         while (high[lesser] > high[greater]).any() or (low[lesser] > low[greater]).any():
             np.maximum.at(high, greater, high[lesser])

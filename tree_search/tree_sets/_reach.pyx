@@ -60,7 +60,9 @@ cdef class Reach:
 
     cdef void _visit(self, Py_ssize_t node, int64_t slack, int level, double share) noexcept nogil:
         # A shrunk value depends on the whole path, so then no visit stands for another.
-        if (self.shrinkage == 0 and self.visited[node] >= slack) or level + 1 >= len(self.inherited):
+        if self.shrinkage == 0 and self.visited[node] >= slack:
+            return
+        if level + 1 >= self.inherited.shape[0]:  # Only a damaged pickle is that deep.
             return
         self.visited[node] = slack
         cdef Py_ssize_t option, k, child, n_values = self.values.shape[1]
