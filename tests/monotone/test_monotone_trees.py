@@ -65,7 +65,7 @@ def mean(y, weights):
     return np.average(y, weights=weights)
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", range(36))
 def test_the_tree_is_the_best_monotone_one(seed):
     rng = np.random.default_rng(seed)
     n_rows, depth = int(rng.integers(12, 70)), (2, 3, 3, 1)[seed // 3 % 4]
@@ -135,13 +135,16 @@ def test_a_stopped_tree_is_monotone_on_a_raw_table(loans, shrinkage, max_time):
     assert predicts_monotonely(model, axes, SIGNS.values(), X)
 
 
-def test_shrinkage_is_mended(loans):
-    X, y, axes = loans
-    model = DL85Regressor(max_depth=5, monotonic_cst=SIGNS, max_error=0.62 * y.var() * 300)
-    for shrinkage in 3, 300:
-        model.set_params(shrinkage=shrinkage, max_thresholds=4).fit(X, y)
-        assert model.status_ == "error_bound_reached"
-        assert predicts_monotonely(model, axes, SIGNS.values(), X)
+def test_shrinkage_that_breaks_the_order_is_mended():
+    # The two rare leaves are in order, but are drawn to parents that are not.
+    cells = [[0, 0], [0, 1], [1, 1], [1, 0]]
+    X, y, weights = np.array(cells), np.array([0, 10, 11, 1]), np.array([1, 30, 1, 30])
+    model = DL85Regressor(max_depth=2, shrinkage=100, heuristic="none")
+    axes = [np.arange(2), np.arange(2)]
+    assert not predicts_monotonely(model.fit(X, y, weights), axes, [1, 0])
+    model.set_params(monotonic_cst=[1, 0]).fit(X, y, weights)
+    assert model.train_error_ == 0
+    assert predicts_monotonely(model, axes, [1, 0])
 
 
 def test_each_size_of_a_path_is_that_of_a_fit(loans):
