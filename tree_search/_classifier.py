@@ -73,6 +73,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         of ``classes_``; a pandas frame is read by its labels. Each leaf predicts its
         cheapest class, and ``predict_proba`` stays the class shares. The error is the
         total cost, unless ``criterion`` names another.
+    {monotonic_cst}
 
     Attributes
     ----------
@@ -138,6 +139,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         criterion: str = "misclassification",
         constraint: RateConstraint | None = None,
         cost_matrix: Any = None,
+        monotonic_cst: Any = None,
     ) -> None:
         super().__init__(
             max_depth=max_depth,
@@ -173,6 +175,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         self.criterion = criterion
         self.cost_matrix = cost_matrix
         self.constraint = constraint
+        self.monotonic_cst = monotonic_cst
 
     def fit(
         self,

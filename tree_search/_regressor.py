@@ -51,6 +51,7 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
         Your own error for a leaf, as ``f(rows) -> (error, prediction)``. It gets a
         list of the numbers of the leaf's rows in ``X``, and applies any weights
         itself. Both results are finite numbers, and the error is not negative.
+    {monotonic_cst}
 
     Attributes
     ----------
@@ -99,6 +100,7 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
         criterion: str = "squared_error",
         quantile: float = 0.5,
         error_function: Callable[..., Any] | None = None,
+        monotonic_cst: Any = None,
     ) -> None:
         super().__init__(
             max_depth=max_depth,
@@ -130,6 +132,7 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
         self.criterion = criterion
         self.quantile = quantile
         self.error_function = error_function
+        self.monotonic_cst = monotonic_cst
 
     def _read(
         self, X: Any, y: Any, sample_weight: Any = None, **_: Any

@@ -85,7 +85,10 @@ def test_the_tree_is_the_best_monotone_one(seed):
     if seed % 3 == 0:
         model, error = DL85Regressor(), oracle.scatter(y, weights, 2)
     else:
-        y, criterion = (y > 0.4).astype(int), ("misclassification", "gini")[seed % 3 - 1]
+        y, criterion = (
+            (y > 0.4).astype(int),
+            ("misclassification", "gini")[seed % 3 - 1],
+        )
         model = DL85Classifier(criterion=criterion)
         error = getattr(oracle, criterion)(y, weights)
     model.set_params(monotonic_cst=signs, shrinkage=seed % 4 * 10, **options)
@@ -159,7 +162,9 @@ def test_each_size_of_a_path_is_that_of_a_fit(loans):
 
 def test_cross_validation_takes_the_constraint(loans):
     X, y, axes = loans
-    model = DL85ClassifierCV(cv=2, max_leaf_nodes=6, monotonic_cst=SIGNS).fit(X, y > -0.5)
+    model = DL85ClassifierCV(cv=2, max_leaf_nodes=6, monotonic_cst=SIGNS).fit(
+        X, y > -0.5
+    )
     assert model.best_estimator_.get_n_leaves() > 1
     assert predicts_monotonely(model, axes, SIGNS.values(), X)
 

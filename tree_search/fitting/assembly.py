@@ -1,12 +1,14 @@
 """From the solver's split numbers to a ``Tree``, scored afresh on the training rows."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import Columns
 from skgrove.tree_search._tree import NO_CHILD, NO_TEST, Tree
+from skgrove.tree_search.fitting.monotonicity import route_missing_as_typical
 from skgrove.tree_search.fitting.targets import Partition, Target
 from skgrove.tree_search.fitting.thresholds import place_in_column
 from skgrove.tree_search.solver.problem import LEAF
@@ -48,8 +50,16 @@ def assemble_tree(
         n_node_samples=partition.counts,
         weighted_n_node_samples=partition.totals(target.weights),
     )
-    _generalize_tests(tree, partition, candidates, table, columns)
-    return tree
+    if target.monotonicity is None:
+        _generalize_tests(tree, partition.rows, candidates, table, columns)
+        return tree
+    # The order was checked on the candidates, so no node may move its test.
+    _generalize_tests(tree, lambda _: partition.rows(0), candidates, table, columns)
+    route_missing_as_typical(tree, table, columns)
+    value = target.monotonicity.in_order(tree, value)
+    if value is tree.value:
+        return tree
+    return replace(tree, value=value, label=target.label_of(value))
 
 
 def _subtree_ends(preorder: list[int]) -> NDArray[np.intp]:
@@ -100,7 +110,7 @@ def _bare_tree(
 
 def _generalize_tests(
     tree: Tree,
-    partition: Partition,
+    rows_of: Callable[[int], NDArray[np.intp]],
     candidates: Candidates,
     table: Table,
     columns: Columns,
@@ -117,7 +127,7 @@ def _generalize_tests(
         above, has_missing = candidates.high.item(column), False
         if math.isnan(candidates.low.item(column)):
             reader = reader or ColumnReader(table)
-            last, above, has_missing = reader.gap(column, partition.rows(node), below)
+            last, above, has_missing = reader.gap(column, rows_of(node), below)
             below = last if last > -math.inf else below
         if not math.isnan(below):
             placed = place_in_column(columns, column, below, above)

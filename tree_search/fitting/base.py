@@ -22,6 +22,7 @@ from skgrove.tree_search._tree import decision_paths, feature_importances
 from skgrove.tree_search.export import ExportMixin
 from skgrove.tree_search.fitting.assembly import assemble_tree, find_leaves
 from skgrove.tree_search.fitting.client import ClientMixin, connected
+from skgrove.tree_search.fitting.monotonicity import read_monotonicity
 from skgrove.tree_search.fitting.parameters import (
     check_parameters,
     depth_limit,
@@ -190,6 +191,7 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
         )
         rules = make_rules()
         whole, target = self._read(X, y, **fit_params)
+        target.monotonicity = read_monotonicity(self, self._columns)
         has_all_rows = len(target.kept) == whole.n_rows
         table = whole if has_all_rows else whole.take_rows(target.kept)
         settings = solver_settings(self, target)

@@ -80,6 +80,12 @@ max_leaf_nodes : int or None, default=None
     The most leaves. The tree is the best of all within ``max_depth`` that have
     no more."""
 
+_MONOTONIC_CST = """\
+monotonic_cst : array-like of int, dict or None, default=None
+    For each column, or by column name: 1 if the prediction must never fall as the
+    column rises, -1 if it must never rise, 0 for neither. A classifier needs two
+    classes, and constrains the probability of ``classes_[1]``."""
+
 _ATTRIBUTES = """\
 tree_ : Tree
     The fitted tree as flat arrays, named as in scikit-learn.
@@ -116,6 +122,7 @@ def with_shared_docs(cls: T) -> T:
     name_inherited_methods(cls)
     if cls.__doc__:  # None under python -OO.
         text = inspect.cleandoc(cls.__doc__).replace("{parameters}", _PARAMETERS)
+        text = text.replace("{monotonic_cst}", _MONOTONIC_CST)
         text = text.replace("{shrinkage}", _SHRINKAGE)
         text = text.replace("{max_leaf_nodes}", _MAX_LEAF_NODES)
         cls.__doc__ = text.replace("{attributes}", _ATTRIBUTES)

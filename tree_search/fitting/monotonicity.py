@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from skgrove.tree_search.fitting.training import Training
 
 _REFUSED = (
-    "discrepancy",
     "topk",
     "gain",
     "purity",
@@ -31,13 +30,11 @@ _REFUSED = (
 )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Monotonicity:
     """Each column's sign: 1 for rising, -1 for falling and 0 for free."""
 
     signs: NDArray[np.intp]
-    proves: bool = True
-    """Whether a search goes on to a proof, or ends on a good tree."""
 
     def new_search(self, training: "Training", settings: Settings) -> MonotoneSearch:
         candidates, target = training.candidates, training.target
@@ -47,7 +44,9 @@ class Monotonicity:
         numbers = np.arange(candidates.splits.n_splits, dtype=np.int32)
         conditions = candidates.conditions(numbers)
         none = np.empty(0, dtype=bool)
-        levels = [none if c.level_goes_left is None else c.level_goes_left for c in conditions]
+        levels = [
+            none if c.level_goes_left is None else c.level_goes_left for c in conditions
+        ]
         tests = SimpleNamespace(
             feature=np.array([c.column for c in conditions], dtype=np.intp),
             threshold=np.array([c.threshold for c in conditions], dtype=np.float64),
@@ -65,10 +64,12 @@ class Monotonicity:
             LeafOrder(tests, self.signs, may_be_missing),
             target.targets.ravel().astype(np.float64),
             target.weights,
-            # Every loss from sums predicts a mean: of the target, or of the class.
+            # A loss from sums predicts a mean: of the target, or of the class.
             None if loss.laws["from_sums"] else value_of,
         )
-        return MonotoneSearch(candidates.splits, loss, settings, ordering, self.proves)
+        return MonotoneSearch(
+            candidates.splits, loss, settings, ordering, not training.rules
+        )
 
     def in_order(self, tree: Tree, value: NDArray[np.float64]) -> NDArray[np.float64]:
         """Mend values that shrinkage or rounding has put out of order.
@@ -87,7 +88,9 @@ class Monotonicity:
         if (rises[:, -1] >= 0).all() and (rises[:, :-1] <= 0).all():
             return value
         high, low = value[:, 0, -1].copy(), value[:, 0, -1].copy()
-        while (high[lesser] > high[greater]).any() or (low[lesser] > low[greater]).any():
+        while (high[lesser] > high[greater]).any() or (
+            low[lesser] > low[greater]
+        ).any():
             np.maximum.at(high, greater, high[lesser])
             np.minimum.at(low, lesser, low[greater])
         value = value.copy()
@@ -98,7 +101,7 @@ class Monotonicity:
 
 
 def route_missing_as_typical(tree: Tree, table: Table, columns: Columns) -> None:
-    """Where training had no missing value, send one the way of a typical value, in place.
+    """Where training had no missing value, send one as a typical value goes.
 
     Were each node to choose for itself, missing values would join leaves that no other
     input joins, and those would have to be in order too.
@@ -111,7 +114,9 @@ def route_missing_as_typical(tree: Tree, table: Table, columns: Columns) -> None
             commonest = np.bincount(values.astype(np.intp)).argmax()
             goes_left = tree.level_goes_left[tree.level_offsets[nodes] + commonest]
         else:
-            goes_left = np.quantile(values, 0.5, method="lower") <= tree.threshold[nodes]
+            goes_left = (
+                np.quantile(values, 0.5, method="lower") <= tree.threshold[nodes]
+            )
         tree.missing_go_to_left[nodes] = goes_left
 
 
@@ -126,6 +131,11 @@ def read_monotonicity(estimator: Any, columns: Columns) -> Monotonicity | None:
     for name in _REFUSED:
         if getattr(estimator, name, None) not in (None, [], ()):
             raise ValueError(f"monotonic_cst cannot be used with {name}.")
+    if estimator.discrepancy is not None and estimator.discrepancy.limit != 0:
+        raise ValueError(
+            "monotonic_cst cannot be used with discrepancy, unless its limit is 0, "
+            "which grows a good tree and skips the proof."
+        )
     if getattr(estimator, "criterion", None) == "f1":
         raise ValueError("monotonic_cst cannot be used with criterion='f1'.")
     if getattr(estimator, "n_classes_", 2) > 2:

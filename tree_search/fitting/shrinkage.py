@@ -29,6 +29,8 @@ def shrink(tree: Tree, amount: float, target: Target) -> Tree:
         )
         own_share[children] = share
     value = inherited + own_share[:, None, None] * unshrunk
+    if target.monotonicity is not None:
+        value = target.monotonicity.in_order(tree, value)
     return replace(
         tree,
         value=value,

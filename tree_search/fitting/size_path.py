@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from skgrove.tree_search.fitting.training import Result, Training
 from skgrove.tree_search.solver import Search
+from skgrove.tree_search.solver.monotone.search import MonotoneSearch
 from sklearn.utils import Bunch
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ def search_sizes(
     """
     settings = replace(training.settings, max_leaves=largest, all_sizes=True)
     whole = training.new_search(settings)
-    assert isinstance(whole, Search)
+    assert isinstance(whole, Search | MonotoneSearch)
     searches: dict[int, Search] = {}
     try:
         # Each size first gets a share of the time, and leaves the rest what it saves.

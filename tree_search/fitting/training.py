@@ -51,6 +51,8 @@ class Training:
         return time.perf_counter() - self.started
 
     def new_search(self, settings: Settings | None = None) -> AnySearch:
+        if monotonicity := self.target.monotonicity:
+            return monotonicity.new_search(self, settings or self.settings)
         candidates, settings = self.candidates, settings or self.settings
         splits, rules, coarse = candidates.splits, self.rules, candidates.coarse
         # A rule's limit says how far from the heuristic's tree to look.

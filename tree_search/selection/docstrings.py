@@ -30,6 +30,7 @@ search : {"auto", "narrow", "exact"}, default="auto"
     ``"narrow"`` stays near the greedy tree, which fits less noise. ``"exact"`` proves
     every tree, which may take minutes. ``"auto"`` tries the narrow search and one as
     wide as a few seconds' work allows, and takes that if it scores clearly better.
+    With ``monotonic_cst``, it is ``"narrow"``.
 max_time : float or None, default=600.0
     Seconds for the whole ``fit``. If they run out, there is a warning, and the
     result may differ between runs.

@@ -44,6 +44,8 @@ def choose_efforts(search: str, training: Training) -> list[Effort]:
     depth = training.settings.max_depth
     narrow = Effort("narrow", 2 if depth <= 5 else 1 if depth <= 7 else 0, False)
     exact = Effort("exact", None)
+    if training.target.monotonicity:  # Nothing tells how long its proof would take.
+        return [exact if search == "exact" else Effort("narrow", 0)]
     if search != "auto":
         return [narrow if search == "narrow" else exact]
     if isinstance(training.target, Quantiles):  # They have no depth-two solver.

@@ -35,6 +35,7 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
     class_weight : dict, "balanced" or None, default=None
         A factor on the weights of each class's rows, in the fits and in the default
         score. The probabilities are then those of the reweighted rows.
+    {monotonic_cst}
 
     Attributes
     ----------
@@ -76,6 +77,7 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
         client: Any = None,
         criterion: str = "gini",
         class_weight: dict[Any, float] | str | None = None,
+        monotonic_cst: Any = None,
     ) -> None:
         self.cv = cv
         self.scoring = scoring
@@ -93,6 +95,7 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
         self.client = client
         self.criterion = criterion
         self.class_weight = class_weight
+        self.monotonic_cst = monotonic_cst
 
     def _plain_target(self, y: Any) -> NDArray[Any]:
         return plain_labels(y)
@@ -151,6 +154,7 @@ class DL85RegressorCV(RegressorMixin, BaseTreeCV):
         With ``scoring=None``, the held-out rows are scored by the same error.
     quantile : float, default=0.5
         What ``criterion="quantile"`` predicts, strictly between 0 and 1.
+    {monotonic_cst}
 
     Attributes
     ----------
@@ -186,6 +190,7 @@ class DL85RegressorCV(RegressorMixin, BaseTreeCV):
         client: Any = None,
         criterion: str = "squared_error",
         quantile: float = 0.5,
+        monotonic_cst: Any = None,
     ) -> None:
         self.cv = cv
         self.scoring = scoring
@@ -203,6 +208,7 @@ class DL85RegressorCV(RegressorMixin, BaseTreeCV):
         self.client = client
         self.criterion = criterion
         self.quantile = quantile
+        self.monotonic_cst = monotonic_cst
 
     def _plain_target(self, y: Any) -> NDArray[Any]:
         return read_numbers(self, y)

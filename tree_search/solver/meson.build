@@ -2,6 +2,7 @@ subdir('constrained')
 subdir('kernels')
 subdir('objectives')
 subdir('near_optimal')
+subdir('monotone')
 
 foreach name : [
   'core/cache',

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from skgrove.tree_search.solver import AnySearch, Settings, Splits
 from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.search_rules import SearchRule
 from skgrove.tree_search.splits import Guide
+
+if TYPE_CHECKING:
+    from skgrove.tree_search.fitting.monotonicity import Monotonicity
 
 Summary = tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float64]]
 """The ``value``, ``label`` and ``error`` of a ``Tree``."""
@@ -64,6 +67,9 @@ class Target(ABC):
 
     min_weight = 0.0
     """Nor one of less weight."""
+
+    monotonicity: "Monotonicity | None" = None
+    """The order that the leaves' values must keep."""
 
     def __init__(self, targets: NDArray[Any], weights: NDArray[np.float64]) -> None:
         with np.errstate(over="ignore"):

@@ -7,7 +7,7 @@ from skgrove.tree_search.solver.problem import ANY, LEAF
 
 
 class Grower:
-    """Every tree that it makes is monotone and within the limits; ``offer`` hears of it."""
+    """Its trees are monotone and within the limits; ``offer`` hears of each."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class Grower:
             at = (at + 1) % len(tree.splits)
 
     def pruned(self, tree: Priced) -> Priced:
-        """With a leaf for each subtree that gains nothing, and that the order can spare."""
+        """With a leaf for each subtree that neither gains nor keeps the order."""
         upper, at = tree.cost + self._subtrees.least_gain, 0
         while at < len(tree.splits):
             smaller = None
@@ -49,10 +49,15 @@ class Grower:
         level, n_under = _describe(tree.splits, at)
         if leaves != ANY:
             leaves -= count_leaves(tree) - n_under
-        depth, upper = min(reach, self._depth - level), tree.cost - self._subtrees.margin
+        depth, upper = (
+            min(reach, self._depth - level),
+            tree.cost - self._subtrees.margin,
+        )
         if depth == 0:
             return None
-        found = self._subtrees.improve(tree.splits, at, depth, leaves, upper, self._offer)
+        found = self._subtrees.improve(
+            tree.splits, at, depth, leaves, upper, self._offer
+        )
         if found:
             self._offer(found)
         return found

@@ -50,7 +50,7 @@ class _GoodEnough(Exception):
 
 
 class MonotoneSearch:
-    """As ``Search``, among monotone trees. Unless it ``proves``, it ends on a good tree."""
+    """As ``Search``, among monotone trees. Unless it ``proves``, it only grows one."""
 
     labels = None
 
@@ -79,7 +79,9 @@ class MonotoneSearch:
         room = self._settings.max_memory * 2**19
         engine = Engine(self._splits, loss, self._settings, (), room)
         leaves = engine.config.max_leaves
-        lister = ChoiceLister(engine.leader, self._splits, 1 if leaves == ANY else leaves)
+        lister = ChoiceLister(
+            engine.leader, self._splits, 1 if leaves == ANY else leaves
+        )
         self._subtrees = SubtreeSearch(lister, *self._ordering, room)
         self._engine, self._loss, self._owns_engine = engine, loss, True
 
@@ -102,7 +104,9 @@ class MonotoneSearch:
     def offer(self, tree: PartialTree) -> None:
         """Go on from a tree within the limits, if it is better and monotone."""
         self._engine.signals.deadline = math.inf
-        self._best = min(self._best, self._subtrees.price(tuple(tree.tolist())), key=_cost)
+        self._best = min(
+            self._best, self._subtrees.price(tuple(tree.tolist())), key=_cost
+        )
 
     @property
     def tree(self) -> PartialTree:
@@ -203,7 +207,9 @@ class MonotoneSearch:
             return True
         loss = self._loss
         self.close()
-        self._build(loss.rescaled(cost) or UserError(loss.measure, loss.statistics, False, cost))
+        self._build(
+            loss.rescaled(cost) or UserError(loss.measure, loss.statistics, False, cost)
+        )
         self._least_resolved = _LEAST_SHARE_OF_SCALE * cost / self._loss.unit
         self._start_from(self._best.splits)
         return False
@@ -239,7 +245,9 @@ class MonotoneSearch:
         if self._resolves(self._best.cost):
             penalties = self._engine.config.penalty * count_leaves(self._best)
             return (self._best.cost - penalties) * self._loss.unit
-        return math.fsum(map(self._loss.measure, self._engine.builder.leaf_rows(self.tree)))
+        return math.fsum(
+            map(self._loss.measure, self._engine.builder.leaf_rows(self.tree))
+        )
 
     def _consider(self, tree: Priced) -> None:
         if tree.cost < self._best.cost:

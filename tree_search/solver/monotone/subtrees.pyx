@@ -208,7 +208,8 @@ cdef class SubtreeSearch:
             return leaf.value
         n = list_rows(leaf.rows, NULL, 0, self.config.n_rows, listed)
         if self.value_of is not None:
-            leaf.value = self.value_of(self.config.statistics.order[np.asarray(<int32_t[:n]>listed)])
+            rows = self.config.statistics.order[np.asarray(<int32_t[:n]>listed)]
+            leaf.value = self.value_of(rows)
             return leaf.value
         for row in listed[:n]:
             total += self.terms[row]
