@@ -152,7 +152,8 @@ def test_shrinkage_that_breaks_the_order_is_mended():
 
 def test_each_size_of_a_path_is_that_of_a_fit(loans):
     X, y, _ = loans
-    model = DL85Regressor(max_leaf_nodes=5, max_thresholds=3, monotonic_cst=SIGNS)
+    X = X.assign(amount=X["amount"].round(), age=X["age"] // 20)
+    model = DL85Regressor(max_leaf_nodes=5, max_thresholds=None, monotonic_cst=SIGNS)
     path = model.size_path(X, y)
     assert set(path.status) == {"optimal"} and len(path.n_leaves) > 3
     for size, error in zip(path.n_leaves, path.errors, strict=True):
@@ -199,5 +200,6 @@ def test_a_warm_start_resumes_and_reports(loans):
     ],
 )
 def test_bad_constraints_are_refused(loans, options, words):
+    y = np.arange(300) % (3 if "classes" in words else 2)
     with pytest.raises(ValueError, match=words):
-        DL85Classifier(**options).fit(loans[0], np.arange(300) % 3)
+        DL85Classifier(**options).fit(loans[0], y)

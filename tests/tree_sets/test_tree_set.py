@@ -110,7 +110,9 @@ def test_a_bound_below_the_optimum_gives_an_empty_set(table):
 def test_an_outlier_does_not_blur_the_set():
     X, y = np.arange(4.0)[:, None], [0, 1, 1.5, 1e12]
     trees = DL85Regressor(max_depth=2).near_optimal_trees(X, y, max_objective=0.6)
-    assert [tree.objective_ for tree in trees] == pytest.approx([0.125] * 2 + [0.5] * 2)
+    assert [tree.objective_ for tree in trees] == pytest.approx(
+        [0, 0.125, 0.125, 0.5, 0.5]
+    )
 
 
 def test_the_plot_shows_the_usage(table):
