@@ -39,7 +39,7 @@ fast_d2 : bool, default=True
 similarity_lb : bool, default=True
     Bound a node's error by that of solved nodes with similar rows. Off with rules.
 dynamic_branching : bool, default=True
-    Let the bounds decide which child is searched first. Off with rules.
+    Search first the child that is likelier to rule a split out. Off with rules.
 discrepancy : DiscrepancyRule or None, default=None
     Search paths of low summed rank first.
 topk : TopKRule or None, default=None

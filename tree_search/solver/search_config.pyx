@@ -131,7 +131,7 @@ cdef class SearchConfig:
         return total
 
     cdef int useful_leaves(self, Py_ssize_t n_rows, double leaf_cost) noexcept nogil:
-        cdef double most = <int>n_rows // self.min_sup
+        cdef double most = n_rows if self.min_sup == 1 else <int>n_rows // self.min_sup
         if self.prunes_by_penalty:
             # The quotient is never rounded down past a whole number, so this is never too few.
             most = min(most, floor((leaf_cost - self.loss.quantum) / self.penalty))

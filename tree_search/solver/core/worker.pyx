@@ -434,9 +434,10 @@ cdef class Worker:
         if needs_both:
             frame.splits.find_chain(candidate, span)
             needs_both = span[1] - span[0] >= LONG_CHAIN
-        # The side with the higher bound is the likelier to use up what may be spent.
+        # The side with more rows is the likelier to use up what may be spent.
         cdef int first = (
-            self.config.dynamic_branching and sides[1].budgeted_lower > sides[0].budgeted_lower
+            self.config.dynamic_branching
+            and 2 * frame.splits.n_left[candidate] < frame.splits.n_rows
         )
         if self.config.dynamic_branching and frame.splits.n_small == 2 and depth > 2:
             first = 1 - bound_cheaper_side(self, frame, candidate, upper)

@@ -201,8 +201,10 @@ cdef class NodeSplits:
     cdef double least_bound(self, int leaves) noexcept nogil:
         cdef double least = INFINITY
         cdef Py_ssize_t k
+        cdef const double* left = self.side_bound(0, ANY, 0)
+        cdef const double* right = self.side_bound(1, ANY, 0)
         for k in range(self.size):
-            least = min(least, self.bound(k, leaves))
+            least = min(least, left[k] + right[k] if leaves == ANY else self.bound(k, leaves))
         return least
 
 
