@@ -26,10 +26,11 @@ from skgrove.tree_search.solver.search_rules import RankPrice, SearchRule
 
 # From this many levels of branching, a penalty or leaf limit may bind before the depth.
 _LEVELS_FOR_TURNS = 3
-_FIRST_TURN_SECONDS = 1e-3
+_FIRST_TURN_SECONDS = 5e-4
 _TURN_GROWTH = 1.5
-# Each turn that finds no better tree shortens the searches' next, down to this share.
-_LEAST_SEARCH_SHARE = 1 / 8
+# A pass's turn has a share of 1. The subtree searches get the most while they find
+# better trees, and less with each turn that finds none.
+_MOST_SHARE, _LEAST_SHARE, _SHARE_DECAY = 4.0, 1 / 8, 0.5
 
 
 class _Queue:
@@ -101,6 +102,7 @@ class PassScheduler:
         )
         self._depends_on_clock = False
         self._turn_seconds, self._search_share = _FIRST_TURN_SECONDS, 1.0
+        self._shallow_depth = 2
 
     @property
     def tree(self) -> ScoredTree:
@@ -143,6 +145,7 @@ class PassScheduler:
         return min(float(cost_with_fewer), self.engine.least_cost + penalties)
 
     def _note_proven_depth(self, depth: int) -> None:
+        self._shallow_depth = depth + 1
         cost = self.tree.cost - self.engine.config.loss.slack
         self._lower = max(self._lower, self._bound_by_leaves(depth + 2, cost))
 
@@ -160,13 +163,20 @@ class PassScheduler:
 
         self._depends_on_clock = True
         cost, eager = self.tree.cost, listener._replace(on_tree=on_tree)
-        for queue in self._subtree_searches, self._shallow_searches:
-            self._take_turn(queue.advance, eager, self._search_share)
+        self._take_turn(self._subtree_searches.advance, eager, self._search_share)
+        self._search_share = max(self._search_share * _SHARE_DECAY, _LEAST_SHARE)
+        if self.tree.cost < cost:
+            self._search_share = _MOST_SHARE
+        self._take_turn(self._shallow_searches.advance, eager, self._shallow_share())
         self._take_turn(run_pass, eager, 1.0)
         self._turn_seconds *= _TURN_GROWTH
-        self._search_share = max(self._search_share * 0.7, _LEAST_SEARCH_SHARE)
-        if self.tree.cost < cost:
-            self._search_share = 1.0
+
+    def _shallow_share(self) -> float:
+        """A depth comes first while it binds: its proof is then far the quicker."""
+        leaves = 2.0 * self._best.leaves
+        if penalty := self.engine.config.penalty:
+            leaves = min(leaves, (self.tree.cost - self.engine.least_cost) / penalty)
+        return _MOST_SHARE if leaves > 0.75 * 2**self._shallow_depth else _LEAST_SHARE
 
     def _take_turn(
         self, advance: Callable[[Listener], bool], listener: Listener, share: float
