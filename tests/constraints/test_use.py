@@ -248,6 +248,7 @@ for goal in GOALS["recall"], GOALS["f1"]:
         (goal, {"sample_weight": Y}, "needs both classes"),
         (goal | {"client": "scheduler"}, {}, "cannot be used with client"),
         (goal | {"shrinkage": 1}, {}, "cannot be used with shrinkage"),
+        (goal | {"monotonic_cst": [1]}, {}, "monotonic_cst cannot be used with c"),
         (goal | {"error_function": min}, {}, "cannot be used with error_function"),
         (goal | {"min_weight_fraction_leaf": 0.1}, {}, "with min_weight_fraction_leaf"),
     ]

@@ -1,4 +1,4 @@
-"""The tree of highest F1, by Dinkelbach's iteration (Management Science, 1967).
+"""The tree of highest F1, by Dinkelbach's iteration.
 
 A tree's error is 1 - F1 = (FP + FN) / (2 P + FP - FN), for P the positive weight. It is
 below t just if (1 - t) FP + (1 + t) FN < 2 P t, which a weighted search decides.

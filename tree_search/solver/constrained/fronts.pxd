@@ -1,6 +1,5 @@
-# Fronts of non-dominated labelled subtrees, after van der Linden, de Weerdt and Demirović,
-# "Necessary and Sufficient Conditions for Optimal Decision Trees using Dynamic Programming",
-# NeurIPS 2023.
+# Fronts of non-dominated labelled subtrees, after van der Linden, de Weerdt and Demirović
+# (NeurIPS 2023).
 
 cimport cython
 from libc.stdint cimport int32_t

@@ -1,7 +1,7 @@
 """The tree of least cost whose rate lies in a window.
 
-Weighted searches find the best multiplier by cutting planes (Kelley, 1960). They give
-good feasible trees and a lower bound. The fronts then close the gap between the two.
+Weighted searches find the best multiplier by cutting planes. They give good feasible
+trees and a lower bound. The fronts then close the gap between the two.
 """
 
 import math
