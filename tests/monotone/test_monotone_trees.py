@@ -179,7 +179,7 @@ def test_an_outlier_does_not_blur_the_proof():
 
 def test_a_warm_start_resumes_and_reports(loans):
     X, y, _ = loans
-    model = DL85Regressor(max_depth=2, monotonic_cst=SIGNS)
+    model = DL85Regressor(max_depth=2, monotonic_cst=np.array([1, -1, 0, 1]))
     expected, heard = model.fit(X, y).train_error_, []
     model.set_params(warm_start=True, max_error=0.9 * y.var() * 300).fit(X, y)
     assert model.status_ == "error_bound_reached"

@@ -115,6 +115,16 @@ def test_an_outlier_does_not_blur_the_set():
     )
 
 
+@pytest.mark.parametrize("scale", [1e-30, 1])
+def test_extreme_bounds(scale):
+    X, y = [[0], [1], [2]], scale * np.array([0, 1, 3])
+    model = DL85Regressor(max_depth=None)
+    trees = model.near_optimal_trees(X, y, max_objective=1e300)
+    objectives = [tree.objective_ / scale**2 for tree in trees]
+    assert objectives == pytest.approx([0, 0, 0.5, 2, 14 / 3])
+    assert model.near_optimal_trees(X, y).count == 2
+
+
 def test_the_plot_shows_the_usage(table):
     axes = pytest.importorskip("matplotlib.figure").Figure().subplots()
     trees = DL85Regressor(max_depth=1).near_optimal_trees(*table, tolerance=0.2)

@@ -144,9 +144,9 @@ def read_monotonicity(estimator: Any, columns: Columns) -> Monotonicity | None:
         )
     for column in sorted(columns.levels.keys() - columns.ordered):
         if signs[column]:
-            name = columns.names[column] if columns.names else column
+            which = columns.names[column] if columns.names else column
             raise ValueError(
-                f"monotonic_cst constrains column {name!r}, a category with no order. "
+                f"monotonic_cst constrains column {which!r}, a category with no order. "
                 "Give it an ordered dtype, or make it a number."
             )
     return Monotonicity(signs)

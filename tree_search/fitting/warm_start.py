@@ -65,6 +65,8 @@ def _snapshot(value: Any) -> Any:
     """Copy rules, which ``set_params`` changes in place, and digest arrays."""
     if getattr(value, "shape", ()):
         return joblib.hash(value)
+    if isinstance(value, dict):
+        return dict(value)
     if isinstance(value, list | tuple):
         return [_snapshot(item) for item in value]
     return clone(value) if isinstance(value, BaseEstimator) else value

@@ -16,7 +16,11 @@ from skgrove.tree_search.solver.objectives.exact_sums import grid_step
 from skgrove.tree_search.solver.problem import ANY
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.table.levels import forget_levels
-from skgrove.tree_search.tree_sets.describing import describe_nodes, describe_tests
+from skgrove.tree_search.tree_sets.describing import (
+    describe_nodes,
+    describe_tests,
+    is_from_classes,
+)
 from skgrove.tree_search.tree_sets.parts import LEAF_TEST, Nodes, Tests
 
 ROUNDING = 1e-12
@@ -65,14 +69,20 @@ class SetBuilder:
 
         bound *= 1 + ROUNDING
         depth, sizes = self._limits(bound)
-        explorer = Explorer(lister, self.room)
+        # Every tree on rows of one class, but the leaf, is redundant.
+        skips_pure = not self.redundant and is_from_classes(loss, training.target)
+        explorer = Explorer(lister, self.room, skips_pure)
         self.engine.signals.deadline = training.started + until
         lister.clock.call_regularly(check_clock, 0)
         try:
             # The solver's costs only narrow the graph down; the target's then decide.
             explorer.explore(depth, sizes, bound / loss.unit + lister.margin)
             nodes = describe_nodes(explorer, training.target, loss, check_clock)
-            step = grid_step(bound)
+            # A bound far above every tree would make the steps too coarse.
+            dearest_leaf = nodes.error.max() + training.settings.leaf_penalty
+            most_leaves = min(2**depth, training.table.n_rows)
+            bound = min(bound, 2 * most_leaves * float(dearest_leaf))
+            step = grid_step(bound or math.ulp(0))
             graph = self._link(explorer, len(sizes), nodes, bound, step)
             is_test = graph.left >= 0
             sides = (
@@ -135,7 +145,7 @@ class SetBuilder:
         number[order] = np.arange(len(order))
         with np.errstate(over="ignore"):
             costs = np.rint(nodes.error / step)
-        costs += np.rint(self.training.settings.leaf_penalty / step)
+            costs += np.rint(np.divide(self.training.settings.leaf_penalty, step))
         costs = costs.clip(max=LARGEST_COST).astype(np.int64)
         costs = np.where(options[2] < 0, costs[origin[options[0]]], 0)
         for row in 0, 2, 3:

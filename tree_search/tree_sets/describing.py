@@ -20,17 +20,22 @@ _ROWS_AT_A_TIME = 1 << 18
 _NODES_AT_A_TIME = 1 << 12
 
 
+def is_from_classes(loss: Loss, target: Target) -> bool:
+    """Whether the loss's sums are the target's class weights, and decide a leaf."""
+    classes = loss.statistics
+    return (
+        isinstance(classes, ClassWeights)
+        and classes.given_weights is target.weights
+        and bool(loss.laws["from_sums"])
+    )
+
+
 def describe_nodes(
     explorer: Explorer, target: Target, loss: Loss, check_clock: Callable[[], None]
 ) -> Nodes:
     """What the target says of each node, as if all were leaves of one tree."""
     classes = loss.statistics
-    has_exact_counts = (
-        isinstance(classes, ClassWeights)
-        and classes.has_integer_weights
-        and classes.given_weights is target.weights
-        and loss.laws["from_sums"]
-    )
+    has_exact_counts = is_from_classes(loss, target) and classes.has_integer_weights
     n_nodes, parts = explorer.n_nodes, []
     size = max(_ROWS_AT_A_TIME // classes.n_rows, 1) * 4
     size = _NODES_AT_A_TIME if has_exact_counts else min(size, _NODES_AT_A_TIME)

@@ -235,7 +235,7 @@ class TreeSet:
             ax = pyplot.subplots(figsize=size, layout="constrained")[1]
         names = self._contents.columns.names or [f"x{k}" for k in range(len(usage))]
         bars = ax.barh(range(len(shown)), 100 * usage[shown])
-        ax.bar_label(bars, map(_percent, usage[shown]), padding=3)
+        ax.bar_label(bars, list(map(_percent, usage[shown])), padding=3)
         ax.set_yticks(range(len(shown)), [names[k] for k in shown], parse_math=False)
         ax.set(xlim=(0, 112), ylim=(len(shown) - 0.4, -0.6), title=self._size())
         ax.set_xlabel("trees that test the column (%)")

@@ -52,7 +52,7 @@ class _GoodEnough(Exception):
 class MonotoneSearch:
     """As ``Search``, among monotone trees. Unless it ``proves``, it only grows one."""
 
-    labels = None
+    labels: NDArray[np.intp] | None = None
 
     def __init__(
         self,
@@ -140,8 +140,10 @@ class MonotoneSearch:
         n_threads: int = 1,
         on_improvement: Callable[[float, float], None] | None = None,
         on_progress: Callable[[Progress], None] | None = None,
-        **_: Any,
+        client: Any = None,
+        n_remote_threads: int | None = None,
     ) -> str:
+        assert client is None
         self._started = time.perf_counter() if started is None else started
         self._deadline = self._started + (math.inf if max_time is None else max_time)
         self._max_error = -math.inf if max_error is None else max_error

@@ -39,11 +39,15 @@ cdef struct Edge:
 
 @cython.final
 cdef class Explorer:
-    """It raises ``OverBudget`` rather than take more than ``room`` bytes."""
+    """It raises ``OverBudget`` rather than take more than ``room`` bytes.
+
+    With ``skips_pure``, the weights must be by class, and a node of one class is not split.
+    """
 
     cdef ChoiceLister lister
     cdef SearchConfig config
     cdef double room
+    cdef bint skips_pure
     cdef Node* nodes
     cdef uint64_t* rows  # of each node
     cdef int32_t* slots  # twice as many as there is room for nodes
@@ -52,7 +56,8 @@ cdef class Explorer:
     cdef readonly Py_ssize_t n_nodes
     cdef Py_ssize_t n_edges, node_capacity, edge_capacity
 
-    def __init__(self, ChoiceLister lister, double room):
+    def __init__(self, ChoiceLister lister, double room, bint skips_pure):
+        self.skips_pure = skips_pure
         self.lister, self.config, self.room = lister, lister.config, room
         self.sides = <uint64_t*>resized(NULL, 16 * self.config.n_words)
 
@@ -133,7 +138,16 @@ cdef class Explorer:
     cdef inline uint64_t* _rows_of(self, Py_ssize_t node) noexcept nogil:
         return self.rows + node * self.config.n_words
 
+    cdef bint _is_pure(self, Py_ssize_t node) noexcept nogil:
+        cdef int k, n_classes = 0
+        self.config.statistics.sum_rows(self._rows_of(node), self.lister.sums, &self.lister.scratch)
+        for k in range(self.config.statistics.n_weights):
+            n_classes += self.lister.sums[k] > 0
+        return n_classes == 1
+
     cdef int _open(self, Py_ssize_t number) except -1 nogil:
+        if self.skips_pure and self._is_pure(number):
+            return 0
         cdef Node node = self.nodes[number]
         cdef Py_ssize_t k, n_words = self.config.n_words
         cdef Py_ssize_t n = self.lister.list_choices(
