@@ -120,11 +120,13 @@ _REQUIREMENTS: dict[str, Requirement] = {
 }
 
 
-def check_parameters(estimator: Any) -> None:
+def check_parameters(estimator: Any, skip: Collection[str] = ()) -> None:
     """Check each parameter that the estimator has. The rules check themselves."""
     criterion = {"criterion": _one_of(*estimator._criteria)}
     for name, (test, words) in (_REQUIREMENTS | criterion).items():
-        if hasattr(estimator, name) and not test(value := getattr(estimator, name)):
+        if name in skip or not hasattr(estimator, name):
+            continue
+        if not test(value := getattr(estimator, name)):
             raise ValueError(
                 f"The {name!r} parameter of {type(estimator).__name__} must be "
                 f"{words}; got {value!r}."

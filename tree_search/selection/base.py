@@ -1,5 +1,6 @@
 """What the cross-validated trees share: ``fit``, and the way to the chosen tree."""
 
+import math
 from abc import ABCMeta, abstractmethod
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -32,6 +33,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DEFAULT_MOST_LEAVES = 32
+_DEFAULT_MIN_SUP = 5
+_ROWS_PER_MIN_SUP = 60
+"""On a small table, the default least leaf is one row for each so many."""
 
 
 class BaseTreeCV(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta):
@@ -48,6 +52,7 @@ class BaseTreeCV(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta):
     scoring: Any
     max_depth: int | None
     max_leaf_nodes: int | None
+    min_sup: float | None
     search: str
     criterion: str
     max_time: float | None
@@ -87,9 +92,13 @@ class BaseTreeCV(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta):
         self
             The fitted estimator.
         """
-        check_parameters(self)
+        check_parameters(self, skip={"min_sup"} if self.min_sup is None else ())
         model = self._new_tree()
         whole = model._prepare(X, y, sample_weight=sample_weight)
+        least = math.ceil(whole.table.n_rows / _ROWS_PER_MIN_SUP)
+        if self.min_sup is None and least < _DEFAULT_MIN_SUP:
+            model.min_sup = least
+            whole = model._prepare(whole.whole, y, sample_weight=sample_weight)
         if whole.candidates.stopped == "interrupted":
             raise KeyboardInterrupt
         y = self._plain_target(y)
@@ -134,6 +143,8 @@ class BaseTreeCV(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta):
     def _new_tree(self) -> Any:
         tree, own = self._tree_type(), self.get_params(deep=False)
         shared = own.keys() & tree.get_params(deep=False).keys() - {"verbose"}
+        if self.min_sup is None:
+            own["min_sup"] = _DEFAULT_MIN_SUP
         own["max_leaf_nodes"] = self._largest_size()
         return tree.set_params(**{name: own[name] for name in shared})
 

@@ -18,8 +18,9 @@ max_depth : int or None, default=4
     The most tests on a path. None leaves the depth to ``max_leaf_nodes``.
 max_leaf_nodes : int or None, default=None
     The largest size to try, up to 128. None is what ``max_depth`` allows, up to 32.
-min_sup : int or float, default=5
-    The fewest rows in a leaf or, below 1, their share of the training rows.
+min_sup : int, float or None, default=None
+    The fewest rows in a leaf or, below 1, their share of the training rows. None is
+    one for each 60 rows of the table, up to 5.
 max_thresholds : int or None, default=8
     How many thresholds of a numeric column to try, besides those that greedy
     trees use. None tries them all.
