@@ -34,7 +34,7 @@ def saved(version, name):
 
 
 def test_same_answers(saved, name):
-    assert type(saved["model"]) is getattr(skgrove, name)
+    assert type(saved["model"]) is getattr(skgrove, name.partition("-")[0])
     assert "predict" in saved["answers"]
     for method, expected in saved["answers"].items():
         answer = getattr(saved["model"], method)(saved["rows"])
@@ -47,7 +47,8 @@ def test_same_answers(saved, name):
 def test_trees_still_export(saved, version):
     model = saved["model"]
     members = getattr(getattr(model, "ensemble_", model), "members_", [(1, model)])
-    for _, tree in members:
+    for _, member in members:
+        tree = getattr(member, "estimator_", member)
         assert tree.to_text().count("%; ") == tree.get_n_leaves()
         # Format 1 does not say how far a threshold may be rounded.
         rules, rounded = tree.to_rules(), tree.to_rules(precision=0)

@@ -51,13 +51,38 @@ def fitted_models():
     )
     members = [tree.fit(X, labels) for _, tree in pool(DL85Classifier)]
     yield skgrove.GreedyEnsemble(members, [1, 2, 3], classes=voters.classes_), X
+    yield from models_since_version_2(mixed, X, labels, target)
+
+
+def models_since_version_2(mixed, X, labels, target):
+    table = {"categorical_features": [2], "max_depth": 2}
+    is_high = labels == "high"
+    for model in (
+        DL85Classifier(
+            cost_matrix=1 - np.eye(3) + np.tri(3, k=-1), shrinkage=5, **table
+        ),
+        skgrove.DL85ClassifierCV(cv=3, **table),
+    ):
+        yield model.fit(mixed, labels), mixed
+    recalling = DL85Classifier(constraint=skgrove.MinRecall(0.9), **table)
+    yield recalling.fit(mixed, is_high), mixed
+    yield skgrove.DL85RegressorCV(cv=3, **table).fit(mixed, target), mixed
+    median = DL85Regressor(criterion="quantile", max_leaf_nodes=3, **table)
+    yield median.fit(mixed, target), mixed
+    yield skgrove.DL85Policy(**table).fit(mixed, np.c_[target, -target]), mixed
+    lifetimes = np.c_[is_high, np.exp(target)]
+    yield skgrove.DL85Survival(**table).fit(mixed, lifetimes), mixed
+    drawn = skgrove.EnsembleSelectionClassifier(
+        DL85Classifier(max_depth=2), n_draws=6, max_members=3, random_state=0
+    )
+    yield drawn.fit(X, labels), X
 
 
 def main(version):
     folder = Path(__file__).parent / "pickles" / f"v{int(version)}"
     models = list(fitted_models())
     folder.mkdir(parents=True)  # Fails rather than replace a version's fixtures.
-    for model, X in models:
+    for number, (model, X) in enumerate(models):
         rows = X[:40]
         answers = {m: getattr(model, m)(rows) for m in METHODS if hasattr(model, m)}
         if isinstance(model, DL85Cluster):
@@ -65,7 +90,7 @@ def main(version):
         fixture = {"model": model, "rows": rows, "answers": answers}
         # NumPy 1.26 reads NumPy 2's arrays only up to protocol 4.
         content = pickle.dumps(fixture, protocol=4)
-        (folder / f"{type(model).__name__}.pickle").write_bytes(content)
+        (folder / f"{type(model).__name__}-{number}.pickle").write_bytes(content)
 
 
 if __name__ == "__main__":
