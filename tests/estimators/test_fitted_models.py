@@ -241,7 +241,8 @@ def test_docstrings_match_signatures_and_attributes(estimator):
     assert all(p.kind == p.KEYWORD_ONLY for p in signature.values())
     model = estimator(max_depth=1).fit(X, y)
     fitted = {name for name in dir(model) if re.fullmatch(r"[a-z]\w*_", name)}
-    assert set(re.findall(r"^(\w+) : ", attributes, re.M)) == fitted
+    always = re.findall(r"^(\w+) : .*\n(?! +Only with)", attributes, re.M)
+    assert set(always) == fitted
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)

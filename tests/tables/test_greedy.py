@@ -8,7 +8,7 @@ from scipy.special import xlogy
 from skgrove import DL85Classifier
 from skgrove.tree_search.fitting.targets import Values
 from skgrove.tree_search.solver.problem import LEAF, Settings
-from skgrove.tree_search.splits import Guide, find_candidates, thresholds
+from skgrove.tree_search.splits import Guide, choosing, find_candidates, thresholds
 from skgrove.tree_search.table import read_table
 from sklearn.tree import DecisionTreeClassifier
 
@@ -153,7 +153,8 @@ def test_each_node_takes_the_best_of_all_sets_of_levels(seed, kind):
 
 
 @pytest.mark.parametrize("kind", [3, "values"])
-def test_a_deep_tree_on_bits(kind):
+def test_a_deep_tree_on_bits(kind, monkeypatch):
+    monkeypatch.setattr(choosing, "_TINY_BIT_TABLE", 0)
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2, (200, 19)) * 3.0 - 1
     options = {"heuristic": "information_gain", "max_depth": 6, "min_sup": 2}
