@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from skgrove.tree_search.fitting.training import Result, Training
-from skgrove.tree_search.solver import Search
+from skgrove.tree_search.solver import AnySearch, Search
 from skgrove.tree_search.solver.monotone.search import MonotoneSearch
 from sklearn.utils import Bunch
 
@@ -77,7 +77,7 @@ def largest_size(max_depth: int, max_leaves: int | None, parameter: str) -> int:
 
 
 def search_sizes(
-    training: Training, largest: int, run: Callable[[Search, float], None]
+    training: Training, largest: int, run: Callable[[AnySearch, float], None]
 ) -> dict[int, Result]:
     """The result for each limit on leaves, up to the first whose tree is good enough.
 
@@ -86,7 +86,7 @@ def search_sizes(
     settings = replace(training.settings, max_leaves=largest, all_sizes=True)
     whole = training.new_search(settings)
     assert isinstance(whole, Search | MonotoneSearch)
-    searches: dict[int, Search] = {}
+    searches: dict[int, Search | MonotoneSearch] = {}
     try:
         # Each size first gets a share of the time, and leaves the rest what it saves.
         for size in range(1, largest + 1):
