@@ -14,7 +14,7 @@ from skgrove.tree_search.selection.effort import Effort
 from skgrove.tree_search.selection.folds import Fold
 from skgrove.tree_search.selection.results import usable_folds
 from skgrove.tree_search.selection.scoring import Score, SquaredErrorScore
-from skgrove.tree_search.solver import Search
+from skgrove.tree_search.solver import AnySearch
 
 
 class Selection(NamedTuple):
@@ -124,7 +124,7 @@ class CrossValidation:
         self.ran_out_of_time |= any(r.status == "time_limit" for r in results)
         return list(results)
 
-    def _run(self, search: Search, training: Training, max_time: float) -> None:
+    def _run(self, search: AnySearch, training: Training, max_time: float) -> None:
         self._model._run(search, training, max_time)
         if "interrupted" in (search.status, training.candidates.stopped):
             raise KeyboardInterrupt
