@@ -50,7 +50,7 @@ class DL85Survival(BaseSupervisedTree):
     Examples
     --------
     >>> from skgrove import DL85Survival
-    >>> X, y = [[80], [75], [40], [35]], [[1, 2.0], [1, 2.0], [1, 9.0], [0, 9.0]]
+    >>> X, y = [[80], [80], [40], [40]], [[1, 2.0], [1, 2.0], [1, 9.0], [0, 9.0]]
     >>> model = DL85Survival(max_depth=1).fit(X, y)
     >>> model.predict([[90], [20]]).tolist()
     [2.0, 0.5]

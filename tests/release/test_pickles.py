@@ -3,6 +3,7 @@
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 import skgrove
 from numpy.testing import assert_allclose, assert_array_equal
@@ -33,19 +34,25 @@ def saved(version, name):
         return PlainUnpickler(file).load()
 
 
+@pytest.fixture
+def model(saved):
+    """An estimator; of a set of trees, its best."""
+    model = saved["model"]
+    return model[0] if isinstance(model, skgrove.TreeSet) else model
+
+
 def test_same_answers(saved, name):
     assert type(saved["model"]) is getattr(skgrove, name.partition("-")[0])
-    assert "predict" in saved["answers"]
+    assert saved["answers"].keys() & {"predict", "prediction_range"}
     for method, expected in saved["answers"].items():
-        answer = getattr(saved["model"], method)(saved["rows"])
+        answer = np.asarray(getattr(saved["model"], method)(saved["rows"]))
         if expected.dtype.kind == "f":
             assert_allclose(answer, expected, rtol=1e-12, atol=1e-15)
         else:
             assert_array_equal(answer, expected)
 
 
-def test_trees_still_export(saved, version):
-    model = saved["model"]
+def test_trees_still_export(model, version):
     members = getattr(getattr(model, "ensemble_", model), "members_", [(1, model)])
     for _, member in members:
         tree = getattr(member, "estimator_", member)
@@ -56,6 +63,5 @@ def test_trees_still_export(saved, version):
         assert tree.to_sql().count("WHEN") == tree.get_n_leaves() - 1
 
 
-def test_has_every_parameter_of_today(saved):
-    model = saved["model"]
+def test_has_every_parameter_of_today(model):
     assert clone(model).get_params().keys() == model.get_params().keys()

@@ -14,7 +14,7 @@ import numpy as np
 import skgrove
 from skgrove import DL85Classifier, DL85Cluster, DL85Regressor
 
-METHODS = ["predict", "predict_proba", "apply"]
+METHODS = ["predict", "predict_proba", "apply", "prediction_range"]
 
 
 def fitted_models():
@@ -72,6 +72,8 @@ def models_since_version_2(mixed, X, labels, target):
     yield skgrove.DL85Policy(**table).fit(mixed, np.c_[target, -target]), mixed
     lifetimes = np.c_[is_high, np.exp(target)]
     yield skgrove.DL85Survival(**table).fit(mixed, lifetimes), mixed
+    yield DL85Regressor(max_depth=2, monotonic_cst=[1, 0, -1]).fit(X, target), X
+    yield DL85Classifier(max_depth=2).near_optimal_trees(X, is_high, tolerance=0.1), X
     drawn = skgrove.EnsembleSelectionClassifier(
         DL85Classifier(max_depth=2), n_draws=6, max_members=3, random_state=0
     )
@@ -84,7 +86,7 @@ def main(version):
     folder.mkdir(parents=True)  # Fails rather than replace a version's fixtures.
     for number, (model, X) in enumerate(models):
         rows = X[:40]
-        answers = {m: getattr(model, m)(rows) for m in METHODS if hasattr(model, m)}
+        answers = {m: np.asarray(getattr(model, m)(rows)) for m in METHODS if hasattr(model, m)}
         if isinstance(model, DL85Cluster):
             answers["score"] = np.array(model.score(rows))
         fixture = {"model": model, "rows": rows, "answers": answers}
