@@ -83,6 +83,8 @@ cdef class Frame:
         cdef Py_ssize_t span[2]
         cdef int32_t* order = <int32_t*>self.keys
         cdef int32_t* position = order + size  # by candidate; -1 once it is in the order
+        if self.config.n_splits > self.config.loss.cuts_for_bits * self.config.n_chains:
+            return NULL  # The table is held sorted, and nothing is updated.
         span[1] = 0
         while span[1] < size:
             self.splits.find_chain(span[1], span)

@@ -15,6 +15,7 @@ from skgrove.tree_search.solver.core.cache cimport tree_size
 from skgrove.tree_search.solver.core.frame cimport needs_sums
 from skgrove.tree_search.solver.runtime.row_sets cimport hash_rows, mix
 from skgrove.tree_search.solver.search_config cimport ANY, LEAF
+from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 
 import numpy as np
 
@@ -434,11 +435,7 @@ cdef class Worker:
         if needs_both:
             frame.splits.find_chain(candidate, span)
             needs_both = span[1] - span[0] >= LONG_CHAIN
-        # The side with more rows is the likelier to use up what may be spent.
-        cdef int first = (
-            self.config.dynamic_branching
-            and 2 * frame.splits.n_left[candidate] < frame.splits.n_rows
-        )
+        cdef int first = self.config.dynamic_branching and costlier_side(frame.splits, candidate)
         if self.config.dynamic_branching and frame.splits.n_small == 2 and depth > 2:
             first = 1 - bound_cheaper_side(self, frame, candidate, upper)
         for k in range(2):
@@ -467,6 +464,13 @@ cdef class Worker:
             self._on_grid(frame.splits.small_cost[side][candidate]),
             frame.splits.n_small,
         )
+
+
+cdef inline int costlier_side(NodeSplits splits, Py_ssize_t candidate) noexcept nogil:
+    """The side that is likelier to use up, by itself, all that may be spent."""
+    if splits.config.laws.from_sums:
+        return splits.leaf_cost[1][candidate] > splits.leaf_cost[0][candidate]
+    return 2 * splits.n_left[candidate] < splits.n_rows
 
 
 cdef int bound_cheaper_side(

@@ -53,8 +53,9 @@ cdef class NodeSplits:
                     return False
         for side in range(2):
             self.lower[side][new] = penalty
-            if self.n_small:
+            if self.config.laws.from_sums:
                 cost = self.config.loss.error(self.right_sums if side else left_sums) + penalty
+            if self.n_small:
                 if self._is_useless(self.weight - weight if side else weight, cost):
                     return False
                 self.lower[side][new] = cost if self.sides_are_leaves else min(cost, 2 * penalty)
