@@ -86,7 +86,9 @@ def main(version):
     folder.mkdir(parents=True)  # Fails rather than replace a version's fixtures.
     for number, (model, X) in enumerate(models):
         rows = X[:40]
-        answers = {m: np.asarray(getattr(model, m)(rows)) for m in METHODS if hasattr(model, m)}
+        answers = {
+            m: np.asarray(getattr(model, m)(rows)) for m in METHODS if hasattr(model, m)
+        }
         if isinstance(model, DL85Cluster):
             answers["score"] = np.array(model.score(rows))
         fixture = {"model": model, "rows": rows, "answers": answers}

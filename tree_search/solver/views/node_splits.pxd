@@ -19,7 +19,7 @@ cdef class NodeSplits:
     cdef int32_t* visit_order
     cdef Py_ssize_t best  # the candidate of rank 0
 
-    # Each side's cost as a leaf; infinite unless the search has a use for it.
+    # Each side's cost as a leaf; infinite unless the loss is from sums.
     cdef double* leaf_cost[2]
     # No tree of at most n_small leaves costs less on that side.
     cdef double* small_cost[2]
