@@ -77,7 +77,9 @@ NOT_FOR_DRAWS = {
         Regressor(regressors(), cv=2),
         Classifier([classifiers()[0], ("dense", LinearDiscriminantAnalysis())], cv=2),
         Classifier([classifiers()[0], ("grove", DL85Classifier(max_depth=1))], cv=2),
-        Classifier(DL85Classifier(max_depth=2), n_draws=3, max_members=2),
+        Classifier(
+            DL85Classifier(max_depth=2), n_draws=3, max_members=2, random_state=0
+        ),
     ],
     expected_failed_checks=lambda model: NOT_FOR_DRAWS if model.n_draws else {},
 )
