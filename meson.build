@@ -135,6 +135,23 @@ generated = custom_target(
   ],
 )
 
+# Most of a module's C is Cython's glue, which takes three times as long to compile at
+# level 3 as at level 1. Only the modules whose own loops take the time get more than 1.
+looping_modules = [
+  '_gains', '_reader', '_splitter', 'accuracy', 'bit_view', 'cache', 'frame', 'fronts',
+  'gain_finder', 'losses', 'node_splits', 'packing', 'pair_table', 'passes', 'pinball',
+  'rankings', 'roc_auc', 'shallow_fronts', 'siblings', 'sorted_view', 'sweep', 'walk', 'worker',
+]
+glue_options = {}
+loop_options = {}
+if get_option('optimization') == '3'
+  glue_options = {'override_options': 'optimization=1'}
+  loop_options = {
+    'override_options': 'optimization=2',
+    'c_args': cc.get_supported_arguments('-fvect-cost-model=dynamic', '-ftree-vectorize'),
+  }
+endif
+
 foreach index : range(cython_modules.length())
   module = cython_modules[index]
   py.extension_module(
@@ -144,6 +161,7 @@ foreach index : range(cython_modules.length())
     dependencies: libm,
     subdir: 'skgrove' / fs.parent(module),
     install: true,
+    kwargs: fs.name(module) in looping_modules ? loop_options : glue_options,
   )
 endforeach
 

@@ -14,7 +14,7 @@ import numpy as np
 import oracle
 from search.problems import HEURISTICS, RULES, SWITCHES, draw_rules, pick
 from skgrove.tree_search.solver import Search, Settings, kernels
-from skgrove.tree_search.solver.driver import engine
+from skgrove.tree_search.solver.driver import engine, subtree_search
 from solver.test_losses import LOSSES, draw_case, draw_splits
 
 FITS_PER_PROBLEM = 20
@@ -36,6 +36,7 @@ def solve(rng, splits, case, limits):
     engine.BitView, engine.PairTable = engine.SortedView, engine.Sweep = pick(
         rng, VIEWS
     )
+    subtree_search._QUICK_WORK = pick(rng, (0, math.inf))
     switches = {name: bool(rng.random() < 0.75) for name in SWITCHES}
     settings = replace(limits, heuristic=pick(rng, HEURISTICS), **switches)
     names = [name for name in RULES if rng.random() < 0.08]

@@ -2,7 +2,7 @@ import zlib
 
 import numpy as np
 import pytest
-from skgrove.tree_search.solver.driver import engine
+from skgrove.tree_search.solver.driver import engine, subtree_search
 
 pytest.register_assert_rewrite("search.problems")
 
@@ -16,6 +16,13 @@ PATHS = {
 def rng(request):
     """Seeded by the test's name, so that each case draws its own problems."""
     return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+@pytest.fixture(autouse=True)
+def _subtree_searches(request, monkeypatch):
+    """Half of the cases treat their small proofs as long ones, which these precede."""
+    if zlib.adler32(request.node.name.encode()) % 2:
+        monkeypatch.setattr(subtree_search, "_QUICK_WORK", 0)
 
 
 @pytest.fixture

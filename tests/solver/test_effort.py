@@ -19,7 +19,7 @@ def solves(n_levels, **params):
 
 @pytest.mark.parametrize(
     ("n_levels", "depth", "expected"),
-    [(5, 3, 64), (5, 4, 1422), (5, 5, 17843), (100, 3, 266)],
+    [(5, 3, 64), (5, 4, 1153), (5, 5, 14944), (100, 3, 266)],
 )
 def test_counts_of_depth_two_solves(n_levels, depth, expected):
     assert solves(n_levels, max_depth=depth) == expected

@@ -209,3 +209,28 @@ def test_optimum_is_that_of_exhaustive_search(name, n_cuts, is_tuned):
         expected = oracle.Oracle(X, case.error, case.weights, min_sup).optimum(depth)
         found = least_cost(splits, loss, max_depth=depth, min_sup=min_sup)
         assert found == pytest.approx(expected, rel=1e-7, abs=1e-12)
+
+
+@each_loss
+@pytest.mark.parametrize(
+    "limits",
+    [{}, {"min_sup": 4}, {"max_leaves": 7}, {"max_depth": 7, "leaf_penalty": 0.04}],
+    ids=str,
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_bounds_between_similar_nodes_change_no_tree(name, limits, seed):
+    """On a table too large for exhaustive search, whose columns are much alike."""
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(3, size=90) + rng.integers(3, size=(4, 90))
+    no_bits = np.zeros((90, 0), dtype=np.uint8)
+    splits = Splits(np.full(4, 4, np.int32), no_bits, codes.astype(np.int32))
+    case = draw_case(name, rng, 90)
+    limits = {"max_depth": 4 + seed} | limits
+    limits["leaf_penalty"] = limits.get("leaf_penalty", 0) * case.error(np.arange(90))
+    trees = []
+    for similarity_lb in True, False:
+        options = Settings(similarity_lb=similarity_lb, **limits)
+        search = Search(splits, case.make(), options)
+        assert search.run() == "optimal"
+        trees.append(search.tree.tolist())
+    assert trees[0] == trees[1]

@@ -9,6 +9,7 @@ foreach name : [
   'core/frame',
   'core/part_worker',
   'core/rule_budgets',
+  'core/siblings',
   'core/tree_builder',
   'core/worker',
   'runtime/clock',

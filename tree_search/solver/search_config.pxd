@@ -39,7 +39,7 @@ cdef class SearchConfig:
     cdef readonly int max_depth
     cdef readonly int max_leaves
     cdef readonly int free_levels  # the last ones, which rules do not restrict
-    cdef bint has_depth_two
+    cdef readonly bint has_depth_two
     cdef int min_sup
     cdef double min_weight
     cdef bint has_minimum  # either of those two

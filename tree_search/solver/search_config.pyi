@@ -10,6 +10,7 @@ class SearchConfig:
     max_depth: int
     max_leaves: int
     free_levels: int
+    has_depth_two: bool
     penalty: float
     prunes_by_penalty: bool
     def __init__(

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport ceil, floor
 from libc.stdint cimport int32_t
 
-from skgrove.tree_search.solver.kernels.dispatch cimport n_groups
+from skgrove.tree_search.solver.kernels.dispatch cimport LISTED_TOGETHER, n_groups
 from skgrove.tree_search.solver.runtime.platform cimport lowest_bit
 from skgrove.tree_search.solver.runtime.row_sets cimport range_mask
 
@@ -104,7 +104,7 @@ cdef class SearchConfig:
         return 0
 
     cdef int new_scratch(self, Scratch* scratch) except -1:
-        scratch.rows = <int32_t*>self.memory.take(self.n_rows, 4)
+        scratch.rows = <int32_t*>self.memory.take(self.n_rows + LISTED_TOGETHER, 4)
         scratch.numbers = <double*>self.memory.take(self.loss.n_numbers, 8)
         scratch.floats = <float*>self.memory.take(self.loss.n_floats, 4)
         return 0

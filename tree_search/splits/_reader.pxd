@@ -11,6 +11,7 @@ cdef class ColumnReader:
     # A dense table, in the user's memory. By column: its address, stride and type.
     cdef list parts
     cdef Py_ssize_t[:, ::1] layout
+    cdef Py_ssize_t tile_rows  # few enough that a pass along each column finds them in L1
 
     # A sparse one, by column, and a column of zeros to spread one column's entries over.
     cdef readonly object matrix

@@ -4,6 +4,7 @@ cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int8_t, uint8_t, uint16_t, uintptr_t
+from libc.string cimport memcmp, memset
 
 from skgrove.tree_search.solver.runtime.clock cimport Signals
 from skgrove.tree_search.table.matrix_cell cimport Cell
@@ -13,12 +14,16 @@ import numpy as np
 # Dense rows are taken a tile at a time, which suits C and Fortran order alike.
 cdef enum:
     TILE = 1024
+    SHORTEST_TILE = 64
+    L1_BYTES = 24_000
     SEARCHES_AT_ONCE = 8
     COLUMNS_AT_ONCE = 8
 
 ctypedef fused Code:
     uint16_t
     int32_t
+
+cdef double[TILE] ZEROS
 
 cdef list CELL_TYPES = [np.uint8, np.int8, np.int32, np.int64, np.float32, np.float64]
 
@@ -45,7 +50,7 @@ cdef class ColumnReader:
             self.entry_values = np.ascontiguousarray(self.matrix.data, np.float64)
             self.zeros = np.zeros(self.n_rows)
             return
-        cdef Py_ssize_t column = 0, address, stride, step, cell_type, k
+        cdef Py_ssize_t column = 0, address, stride = 1, step, cell_type, k
         cdef Py_buffer view
         self.parts = table.dense_parts()
         self.layout = np.empty((table.n_columns, 3), dtype=np.intp)
@@ -58,6 +63,7 @@ cdef class ColumnReader:
                 self.layout[column, 0] = address + k * step
                 self.layout[column, 1], self.layout[column, 2] = stride, cell_type
                 column += 1
+        self.tile_rows = min(max(L1_BYTES // max(abs(stride), 1), SHORTEST_TILE), TILE)
 
     def set_deadline(self, double moment, Py_ssize_t free_work=0):
         """The clock is first read after ``free_work``, in rough nanoseconds."""
@@ -147,7 +153,7 @@ cdef class ColumnReader:
 
         Both are NaN if the column has a third value or a missing one.
         """
-        cdef Py_ssize_t tile, column, n
+        cdef Py_ssize_t tile, column, n, height = self.tile_rows
         cdef double[TILE] values
         with nogil:
             if self.is_sparse:
@@ -162,12 +168,12 @@ cdef class ColumnReader:
                         )
                     self.clock.tick(n)
             else:
-                for tile in range((self.n_rows + TILE - 1) // TILE):
-                    n = min(<Py_ssize_t>TILE, self.n_rows - tile * TILE)
+                for tile in range((self.n_rows + height - 1) // height):
+                    n = min(height, self.n_rows - tile * height)
                     for column in range(low.shape[0]):
                         if tile and low[column] != low[column]:
                             continue
-                        self.read(column, tile * TILE, NULL, n, values)
+                        self.read(column, tile * height, NULL, n, values)
                         if not tile:
                             low[column] = high[column] = values[0]
                         note_values(values, n, &low[column], &high[column])
@@ -186,9 +192,10 @@ cdef class ColumnReader:
         result = np.zeros((self.n_rows, (n_tests + 7) // 8), dtype=np.uint8)
         cdef uint8_t[:, ::1] bits = result
         cdef double[TILE] values
-        cdef uint8_t[TILE] packed
-        cdef uint8_t bit, missing_bit
-        cdef double limit, x
+        cdef double[TILE] packed  # Comparisons vectorise only into numbers of their own width.
+        cdef Py_ssize_t height = self.tile_rows
+        cdef uint8_t bit
+        cdef double limit, x, worth
         if self.is_sparse:
             of_zeros = np.packbits(np.asarray(limits) >= 0, bitorder="little")
             for tile in range((self.n_rows + TILE - 1) // TILE):
@@ -202,23 +209,21 @@ cdef class ColumnReader:
                 self.clock.tick(10 * (self.starts[columns[k] + 1] - self.starts[columns[k]]))
             return result
         with nogil:
-            for tile in range((self.n_rows + TILE - 1) // TILE):
-                n = min(<Py_ssize_t>TILE, self.n_rows - tile * TILE)
+            for tile in range((self.n_rows + height - 1) // height):
+                n = min(height, self.n_rows - tile * height)
                 for byte in range(bits.shape[1]):
-                    for i in range(n):
-                        packed[i] = 0
+                    memset(packed, 0, n * sizeof(double))
                     for k in range(8 * byte, min(8 * byte + 8, n_tests)):
-                        limit, bit = limits[k], 1 << (k & 7)
+                        limit, worth = limits[k], 1 << (k & 7)
                         if limit != limit:
                             continue
-                        self.read(columns[k], tile * TILE, NULL, n, values)
+                        self.read(columns[k], tile * height, NULL, n, values)
                         for i in range(n):
-                            packed[i] |= <uint8_t>(values[i] <= limit) << (k & 7)
-                        missing_bit = bit if missing_left[k] else 0
-                        for i in range(n if missing_bit else 0):
-                            packed[i] |= missing_bit if values[i] != values[i] else 0
+                            packed[i] += worth if values[i] <= limit else 0
+                        for i in range(n if missing_left[k] else 0):
+                            packed[i] += worth if values[i] != values[i] else 0
                     for i in range(n):
-                        bits[tile * TILE + i, byte] = packed[i]
+                        bits[tile * height + i, byte] = <uint8_t><int>packed[i]
         return result
 
     def encode(self, list jobs, Code[:, ::1] out):
@@ -291,17 +296,21 @@ cdef void note_values(
 ) noexcept nogil:
     """Bring a column's two values up to date with more of its cells."""
     cdef double x, first = low[0], second = high[0]
-    cdef Py_ssize_t i, start = 0, n_known = 0
+    cdef double[TILE] is_other
+    cdef Py_ssize_t i, size, start = 0
     while start < n and values[start] == first == second:
         start += 1
     if start < n and first == second and values[start] == values[start]:
         first, second = min(values[start], first), max(values[start], first)
-    # Counted: a branch on each random bit would be mispredicted.
-    for i in range(start, n):
-        x = values[i]
-        n_known += (x == first) | (x == second)
-    if n_known < n - start:
-        first = second = NAN
+    # Marked in vectors: a branch on each random bit would be mispredicted.
+    while start < n and first == first:
+        size = min(n - start, <Py_ssize_t>TILE)
+        for i in range(size):
+            x = values[start + i]
+            is_other[i] = min(0.0 if x == first else 1.0, 0.0 if x == second else 1.0)
+        if memcmp(is_other, ZEROS, size * sizeof(double)):
+            first = second = NAN
+        start += size
     low[0], high[0] = first, second
 
 

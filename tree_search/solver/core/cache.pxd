@@ -64,11 +64,14 @@ cdef class Cache:
     # If other machines are to hear of new entries, a small cache that gets a copy of each.
     cdef Cache news
 
+    # Start to fetch what recalling two tasks will read, so that the waits overlap.
+    cdef void expect(self, const Task* tasks) noexcept nogil
     # Fill in what is known of a task; says whether there was an entry.
     cdef bint recall(self, Task* task) noexcept nogil
     cdef int store(self, const Task* task) except -1 nogil
 
     cdef int _lay_out(self, double room) except -1
+    cdef Shard* _shard_of(self, uint64_t hash) noexcept nogil
     cdef Shard* _lock(self, uint64_t hash) noexcept nogil
     cdef void _unlock(self, Shard* shard) noexcept nogil
     cdef Entry* _entry(self, Shard* shard, size_t address) noexcept nogil

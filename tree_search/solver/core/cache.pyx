@@ -10,7 +10,12 @@ from libc.stdint cimport UINT32_MAX
 from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memmove, memset
 
-from skgrove.tree_search.solver.runtime.platform cimport atomic_claim, atomic_write, yield_core
+from skgrove.tree_search.solver.runtime.platform cimport (
+    PREFETCH,
+    atomic_claim,
+    atomic_write,
+    yield_core,
+)
 from skgrove.tree_search.solver.search_config cimport MAX_DEPTH
 
 from skgrove.tree_search.solver.runtime.memory import OverBudget
@@ -125,8 +130,11 @@ cdef class Cache:
             free(shard.index)
             memset(shard, 0, sizeof(Shard))
 
+    cdef inline Shard* _shard_of(self, uint64_t hash) noexcept nogil:
+        return self.shards + ((hash & UINT32_MAX) * self.n_shards >> 32)
+
     cdef inline Shard* _lock(self, uint64_t hash) noexcept nogil:
-        cdef Shard* shard = self.shards + ((hash & UINT32_MAX) * self.n_shards >> 32)
+        cdef Shard* shard = self._shard_of(hash)
         while self.is_shared and not atomic_claim(&shard.lock, 1):
             yield_core()
         return shard
@@ -153,6 +161,19 @@ cdef class Cache:
                     break
             slot = (slot + 1) & mask
         return shard.index + slot
+
+    cdef void expect(self, const Task* tasks) noexcept nogil:
+        cdef Shard* shard
+        cdef char* entry
+        cdef uint64_t slot
+        cdef int k
+        for k in range(0 if self.is_shared else 2):
+            shard = self._shard_of(tasks[k].hash)
+            slot = shard.index[tasks[k].hash >> 32 & (shard.n_slots - 1)] if shard.n_slots else 0
+            if slot and slot >> 32 == tasks[k].hash >> 32:
+                entry = <char*>self._entry(shard, (slot & UINT32_MAX) - 1)
+                PREFETCH(entry)
+                PREFETCH(entry + 64)
 
     cdef bint recall(self, Task* task) noexcept nogil:
         cdef Shard* shard = self._lock(task.hash)

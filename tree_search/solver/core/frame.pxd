@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint64_t
 
 from skgrove.tree_search.solver.core.cache cimport Task
+from skgrove.tree_search.solver.core.siblings cimport Siblings
 from skgrove.tree_search.solver.objectives.statistics cimport Scratch
 from skgrove.tree_search.solver.search_config cimport ANY, SearchConfig
 from skgrove.tree_search.solver.search_rules cimport Node
@@ -18,14 +19,19 @@ cdef class Frame:
     cdef NodeSplits splits
     cdef uint64_t* keys
     cdef double* overlaps
+    cdef Siblings children  # None if they have no bounds to pass on
 
     cdef bint is_loaded
     cdef bint is_sorted
     cdef int depth
     cdef int reach
+    # The view that this one was loaded from, and its count of loads then.
+    cdef void* parent
+    cdef uint64_t parent_loads
 
     # Of the visit in hand.
     cdef int leaves
+    cdef Py_ssize_t candidate  # whose sides these are
     cdef Task sides[2]
     cdef int32_t* put_off  # positions in the order of visit
     cdef Node node
@@ -35,6 +41,10 @@ cdef class Frame:
     cdef int load(
         self, const Task* task, View parent, const double* sums, Scratch* scratch
     ) except -1 nogil
+    # Take the bounds of the other nodes under `above`, of whose candidate this is a side. If
+    # that can be done, the result is true, and `pass_on` must follow the search.
+    cdef bint inherit(self, Frame above, int side) noexcept nogil
+    cdef void pass_on(self, Frame above, double lower) noexcept nogil
     # Bound each side by its best tree of two leaves, since a larger one pays more penalties.
     cdef int look_ahead(self, DepthTwo depth_two) except -1 nogil
     cdef void sort(self) noexcept nogil

@@ -26,6 +26,13 @@ cdef class Frame:
         for side in range(2):
             self.sides[side].rows, self.sides[side].tree = config.new_rows(), config.new_tree()
             self.sides[side].level = level + 1
+        if (
+            config.similarity_lb
+            and config.laws.is_monotone
+            and config.max_depth - level > 2 + config.has_depth_two
+            and self.view.stand_ins != NULL
+        ):
+            self.children = Siblings(config)
 
     cdef int load(
         self, const Task* task, View parent, const double* sums, Scratch* scratch
@@ -48,8 +55,21 @@ cdef class Frame:
         if is_last and not self.config.laws.from_sums:
             self.view.bound_leaves(self.splits, scratch)
         self.splits.add_layers(1 if is_last else count_layers(self.config, task.depth))
+        self.parent, self.parent_loads = <void*>parent, parent.n_loads
         self.is_loaded = True
         return 0
+
+    cdef bint inherit(self, Frame above, int side) noexcept nogil:
+        if above.children is None or above.children.capacity < 2 or self.reach == 1:
+            return False
+        if self.parent != <void*>above.view or self.parent_loads != above.view.n_loads:
+            return False
+        above.children.follow(self.parent_loads, above.splits.size)
+        above.children.open(<int>(2 * above.candidate + side), self.depth, self.view, self.splits)
+        return True
+
+    cdef void pass_on(self, Frame above, double lower) noexcept nogil:
+        above.children.close(self.view, self.splits, lower)
 
     cdef int look_ahead(self, DepthTwo depth_two) except -1 nogil:
         cdef int side

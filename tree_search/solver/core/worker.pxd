@@ -56,7 +56,9 @@ cdef class Worker:
     cdef double _least_cost(self, const Task* task, int n_leaves) noexcept nogil
     cdef void _clear_shortfalls(self, Task* task) noexcept nogil
     cdef void _settle(self, Task* task, double cost) noexcept nogil
-    cdef int _solve(self, Task* task, View parent, double upper, int side) except -1 nogil
+    cdef int _solve(
+        self, Task* task, Frame above, View parent, double upper, int side
+    ) except -1 nogil
     cdef double _leaf_cost(self, const Task* task) except -1 nogil
     cdef int _solve_depth_two(self, Task* task, View parent) except -1 nogil
     cdef bint _needs_few_leaves(
@@ -79,6 +81,6 @@ cdef class Worker:
     cdef int _try(
         self, Frame frame, Task* task, Py_ssize_t position, int left_leaves, int right_leaves
     ) except -1 nogil
-    cdef void _open_side(
-        self, Frame frame, int side, Py_ssize_t candidate, int depth, int leaves
+    cdef void _open_sides(
+        self, Frame frame, Py_ssize_t candidate, int depth, const int* leaves
     ) noexcept nogil

@@ -117,9 +117,10 @@ cdef class Worker:
         self._limit(root, depth, leaves, self.config.useful_leaves(n_rows, leaf_cost))
         if self.is_greedy_below_root:
             root.limits += <uint64_t>1 << 62  # Its answer is not that of a task with its budgets.
+        root.hash = hash_rows(root.rows, n_words, root.limits)
         self._recall(root, 0, INFINITY, 0)
         if not root.is_solved and root.budgeted_lower < upper:
-            self._solve(root, self.source, upper, 0)
+            self._solve(root, None, self.source, upper, 0)
         return 0
 
     cdef inline void _limit(self, Task* task, int depth, int leaves, int useful) noexcept nogil:
@@ -140,11 +141,10 @@ cdef class Worker:
     cdef void _recall(
         self, Task* task, double lower, double small_cost, int n_small
     ) noexcept nogil:
-        """Fill in what is known of a task, given its rows, limits and budgets.
+        """Fill in what is known of a task, given its rows, limits, hash and budgets.
 
         No tree of at most ``n_small`` leaves costs less than ``small_cost``.
         """
-        task.hash = hash_rows(task.rows, self.config.n_words, task.limits)
         task.lower, task.budgeted_lower, task.relaxed_lower = lower, 0, 0
         task.is_solved, task.n_visits = False, 0
         self._clear_shortfalls(task)
@@ -171,8 +171,13 @@ cdef class Worker:
         task.is_solved = True
         self._clear_shortfalls(task)
 
-    cdef int _solve(self, Task* task, View parent, double upper, int side) except -1 nogil:
+    cdef int _solve(
+        self, Task* task, Frame above, View parent, double upper, int side
+    ) except -1 nogil:
         """Solve a task, or raise its budgeted_lower to ``upper`` at least."""
+        cdef void* frame
+        cdef int slot
+        cdef bint has_siblings
         self.nodes += 1
         self.clock.tick(self.config.n_words + 200)
         self._clear_shortfalls(task)
@@ -192,11 +197,16 @@ cdef class Worker:
         # 3. Split by split, unless the penalties leave room for depth two only.
         elif not self._needs_few_leaves(task, parent, leaf_cost, upper):
             # With a limit on leaves, each side is visited again for each share of them.
-            side = side if self.config.max_leaves != ANY else 0
-            if self.frames[task.level][side] == NULL:
-                self._make_frame(task.level, side)
-            (<Frame>self.frames[task.level][side]).load(task, parent, self.sums, &self.scratch)
-            self._branch(<Frame>self.frames[task.level][side], task, leaf_cost, upper)
+            slot = side if self.config.max_leaves != ANY else 0
+            if self.frames[task.level][slot] == NULL:
+                self._make_frame(task.level, slot)
+            frame = self.frames[task.level][slot]
+            (<Frame>frame).load(task, parent, self.sums, &self.scratch)
+            has_siblings = above is not None and task.budgets[0] == INFINITY
+            has_siblings = has_siblings and (<Frame>frame).inherit(above, side)
+            self._branch(<Frame>frame, task, leaf_cost, upper)
+            if has_siblings:
+                (<Frame>frame).pass_on(above, task.lower)
 
         self.cache.store(task)
         return self.rule_budgets.note_progress()
@@ -423,13 +433,12 @@ cdef class Worker:
         cdef Py_ssize_t span[2]
         cdef int leaves[2]
         cdef int k, side, depth = 0 if task.reach == 1 else task.depth - (task.depth != ANY)
-        leaves[0], leaves[1] = left_leaves, right_leaves
+        leaves[0], leaves[1], frame.candidate = left_leaves, right_leaves, candidate
         self.clock.tick(2 * self.config.n_words + 100)
         frame.view.split_rows(
             frame.splits.split[candidate], task.rows, sides[0].rows, sides[1].rows
         )
-        for side in range(2):
-            self._open_side(frame, side, candidate, depth, leaves[side])
+        self._open_sides(frame, candidate, depth, leaves)
 
         cdef bint needs_both = self._sides_are_depth_two(task)
         if needs_both:
@@ -443,27 +452,38 @@ cdef class Worker:
             if not sides[side].is_solved and (
                 sides[0].budgeted_lower + sides[1].budgeted_lower < upper or (k and needs_both)
             ):
-                self._solve(sides + side, frame.view, upper - sides[1 - side].budgeted_lower, side)
+                self._solve(
+                    sides + side, frame, frame.view, upper - sides[1 - side].budgeted_lower, side
+                )
         frame.learn(candidate, leaves)
         return 0
 
-    cdef inline void _open_side(
-        self, Frame frame, int side, Py_ssize_t candidate, int depth, int leaves
+    cdef inline void _open_sides(
+        self, Frame frame, Py_ssize_t candidate, int depth, const int* leaves
     ) noexcept nogil:
-        cdef Task* task = frame.sides + side
-        cdef double leaf_cost = frame.splits.leaf_cost[side][candidate]
-        cdef Py_ssize_t n_rows = frame.splits.side_rows(side, candidate)
-        self._limit(task, depth, leaves, self.config.useful_leaves(n_rows, leaf_cost))
-        if task.reach == 0 and leaf_cost < INFINITY:
-            task.tree[0], task.relaxed_lower = LEAF, 0
-            self._settle(task, leaf_cost)
-            return
-        self._recall(
-            task,
-            self._side_bound(frame, side, leaves, candidate),
-            self._on_grid(frame.splits.small_cost[side][candidate]),
-            frame.splits.n_small,
-        )
+        cdef Task* task
+        cdef int side, useful
+        cdef double** leaf_cost = frame.splits.leaf_cost
+        for side in range(2):
+            task = frame.sides + side
+            useful = self.config.useful_leaves(
+                frame.splits.side_rows(side, candidate), leaf_cost[side][candidate]
+            )
+            self._limit(task, depth, leaves[side], useful)
+            task.hash = hash_rows(task.rows, self.config.n_words, task.limits)
+        self.cache.expect(frame.sides)
+        for side in range(2):
+            task = frame.sides + side
+            if task.reach == 0 and leaf_cost[side][candidate] < INFINITY:
+                task.tree[0], task.relaxed_lower = LEAF, 0
+                self._settle(task, leaf_cost[side][candidate])
+                continue
+            self._recall(
+                task,
+                self._side_bound(frame, side, leaves[side], candidate),
+                self._on_grid(frame.splits.small_cost[side][candidate]),
+                frame.splits.n_small,
+            )
 
 
 cdef inline int costlier_side(NodeSplits splits, Py_ssize_t candidate) noexcept nogil:
@@ -488,7 +508,7 @@ cdef int bound_cheaper_side(
     cdef double part = max(upper / 2, upper - small_cost[1 - side][candidate])
     part = min(worker._on_grid(part), upper - other.budgeted_lower)
     if not (own.is_solved or other.is_solved) and own.budgeted_lower < part:
-        worker._solve(own, frame.view, part, side)
+        worker._solve(own, frame, frame.view, part, side)
     return side
 
 

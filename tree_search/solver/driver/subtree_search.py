@@ -16,8 +16,12 @@ from skgrove.tree_search.solver.problem import ANY, LEAF, Path
 
 _GROWTH = 4
 _DESCENT_GROWTH = 7
-# The rounds end when the whole proof has under this many times the paths of a round.
-_PROOF_PER_ROUND = 8
+# At each level, bounds and the cache spare a proof all but about one split in this many.
+_PRUNING = 8
+# A proof of so few levels and so little work, in pairs of splits times rows, ends within
+# about 0.2 s. Searches before it would double its time.
+_QUICK_LEVELS, _QUICK_WORK = 3, 1e11
+_ROWS_OF_OVERHEAD = 256
 
 
 class Attempt(NamedTuple):
@@ -37,6 +41,8 @@ def improve_tree(
 
     None says to wait until the rules' budget at the root has grown.
     """
+    if 0 in levels and _is_proof_quick(best):
+        return
     if 0 in levels and _branching_levels(best) > 2:
         yield from _descend(best)
     yield from _widen(best, levels, root_budget)
@@ -63,6 +69,23 @@ def all_levels(best: Incumbent) -> range:
 
 def _branching_levels(best: Incumbent) -> int:
     return best.depth - best.engine.config.free_levels
+
+
+def _paths_of_proof(best: Incumbent) -> float:
+    """Roughly, those that bounds leave. A round may try an eighth as many."""
+    return _PRUNING * max(best.engine.width / _PRUNING, 1) ** min(
+        _branching_levels(best), 32
+    )
+
+
+def _is_proof_quick(best: Incumbent) -> bool:
+    engine = best.engine
+    each = engine.width**2 * (engine.config.loss.statistics.n_rows + _ROWS_OF_OVERHEAD)
+    return (
+        engine.config.has_depth_two
+        and _branching_levels(best) <= _QUICK_LEVELS
+        and _paths_of_proof(best) * each <= _QUICK_WORK
+    )
 
 
 def _descend(best: Incumbent) -> Iterator[Attempt]:
@@ -92,7 +115,7 @@ def _widen(
     n_levels, width = _branching_levels(best), best.engine.width
     done: dict[Path, float] = {}
     n_paths = 1
-    while n_levels >= 2 and levels and n_paths * _PROOF_PER_ROUND <= width**n_levels:
+    while n_levels >= 2 and levels and n_paths * _PRUNING <= _paths_of_proof(best):
         while root_budget() <= _largest_budget(n_levels, n_paths, width) < math.inf:
             yield None
         for level in levels:

@@ -11,6 +11,8 @@ cdef extern from "kernels/kernels.h" nogil:
         BATCH_WORDS
         POINT_BLOCK
         TILE
+        LISTED_TOGETHER
+        MATRIX_SLACK
 
     ctypedef enum CellType:
         INT16 "CELL_INT16"
@@ -106,6 +108,9 @@ cdef extern from "kernels/kernels.h" nogil:
         const char* name
         CellKernels cells[3]
         void (*pack)(const Packed*, const uint32_t*) noexcept nogil
+        Py_ssize_t (*list_rows)(
+            const uint64_t*, const uint64_t*, Py_ssize_t, Py_ssize_t, int32_t*
+        ) noexcept nogil
         void (*sign)(const Packed*, const uint32_t*, uint32_t*) noexcept nogil
         void (*select_columns)(
             const Packed*, const uint32_t*, const uint32_t*, uint32_t*, int

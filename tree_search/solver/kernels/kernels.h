@@ -15,6 +15,8 @@ enum {
     BLOCK = 8,        /* inner splits counted together; their number is a multiple of it */
     POINT_BLOCK = 8,  /* a point's coordinates are padded with zeros to a multiple of it */
     TILE = 4,         /* rows or axes multiplied together */
+    LISTED_TOGETHER = 8, /* list_rows may write this many numbers too many */
+    MATRIX_SLACK = 4, /* pack may read this many numbers past the end of a matrix */
     BATCH_WORDS = 256 /* most words in one add_pairs call, so that they stay in L1 */
 };
 
@@ -138,6 +140,9 @@ typedef struct {
     CellKernels cells[3]; /* by CellType */
     /* Fills packed->lanes from matrix[row][strip]. */
     void (*pack)(const Packed *packed, const uint32_t *matrix);
+    /* Lists and counts the rows from start to end. `without` may be NULL. */
+    ptrdiff_t (*list_rows)(const uint64_t *rows, const uint64_t *without, ptrdiff_t start,
+                           ptrdiff_t end, int32_t *out);
     /* out[split] = the sum of its words, each times its word's factor. */
     void (*sign)(const Packed *packed, const uint32_t *factors, uint32_t *out);
     /* Copies the packed rows of a matrix, keeping the columns set in keep[strip]. */

@@ -35,21 +35,43 @@ INLINE float rough_log2(float x) {
 #include "pinball.h"
 #include "scatter.h"
 
-static void pack(const Packed *packed, const uint32_t *matrix) {
-    const ptrdiff_t n_strips = packed->n_strips, n_words = packed->n_words;
-    for (ptrdiff_t w = 0; w < n_words; w++) {
-        const int32_t *rows = packed->rows + w * WORD_ROWS;
-        for (ptrdiff_t strip = 0; strip < n_strips; strip++) {
-            ALIGNED uint16_t word[LANES] = {0};
-            UNROLL for (int r = 0; r < WORD_ROWS; r++) {
-                ALIGNED int16_t set[LANES];
-                expand(matrix[rows[r] * n_strips + strip], set);
-                EACH_LANE word[lane] |= set[lane] & LANE_BIT[r];
-            }
-            uint16_t *out = packed->lanes + (strip * n_words + w) * LANES;
-            EACH_LANE out[lane] = word[lane];
-        }
+/* Writes a word of each of up to n_wanted strips. An instruction set may bring its own. */
+#ifndef STRIPS_PACKED_TOGETHER
+#define STRIPS_PACKED_TOGETHER 1
+INLINE void pack_word(const uint32_t *matrix, ptrdiff_t n_strips, const int32_t *rows,
+                      uint16_t *out, ptrdiff_t strip_size, ptrdiff_t n_wanted) {
+    ALIGNED uint16_t word[LANES] = {0};
+    UNROLL for (int r = 0; r < WORD_ROWS; r++) {
+        ALIGNED int16_t set[LANES];
+        expand(matrix[rows[r] * n_strips], set);
+        EACH_LANE word[lane] |= set[lane] & LANE_BIT[r];
     }
+    EACH_LANE out[lane] = word[lane];
+}
+#endif
+
+static void pack(const Packed *packed, const uint32_t *matrix) {
+    const ptrdiff_t n_strips = packed->n_strips, strip_size = packed->n_words * LANES;
+    for (ptrdiff_t w = 0; w < packed->n_words; w++)
+        for (ptrdiff_t first = 0; first < n_strips; first += STRIPS_PACKED_TOGETHER)
+            pack_word(matrix + first, n_strips, packed->rows + w * WORD_ROWS,
+                      packed->lanes + first * strip_size + w * LANES, strip_size, n_strips - first);
+}
+
+static ptrdiff_t list_rows(const uint64_t *rows, const uint64_t *without, ptrdiff_t start,
+                           ptrdiff_t end, int32_t *out) {
+    ptrdiff_t n = 0;
+    for (ptrdiff_t w = start / 64; 64 * w < end; w++) {
+        uint64_t bits = rows[w] & ~(without ? without[w] : 0);
+        if (64 * w < start) bits &= ~(uint64_t)0 << start % 64;
+        if (64 * w + 64 > end) bits &= ~(~(uint64_t)0 << end % 64);
+        /* Whole groups are written, as the end of a loop over single rows is mispredicted. */
+        int32_t *group = out + n;
+        for (n += count_ones(bits); bits; group += LISTED_TOGETHER)
+            UNROLL for (int k = 0; k < LISTED_TOGETHER; k++, bits &= bits - 1)
+                group[k] = (int32_t)(64 * w) + lowest_bit(bits | (uint64_t)1 << 63);
+    }
+    return n;
 }
 
 static void sign(const Packed *packed, const uint32_t *factors, uint32_t *out) {
@@ -151,6 +173,7 @@ const Kernels JOIN(ISA, kernels) = {
     .name = QUOTE(ISA),
     .cells = {CELL_KERNELS(int16_t), CELL_KERNELS(int32_t), CELL_KERNELS(double)},
     .pack = pack,
+    .list_rows = list_rows,
     .sign = sign,
     .select_columns = select_columns,
     .count_bits = count_bits,

@@ -4,6 +4,7 @@
 #define SKGROVE_PRIMITIVES_H
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "kernels.h"

@@ -1,53 +1,90 @@
 /* The kernels that fill cells of type Cell; see kernels.h. */
 
 #if IS_FLOAT
-/* Rows of unequal value, by the method of the Four Russians: the 16 sums of every four
- * rows are made once, and each inner split then picks one. */
-INLINE void TYPED(add_valued_pairs)(Cell *cells, ptrdiff_t stride, const Packed *packed,
-                                    int strip, int first_inner, int n_inner, const Term *term) {
-    const ptrdiff_t strip_size = packed->n_words * LANES;
-    for (ptrdiff_t w = term->first_word; w < term->first_word + term->n_words; w++) {
-        const uint16_t *word = packed->lanes + w * LANES;
-        ALIGNED Cell sums[4][16][LANES];
-        ALIGNED int64_t bits[LANES];
-        EACH_LANE bits[lane] = word[strip * strip_size + lane];
-        for (int group = 0; group < 4; group++) {
-            EACH_LANE sums[group][0][lane] = 0;
-            UNROLL for (int k = 0; k < 4; k++) {
-                const int r = 4 * group + k;
-                const Cell value = term->weight * term->values[packed->rows[w * WORD_ROWS + r]];
-                const int64_t bit = LANE_BIT[r];
-                ALIGNED Cell row[LANES];
-                EACH_LANE row[lane] = bits[lane] & bit ? value : 0;
-                UNROLL for (int less = 0; less < 1 << k; less++)
-                    EACH_LANE sums[group][less + (1 << k)][lane] =
-                        sums[group][less][lane] + row[lane];
-            }
-        }
-        for (int j = first_inner; j < n_inner; j++) {
-            const unsigned pick = word[j / LANES * strip_size + j % LANES];
-            const Cell *a = sums[0][pick & 15], *b = sums[1][pick >> 4 & 15];
-            const Cell *c = sums[2][pick >> 8 & 15], *d = sums[3][pick >> 12];
-            Cell *out = cells + j * stride;
-            EACH_LANE out[lane] += (a[lane] + b[lane]) + (c[lane] + d[lane]);
-        }
-    }
+/* Up to 64 rows of one split, from its words. */
+INLINE uint64_t join_words(const uint16_t *word, int n_words) {
+    uint64_t rows = word[0];
+    UNROLL for (int w = 1; w < 4; w++)
+        if (w < n_words) rows |= (uint64_t)word[w * LANES] << w * WORD_ROWS;
+    return rows;
 }
 
-INLINE void TYPED(add_valued_margins)(Cell *out, const uint16_t *lanes, const uint16_t *within,
-                                      const Packed *packed, const Term *term) {
-    ALIGNED Cell sum[LANES] = {0};
-    for (ptrdiff_t w = term->first_word; w < term->first_word + term->n_words; w++) {
-        const uint16_t wanted = within ? within[w * LANES] : 0xffff;
+/* Rows of unequal value. An inner split's sums are those of the split before it, if one
+ * lies within the other, give or take the rows in which they differ. Along a chain those are
+ * few. Otherwise they come from none or all of the rows, whichever is nearer. */
+INLINE void add_valued_pairs(double *cells, ptrdiff_t stride, int fresh, const Packed *packed,
+                             int strip, int first_inner, int n_inner, const Term *term,
+                             ptrdiff_t first_word, int n_words) {
+    VECTOR_OF(double, Doubles);
+    enum { SIZE = sizeof(Doubles) / sizeof(double), VECTORS = LANES / SIZE };
+#define EACH_VECTOR UNROLL for (int v = 0; v < VECTORS; v++)
+    const ptrdiff_t strip_size = packed->n_words * LANES;
+    const uint16_t *words = packed->lanes + first_word * LANES;
+    const int n_rows = n_words * WORD_ROWS;
+    ALIGNED double on_left[64][LANES];
+    Doubles all[VECTORS], sums[VECTORS];
+    EACH_VECTOR all[v] = sums[v] = (Doubles){0};
+    for (int w = 0; w < n_words; w++) {
         ALIGNED int64_t bits[LANES];
-        EACH_LANE bits[lane] = lanes[w * LANES + lane] & wanted;
+        EACH_LANE bits[lane] = words[strip * strip_size + w * LANES + lane];
         for (int r = 0; r < WORD_ROWS; r++) {
-            const Cell value = term->values[packed->rows[w * WORD_ROWS + r]];
+            const int32_t row = packed->rows[(first_word + w) * WORD_ROWS + r];
+            const double value = term->weight * term->values[row];
             const int64_t bit = LANE_BIT[r];
-            EACH_LANE sum[lane] += bits[lane] & bit ? value : 0;
+            double *out = on_left[w * WORD_ROWS + r];
+            EACH_LANE out[lane] = bits[lane] & bit ? value : 0;
+            EACH_VECTOR all[v] += ((Doubles *)out)[v];
         }
     }
-    EACH_LANE out[lane] += term->weight * sum[lane];
+
+    const uint64_t every_row = ~(uint64_t)0 >> (64 - n_rows);
+    uint64_t before = 0;
+    for (size_t j = first_inner; j < (size_t)n_inner; j++) {
+        const uint64_t rows = join_words(words + j / LANES * strip_size + j % LANES, n_words);
+        const int n_left = count_ones(rows);
+        if (count_ones(rows ^ before) > MIN(n_left, n_rows - n_left)) {
+            before = 2 * n_left > n_rows ? every_row : 0;
+            EACH_VECTOR sums[v] = before ? all[v] : (Doubles){0};
+        }
+        for (uint64_t more = rows & ~before; more; more &= more - 1)
+            EACH_VECTOR sums[v] += ((Doubles *)on_left[lowest_bit(more)])[v];
+        for (uint64_t fewer = before & ~rows; fewer; fewer &= fewer - 1)
+            EACH_VECTOR sums[v] -= ((Doubles *)on_left[lowest_bit(fewer)])[v];
+        before = rows;
+        Doubles *out = (Doubles *)(cells + j * stride);
+        if (fresh) EACH_VECTOR out[v] = sums[v];
+        else EACH_VECTOR out[v] += sums[v];
+    }
+#undef EACH_VECTOR
+}
+
+/* The 16 sums of every four rows are made once, and each split then picks one. */
+INLINE void add_valued_margins(double *margins, ptrdiff_t stride, const Packed *packed,
+                               const uint16_t *within, const Term *term) {
+    for (ptrdiff_t w = term->first_word; w < term->first_word + term->n_words; w++) {
+        const unsigned wanted = within ? within[w * LANES] : 0xffff;
+        ALIGNED double sums[4][16];
+        UNROLL for (int group = 0; group < 4; group++) {
+            double value[4];
+            UNROLL for (int k = 0; k < 4; k++) {
+                const int r = 4 * group + k;
+                value[k] = term->weight * term->values[packed->rows[w * WORD_ROWS + r]];
+            }
+            const double low[4] = {0, value[0], value[1], value[0] + value[1]};
+            const double high[4] = {0, value[2], value[3], value[2] + value[3]};
+            UNROLL for (int a = 0; a < 4; a++)
+                SIMD for (int b = 0; b < 4; b++) sums[group][4 * a + b] = high[a] + low[b];
+        }
+        for (ptrdiff_t strip = 0; strip < packed->n_strips; strip++) {
+            const uint16_t *word = packed->lanes + (strip * packed->n_words + w) * LANES;
+            double *out = margins + strip * stride;
+            for (int lane = 0; lane < LANES; lane++) {
+                const unsigned pick = word[lane] & wanted;
+                out[lane] += (sums[0][pick & 15] + sums[1][pick >> 4 & 15]) +
+                             (sums[2][pick >> 8 & 15] + sums[3][pick >> 12]);
+            }
+        }
+    }
 }
 #endif
 
@@ -59,9 +96,17 @@ static void TYPED(add_pairs)(void *table, int n_channels, int fresh,
     const uint16_t *lanes = packed->lanes + strip * strip_size;
 #if IS_FLOAT
     if (terms->values) {
-        for (int j = first_inner; fresh && j < n_inner; j++) EACH_LANE cells[j * stride + lane] = 0;
-        for (int t = 0; t < n_terms; t++)
-            TYPED(add_valued_pairs)(cells, stride, packed, strip, first_inner, n_inner, terms + t);
+        for (const Term *term = terms; term < terms + n_terms; term++)
+            for (ptrdiff_t w = 0; w < term->n_words; w += 4, fresh = 0)
+                add_valued_pairs(cells, stride, fresh, packed, strip, first_inner, n_inner, term,
+                                 term->first_word + w, (int)MIN(4, term->n_words - w));
+        return;
+    }
+#endif
+#ifdef HAS_LIGHT_PAIRS
+    if (sizeof(Cell) == sizeof(int16_t) && are_light(terms, n_terms)) {
+        add_light_pairs((int16_t *)cells, stride, fresh, packed, strip, first_inner, n_inner,
+                        terms, n_terms);
         return;
     }
 #endif
@@ -89,6 +134,15 @@ static void TYPED(mirror)(void *to, const void *from, int n_channels, int n_lane
     const ptrdiff_t stride = (ptrdiff_t)n_channels * LANES;
     for (ptrdiff_t at = 0; at < stride; at += LANES) {
         Cell *restrict out = (Cell *)to + at;
+#if IS_FLOAT
+        for (int k = 0; k < n_lanes; k += BLOCK) {
+            const Cell *restrict in = (const Cell *)from + k * stride + at;
+            for (int j = 0; j < LANES; j++)
+                UNROLL for (int i = 0; i < BLOCK; i++) out[j * stride + k + i] = in[i * stride + j];
+        }
+        for (int j = 0; n_lanes < LANES && j < LANES; j++)
+            memset(out + j * stride + n_lanes, 0, (LANES - n_lanes) * sizeof(Cell));
+#else
         ALIGNED Cell block[LANES][LANES];
         for (int k = 0; k < LANES; k++) {
             if (k < n_lanes) memcpy(block[k], (const Cell *)from + k * stride + at, sizeof *block);
@@ -106,6 +160,7 @@ static void TYPED(mirror)(void *to, const void *from, int n_channels, int n_lane
             source = target, target = swapped;
         }
         for (int j = 0; j < LANES; j++) memcpy(out + j * stride, other[j], sizeof *other);
+#endif
     }
 }
 
@@ -116,16 +171,16 @@ static void TYPED(add_margins)(void *margins, int n_channels, const Packed *pack
     const ptrdiff_t strip_size = packed->n_words * LANES;
     const uint16_t *inner =
         within < 0 ? NULL : packed->lanes + within / LANES * strip_size + within % LANES;
-    for (ptrdiff_t strip = 0; strip < packed->n_strips; strip++) {
-        const uint16_t *lanes = packed->lanes + strip * strip_size;
-        for (const Term *term = terms; term < terms + n_terms; term++) {
-            Cell *out = (Cell *)margins + (strip * n_channels + term->channel) * LANES;
+    for (const Term *term = terms; term < terms + n_terms; term++) {
+        Cell *out = (Cell *)margins + term->channel * LANES;
 #if IS_FLOAT
-            if (term->values) {
-                TYPED(add_valued_margins)(out, lanes, inner, packed, term);
-                continue;
-            }
+        if (term->values) {
+            add_valued_margins(out, (ptrdiff_t)n_channels * LANES, packed, inner, term);
+            continue;
+        }
 #endif
+        for (ptrdiff_t strip = 0; strip < packed->n_strips; strip++, out += n_channels * LANES) {
+            const uint16_t *lanes = packed->lanes + strip * strip_size;
             const Cell weight = (Cell)term->weight;
             const ptrdiff_t end = term->first_word + term->n_words;
             for (ptrdiff_t w = term->first_word; w < end; w += PIECE) {

@@ -27,7 +27,7 @@ cdef struct TablePlan:
 
 # Working space of one thread.
 cdef struct Scratch:
-    int32_t* rows  # room for every row
+    int32_t* rows  # room for the kernels to list every row
     double* numbers  # room for the loss's n_numbers
     float* floats  # and for its n_floats
 

@@ -12,7 +12,7 @@ from skgrove.tree_search.solver.kernels.dispatch cimport (
     cell_size,
     chosen_kernels,
 )
-from skgrove.tree_search.solver.runtime.row_sets cimport list_rows, range_mask
+from skgrove.tree_search.solver.runtime.row_sets cimport range_mask
 
 import numpy as np
 
@@ -64,7 +64,8 @@ cdef class Statistics:
                     sums[part.sum] += part.weight * n
                 else:
                     if not is_listed:
-                        is_listed = list_rows(rows, NULL, start, end, scratch.rows) > 0
+                        self.kernels.list_rows(rows, NULL, start, end, scratch.rows)
+                        is_listed = True
                     sums[part.sum] += part.weight * sum_values(part.values, scratch.rows, n)
 
     cdef double variation(self, const double* sums) noexcept nogil:

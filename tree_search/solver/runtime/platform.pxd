@@ -2,6 +2,7 @@ from libc.stdint cimport uint64_t
 
 
 cdef extern from "runtime/platform.h" nogil:
+    void PREFETCH(const void* address)
     void yield_core()
     int lowest_bit(uint64_t word)
     uint64_t atomic_read(uint64_t* cell)

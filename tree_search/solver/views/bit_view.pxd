@@ -32,5 +32,5 @@ cdef class BitView(View):
     cdef int32_t* seen
 
     cdef void _sum_margins(self, const TablePlan* plan, int within) noexcept nogil
-    cdef bint _is_new(self, int lane, uint32_t all_rows, uint32_t mask) noexcept nogil
+    cdef int _first_alike(self, int lane, uint32_t all_rows, uint32_t mask) noexcept nogil
     cdef bint _are_alike(self, const Packed* packed, int a, int b) noexcept nogil

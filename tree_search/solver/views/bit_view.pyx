@@ -7,7 +7,13 @@ from libc.string cimport memcpy, memset
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport SearchConfig
-from skgrove.tree_search.solver.kernels.dispatch cimport FLOAT64, LANES, WORD_ROWS, n_groups
+from skgrove.tree_search.solver.kernels.dispatch cimport (
+    FLOAT64,
+    LANES,
+    MATRIX_SLACK,
+    WORD_ROWS,
+    n_groups,
+)
 from skgrove.tree_search.solver.objectives.statistics cimport Scratch
 from skgrove.tree_search.solver.runtime.row_sets cimport mix
 
@@ -19,7 +25,9 @@ cdef class BitView(View):
     def __init__(self, SearchConfig config):
         super().__init__(config)
         self.n_strips = n_groups(config.n_splits, LANES)
-        self.matrix = <uint32_t*>config.memory.take(config.n_rows + 1, 4 * self.n_strips)
+        self.matrix = <uint32_t*>config.memory.take(
+            (config.n_rows + 1.0) * self.n_strips + MATRIX_SLACK, 4
+        )
         self.split = <int32_t*>config.memory.take(self.n_strips * LANES, 4)
 
     def become_source(self):
@@ -57,6 +65,7 @@ cdef class BitView(View):
         view.clock, view.packing = clock, Packing(config)
         view.chain_of, view.goes_left = self.chain_of, self.goes_left
         view.lane_of = <int32_t*>config.memory.take(n_lanes, 4)
+        view.stand_ins = <int32_t*>config.memory.take(n_lanes, 4)
         view.margins = <double*>config.memory.take(n_lanes, 8 * n_sums)
         view.left_sums = config.new_sums()
         view.keep = <uint32_t*>config.memory.take(n_lanes // LANES, 4)
@@ -85,7 +94,7 @@ cdef class BitView(View):
         cdef Py_ssize_t n_channels = plan.layout.n_channels
         cdef const double* margins
         cdef uint32_t all_rows = 0, mask = 1
-        cdef int lane, split, n_lanes = (<BitView>parent).n_columns
+        cdef int lane, first, split, n_lanes = (<BitView>parent).n_columns
         self.n_loads += 1
         memcpy(self.rows, rows, 8 * self.config.n_words)
         memcpy(self.sums, out.sums, 8 * n_sums)
@@ -104,9 +113,13 @@ cdef class BitView(View):
         for lane in range(n_lanes):
             margins = self.margins + lane // LANES * n_channels * LANES + lane % LANES
             n_left = margins[(n_channels - 1) * LANES]
+            self.stand_ins[lane] = -1
             if min(n_left, n_rows - n_left) < self.config.min_sup:
                 continue
-            if not self._is_new(lane, all_rows, mask - 1):
+            first = self._first_alike(lane, all_rows, mask - 1)
+            if first != lane:
+                if self.stand_ins[first] >= 0:
+                    self.stand_ins[lane] = self.stand_ins[first] + are_opposite(packed, first, lane)
                 continue
             for k in range(n_channels):
                 self.left_sums[n_sums - n_channels + k] = margins[k * LANES]
@@ -115,6 +128,7 @@ cdef class BitView(View):
                 continue
             self.keep[lane // LANES] |= <uint32_t>1 << lane % LANES
             self.split[self.n_columns], self.lane_of[self.n_columns] = split, lane
+            self.stand_ins[lane] = 2 * self.n_columns
             self.n_columns += 1
 
         self.n_strips = n_groups(self.n_columns, LANES)
@@ -134,8 +148,8 @@ cdef class BitView(View):
             self.margins, n_channels, packed, within, self.packing.terms, n_terms
         )
 
-    cdef bint _is_new(self, int lane, uint32_t all_rows, uint32_t mask) noexcept nogil:
-        """Whether no earlier column divides the rows as this one does, either way round."""
+    cdef int _first_alike(self, int lane, uint32_t all_rows, uint32_t mask) noexcept nogil:
+        """The first column that divides the rows as this one does, either way round."""
         cdef const Packed* packed = &self.packing.packed
         if column(packed, lane)[0] & 1:
             self.signatures[lane] = all_rows - self.signatures[lane]
@@ -143,19 +157,19 @@ cdef class BitView(View):
         while self.seen[slot] >= 0:
             if self.signatures[self.seen[slot]] == self.signatures[lane]:
                 if self._are_alike(packed, self.seen[slot], lane):
-                    return False
+                    return self.seen[slot]
             slot = (slot + 1) & mask
         self.seen[slot] = lane
-        return True
+        return lane
 
     cdef bint _are_alike(self, const Packed* packed, int a, int b) noexcept nogil:
         cdef const uint16_t* first = column(packed, a)
         cdef const uint16_t* second = column(packed, b)
-        cdef bint are_opposite = (first[0] ^ second[0]) & 1
+        cdef bint is_swapped = are_opposite(packed, a, b)
         cdef Py_ssize_t word
         for word in range(packed.n_words):
             if first[word * LANES] ^ second[word * LANES] != (
-                real_rows(packed, word, self.config.n_rows) if are_opposite else 0
+                real_rows(packed, word, self.config.n_rows) if is_swapped else 0
             ):
                 return False
         return True
@@ -163,10 +177,14 @@ cdef class BitView(View):
     cdef void find_overlaps(
         self, NodeSplits splits, Py_ssize_t candidate, double* out
     ) noexcept nogil:
+        cdef const double* weights = self.weigh_for_parent(self.lane_of[candidate])
         cdef int k
-        self._sum_margins(&self.weight_only, self.lane_of[candidate])
         for k in range(self.n_columns):
-            out[k] = self.margins[self.lane_of[k]]
+            out[k] = weights[self.lane_of[k]]
+
+    cdef const double* weigh_for_parent(self, Py_ssize_t candidate) noexcept nogil:
+        self._sum_margins(&self.weight_only, <int>candidate)
+        return self.margins
 
     cdef int bound_leaves(self, NodeSplits splits, Scratch* scratch) except -1 nogil:
         return self.config.loss.bound_leaves(
@@ -185,6 +203,11 @@ cdef class BitView(View):
 
 cdef inline const uint16_t* column(const Packed* packed, int lane) noexcept nogil:
     return packed.lanes + lane // LANES * packed.n_words * LANES + lane % LANES
+
+
+cdef inline bint are_opposite(const Packed* packed, int a, int b) noexcept nogil:
+    """Whether two columns send the first row different ways."""
+    return (column(packed, a)[0] ^ column(packed, b)[0]) & 1
 
 
 cdef inline uint16_t real_rows(

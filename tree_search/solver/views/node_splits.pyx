@@ -8,6 +8,7 @@ from libc.string cimport memcpy, memset
 from skgrove.tree_search.solver.problem import PRICE_STEP
 
 cdef double SCORE_STEP = PRICE_STEP
+cdef Py_ssize_t MOST_KEYS_TO_INSERT = 128
 
 
 @cython.final
@@ -106,9 +107,7 @@ cdef class NodeSplits:
             return
         for k in range(n):
             keys[k] = <uint64_t>self.score[k] << 32 | k
-        for k in range(32, 64, 16):
-            sort_by_byte(keys, spare, n, k)
-            sort_by_byte(spare, keys, n, k + 8)
+        sort_keys(keys, spare, n)
         span[1] = 0
         while span[1] < n:
             best = span[1]
@@ -121,7 +120,7 @@ cdef class NodeSplits:
         for k in range(n):
             self.rank[<uint32_t>keys[k]] = <int32_t>k
             keys[k] = <uint64_t>round_of[<uint32_t>keys[k]] << 32 | <uint32_t>keys[k]
-        sort_by_byte(keys, spare, n, 32)
+        sort_by_digit(keys, spare, n, 32, 5)  # Bisection has fewer than 32 rounds.
         for k in range(n):
             self.visit_order[k] = <int32_t>(spare[k] & UINT32_MAX)
 
@@ -209,22 +208,49 @@ cdef class NodeSplits:
         return least
 
 
-cdef void sort_by_byte(
-    const uint64_t* keys, uint64_t* out, Py_ssize_t n, Py_ssize_t shift
+cdef void sort_keys(uint64_t* keys, uint64_t* spare, Py_ssize_t n) noexcept nogil:
+    """Their low halves must rise. They are kept, but the high halves may be shifted."""
+    cdef Py_ssize_t k, at
+    cdef uint64_t key, least = ~(<uint64_t>0), most = 0
+    cdef int shift = 32
+    if not 0 < n <= MOST_KEYS_TO_INSERT:
+        for k in range(32, 64, 16):
+            sort_by_digit(keys, spare, n, k, 8)
+            sort_by_digit(spare, keys, n, k + 8, 8)
+        return
+    # One pass by the leading digit leaves little for insertion to do.
+    for k in range(n):
+        least, most = min(least, keys[k]), max(most, keys[k])
+    while (most >> shift) - (least >> shift) >= 256:
+        shift += 1
+    least = least >> shift << shift
+    for k in range(n):
+        keys[k] -= least
+    sort_by_digit(keys, spare, n, shift, 8)
+    for k in range(n):
+        key, at = spare[k], k
+        while at and keys[at - 1] > key:
+            keys[at] = keys[at - 1]
+            at -= 1
+        keys[at] = key
+
+
+cdef inline void sort_by_digit(
+    const uint64_t* keys, uint64_t* out, Py_ssize_t n, Py_ssize_t shift, int n_bits
 ) noexcept nogil:
     """One stable pass of a radix sort."""
     cdef uint32_t starts[256]
-    cdef uint32_t count, total = 0
+    cdef uint32_t count, total = 0, mask = (1 << n_bits) - 1
     cdef Py_ssize_t k
-    memset(starts, 0, sizeof(starts))
+    memset(starts, 0, sizeof(uint32_t) << n_bits)
     for k in range(n):
-        starts[keys[k] >> shift & 255] += 1
-    for k in range(256):
+        starts[keys[k] >> shift & mask] += 1
+    for k in range(mask + 1):
         count, starts[k] = starts[k], total
         total += count
     for k in range(n):
-        out[starts[keys[k] >> shift & 255]] = keys[k]
-        starts[keys[k] >> shift & 255] += 1
+        out[starts[keys[k] >> shift & mask]] = keys[k]
+        starts[keys[k] >> shift & mask] += 1
 
 
 cdef void bisect(

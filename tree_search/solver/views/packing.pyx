@@ -3,9 +3,14 @@
 cimport cython
 from libc.stdint cimport int32_t, uint16_t
 
-from skgrove.tree_search.solver.kernels.dispatch cimport BATCH_WORDS, LANES, WORD_ROWS, n_groups
+from skgrove.tree_search.solver.kernels.dispatch cimport (
+    BATCH_WORDS,
+    LANES,
+    LISTED_TOGETHER,
+    WORD_ROWS,
+    n_groups,
+)
 from skgrove.tree_search.solver.objectives.statistics cimport Part
-from skgrove.tree_search.solver.runtime.row_sets cimport list_rows
 
 
 @cython.final
@@ -15,7 +20,7 @@ cdef class Packing:
         cdef int n_strata = config.statistics.n_strata
         cdef double n_words = config.n_rows // WORD_ROWS + 2 * n_strata + 1
         cdef double n_lanes = n_groups(config.n_splits, LANES) * LANES
-        self.packed.rows = <int32_t*>config.memory.take(n_words * WORD_ROWS, 4)
+        self.packed.rows = <int32_t*>config.memory.take(n_words * WORD_ROWS + LISTED_TOGETHER, 4)
         self.packed.lanes = <uint16_t*>config.memory.take(n_words * n_lanes, 2)
         self.starts = <Py_ssize_t*>config.memory.take(2 * n_strata + 1, 8)
         cdef double parts_per_stratum = n_groups(config.statistics.n_parts, n_strata)
@@ -35,7 +40,7 @@ cdef class Packing:
         self.n_signs = 1 if before == NULL else 2
         for sign in range(self.n_signs):
             for stratum in range(n_strata):
-                n += list_rows(
+                n += self.config.kernels.list_rows(
                     before if sign else rows,
                     rows if sign else before,
                     self.config.statistics.stratum_starts[stratum],

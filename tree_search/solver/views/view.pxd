@@ -1,4 +1,4 @@
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.runtime.clock cimport Clock
@@ -16,6 +16,9 @@ cdef class View:
     cdef uint64_t* rows
     cdef double* sums
     cdef uint64_t n_loads  # tells those who keep tables of this view that they are stale
+    # By the parent's candidate: twice the own one that divides the rows alike, plus 1 if its
+    # sides are swapped; -1 if there is none. NULL if the view does not keep that.
+    cdef int32_t* stand_ins
 
     cdef void hold_all_rows(self) noexcept
     # Narrow `parent` to `rows`, and add the splits that remain to `out`.
@@ -24,6 +27,8 @@ cdef class View:
     cdef void find_overlaps(
         self, NodeSplits splits, Py_ssize_t candidate, double* out
     ) noexcept nogil
+    # With stand_ins, the same by the parent's candidates; a `candidate` of -1 takes all rows.
+    cdef const double* weigh_for_parent(self, Py_ssize_t candidate) noexcept nogil
     # If the sides of the splits are leaves of a costly objective, bound them cheaply.
     cdef int bound_leaves(self, NodeSplits splits, Scratch* scratch) except -1 nogil
     # Divide any rows by a split of any view.

@@ -24,6 +24,9 @@ cdef class View:
     ) noexcept nogil:
         pass
 
+    cdef const double* weigh_for_parent(self, Py_ssize_t candidate) noexcept nogil:
+        return NULL
+
     cdef int bound_leaves(self, NodeSplits splits, Scratch* scratch) except -1 nogil:
         return 0
 
