@@ -154,6 +154,8 @@ def test_declared_laws_hold(name, seed, n_rows, data):
         return
     noise = 1e-9 * whole + 1e-12
     if loss.laws["is_monotone"]:
+        assert max(first, second) <= whole + noise
+    if loss.laws["is_superadditive"]:
         assert first + second <= whole + noise
     if loss.laws["slope"] < math.inf:
         slope = loss.laws["slope"] * loss.unit / loss.statistics.weight_unit

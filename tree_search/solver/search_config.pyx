@@ -34,7 +34,10 @@ cdef class SearchConfig:
         self.penalty = on_grid(loss, settings.leaf_penalty)
         self.has_rules = has_rules
         self.prunes_by_penalty = (
-            self.penalty > 0 and self.laws.from_sums and self.laws.is_monotone and not has_rules
+            self.penalty > 0
+            and self.laws.from_sums
+            and self.laws.is_superadditive
+            and not has_rules
         )
         self.free_levels = 2 if settings.fast_d2 else 0
         self.has_depth_two = settings.fast_d2 and self.laws.from_sums

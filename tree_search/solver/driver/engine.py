@@ -95,7 +95,7 @@ class Engine:
 
         self._ungrouped: Splits | None = None
         is_quick = seconds_to_group(splits) <= _MOST_SECONDS_TO_GROUP
-        if loss.laws["is_monotone"] and self.width and is_quick:
+        if loss.laws["is_superadditive"] and self.width and is_quick:
             self._ungrouped = splits
         if (
             self._ungrouped is not None

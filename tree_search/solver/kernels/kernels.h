@@ -13,7 +13,7 @@ enum {
     LANES = 32,       /* splits in a strip */
     WORD_ROWS = 16,   /* rows in a packed word */
     BLOCK = 8,        /* inner splits counted together; their number is a multiple of it */
-    POINT_BLOCK = 8,  /* a point's coordinates are padded with zeros to a multiple of it */
+    POINT_BLOCK = 8,  /* a point is padded with zeros to a multiple of it, or to TILE */
     TILE = 4,         /* rows or axes multiplied together */
     LISTED_TOGETHER = 8, /* list_rows may write this many numbers too many */
     MATRIX_SLACK = 4, /* pack may read this many numbers past the end of a matrix */
@@ -102,7 +102,7 @@ typedef struct {
     float *offsets;           /* [n_rows + TILE][width] */
     float *squares, *shares;  /* of each offset's length; of the node's weight */
     float *sums;              /* working space, [width][lane] */
-    double weight, mean_distance;
+    double weight, radius;    /* the root of the mean square, so at least the mean distance */
 } Cloud;
 
 typedef struct {

@@ -14,7 +14,7 @@ cdef class Gini(Loss):
     cdef ClassWeights classes
 
     def __init__(self, ClassWeights classes):
-        super().__init__(classes, from_sums=True, is_monotone=True, slope=2)
+        super().__init__(classes, from_sums=True, is_superadditive=True, slope=2)
         self.classes = classes
         self.set_scale(classes.total_weight)
 

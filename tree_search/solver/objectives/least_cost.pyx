@@ -44,7 +44,7 @@ cdef class LeastCost(Loss):
         slope = slopes.max()
         is_exact = self.has_integer_costs and gridded.are_integers and slope.is_integer()
         slope *= 1 if is_exact else 1 + 1e-9
-        super().__init__(self.channels, from_sums=True, is_monotone=True, slope=slope)
+        super().__init__(self.channels, from_sums=True, is_superadditive=True, slope=slope)
         self.has_tight_slope = slopes.mean() > slope / 4
         self.unit, self.row_bases = unit, self.channels.values[self.n_actions + 1]
         self.weight_rounding = rounding

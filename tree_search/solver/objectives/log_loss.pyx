@@ -18,7 +18,7 @@ cdef class LogLoss(Loss):
     def __init__(self, ClassWeights classes):
         # The worst that a row can do is to be the only one of its class among all others.
         slope = 1 + log(classes.total_weight / np.min(classes.row_weights[:classes.n_rows]))
-        super().__init__(classes, from_sums=True, is_monotone=True, slope=slope)
+        super().__init__(classes, from_sums=True, is_superadditive=True, slope=slope)
         self.classes = classes
         # The terms of `merit` are this large, and it is they that are rounded.
         self.set_scale(classes.total_weight * log(classes.total_weight + classes.n_weights + 2))

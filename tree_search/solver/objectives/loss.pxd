@@ -15,7 +15,9 @@ cdef struct Laws:
     # The error follows from the sums alone.
     bint from_sums
     # The error is the least, over the predictions, of a sum over the rows of terms that are
-    # not negative. So a further row never lowers it, and a split never raises it.
+    # not negative. So a split never raises it, and it is monotone.
+    bint is_superadditive
+    # A further row never lowers the error.
     bint is_monotone
     # A further row adds at most this times its weight; infinite if there is no such limit.
     double slope

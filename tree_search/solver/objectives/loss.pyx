@@ -16,11 +16,12 @@ cdef class Loss:
         Statistics statistics,
         *,
         bint from_sums,
-        bint is_monotone,
+        bint is_superadditive=False,
+        bint is_monotone=False,
         double slope=INFINITY,
     ):
         self.statistics, self.kernels = statistics, statistics.kernels
-        self.laws = Laws(from_sums, is_monotone, slope)
+        self.laws = Laws(from_sums, is_superadditive, is_monotone or is_superadditive, slope)
         self.unit = statistics.weight_unit
         self.cuts_for_bits = 48
         self.is_tuned, self.needed_sum = True, -1
@@ -115,8 +116,8 @@ cdef class Loss:
 
 
 cdef class RowLoss(Loss):
-    def __init__(self, Statistics statistics, *, bint is_monotone=False, double slope=INFINITY):
-        super().__init__(statistics, from_sums=False, is_monotone=is_monotone, slope=slope)
+    def __init__(self, Statistics statistics, **laws):
+        super().__init__(statistics, from_sums=False, **laws)
         self.cuts_for_bits = 256
 
     def resolves(self, double cost):

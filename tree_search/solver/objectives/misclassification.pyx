@@ -14,7 +14,7 @@ cdef class Misclassification(Loss):
     cdef ClassWeights classes
 
     def __init__(self, ClassWeights classes):
-        super().__init__(classes, from_sums=True, is_monotone=True, slope=1)
+        super().__init__(classes, from_sums=True, is_superadditive=True, slope=1)
         self.classes, self.has_tight_slope = classes, True
         self.set_scale(classes.total_weight)
         self.slack = 0  # Nothing is divided.

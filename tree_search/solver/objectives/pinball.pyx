@@ -57,7 +57,7 @@ cdef class Pinball(RowLoss):
             self.weights = np.maximum(weights[order] / moments.weight_unit, np.finfo(float).tiny)
         if moments.weight_rounding:  # The search's own weights are too rough for a slope.
             slope = np.inf
-        super().__init__(moments, is_monotone=True, slope=slope)
+        super().__init__(moments, is_superadditive=True, slope=slope)
         self.points, self.work_per_row = Points(&self.targets[0], &self.weights[0], 1), 4
         self.n_floats, self.cuts_for_bits = 2 * moments.n_rows, 64
         self.unit = moments.weight_unit * length * factor

@@ -58,7 +58,7 @@ cdef class Poisson(Loss):
         # The worst that a row can do is to bring the only count, or exposure at the top rate.
         rises = xlogy(count, total / np.where(count > 0, exposure, 1)) + rates.max() * exposure
         slope = (rises / gridded.values).max() * (1 + 1e-9)
-        super().__init__(self.channels, from_sums=True, is_monotone=True, slope=slope)
+        super().__init__(self.channels, from_sums=True, is_superadditive=True, slope=slope)
         self.unit, self.row_bases = 2 * unit, self.channels.values[<int>BASE]
         self.weight_rounding = 64 * count_rounding + rates.max() * exposure_rounding
         self.set_scale(scale)

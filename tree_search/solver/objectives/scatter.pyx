@@ -23,7 +23,12 @@ from skgrove.tree_search.solver.objectives.exact_sums import normalized
 
 @cython.final
 cdef class Scatter(RowLoss):
-    """``largest`` is the greatest error that matters; by default, the root's."""
+    """``largest`` is the greatest error that matters; by default, the root's.
+
+    A further row never lowers the distances: if it moves the centroid by d, the others, of
+    weight w, come nearer by w * d at most, and its own weighted distance is just w * d. By the
+    same token it adds at most twice that.
+    """
 
     cdef const double[:, ::1] coordinates
     cdef const double[::1] weights
@@ -31,13 +36,19 @@ cdef class Scatter(RowLoss):
     cdef bint squared
 
     def __init__(self, Moments moments, bint squared, largest=None):
-        super().__init__(moments)
+        scaled, length = normalized(moments.points)
+        slope = 2 * np.linalg.norm(np.ptp(scaled, axis=0)) * (1 + 1e-6)
+        if squared or moments.weight_rounding:
+            slope = np.inf
+        super().__init__(moments, is_monotone=True, slope=slope)
         self.squared = squared
         self.n_numbers = n_groups(moments.n_values, POINT_BLOCK) * POINT_BLOCK
+        if moments.n_values <= TILE:
+            self.n_numbers = TILE
         self.n_floats = (moments.n_rows + TILE + LANES) * self.n_numbers + 2 * moments.n_rows
         self.work_per_row = self.n_numbers
         padded = np.zeros((moments.n_rows, self.n_numbers))
-        padded[:, :moments.n_values], length = normalized(moments.points)
+        padded[:, :moments.n_values] = scaled
         self.coordinates = padded
         self.weights = np.maximum(
             moments.given_weights / moments.weight_unit, np.finfo(float).tiny

@@ -21,7 +21,7 @@ cdef class SquaredError(Loss):
         by_row = np.asarray(moments.moments)[:, :moments.n_rows]
         ranges = np.ptp(by_row[1:moments.n_values + 1] / by_row[0], axis=1)
         slope = np.square(ranges).sum() * (1 + 1e-9)
-        super().__init__(moments, from_sums=True, is_monotone=True, slope=slope)
+        super().__init__(moments, from_sums=True, is_superadditive=True, slope=slope)
         self.moments, self.row_bases = moments, moments.moments[moments.n_values + 1]
         self.unit = moments.weight_unit * moments.length * moments.length
         self.set_scale(by_row[moments.n_values + 1].sum())

@@ -209,7 +209,7 @@ cdef class Sweep(DepthTwo):
         cdef int32_t* ends = self.inner_ends + start
         cdef int32_t n_changes = 0
         cdef bint takes_all = self.config.has_minimum or not (
-            self.config.statistics.is_one_hot and self.config.laws.is_monotone
+            self.config.statistics.is_one_hot and self.config.laws.is_superadditive
         )
         for k in range(1, 0 if takes_all else self.view.n_rows):
             n_changes += classes[rows[k]] != classes[rows[k - 1]]
