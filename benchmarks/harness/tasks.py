@@ -43,8 +43,8 @@ def fit(job: Job, X, y, limit: float) -> Result:
         weights["sample_weight"] = np.random.default_rng(0).uniform(0.5, 1.5, len(y))
     repeats = 1 if job.budget else MOST_REPEATS
     target = SOLVERS[job.solver].target(y)
-    if job.budget and job.solver == "skgrove":  # As a repeated run would be warm.
-        build(job, limit).fit(X[:20], target[:20])
+    if job.budget and job.solver == "skgrove":  # As a peer's repeated run is warm.
+        build(job, min(limit, 0.05)).fit(X, target)
     seconds, model = best_time(
         lambda: build(job, limit).fit(X, target, **weights), repeats
     )

@@ -7,6 +7,7 @@ from libc.string cimport memcpy
 
 from skgrove.tree_search.solver.objectives.statistics cimport Scratch
 from skgrove.tree_search.solver.runtime.clock cimport Clock, Signals
+from skgrove.tree_search.solver.runtime.memory cimport copy_to_array
 from skgrove.tree_search.solver.runtime.row_sets cimport list_rows
 from skgrove.tree_search.solver.search_config cimport ANY, GREEDY, LEAF, STUMP, SearchConfig
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
@@ -67,10 +68,10 @@ cdef class TreeBuilder:
         with nogil:
             self._grow(self._read(), self.top, depth)
         return ScoredTree(
-            np.array(<int[:self.size]>self.tree, dtype=np.int32),
-            np.array(<int[:self.size]>self.sizes, dtype=np.int32),
-            np.array(<double[:self.size]>self.costs),
-            np.array(<double[:self.size]>self.leaf_costs),
+            copy_to_array(self.tree, self.size, np.int32),
+            copy_to_array(self.sizes, self.size, np.int32),
+            copy_to_array(self.costs, self.size, np.float64),
+            copy_to_array(self.leaf_costs, self.size, np.float64),
         )
 
     def leaf_rows(self, const int[::1] tree):

@@ -13,6 +13,7 @@ from libc.string cimport memcpy
 
 from skgrove.tree_search.solver.core.cache cimport tree_size
 from skgrove.tree_search.solver.core.frame cimport needs_sums
+from skgrove.tree_search.solver.runtime.memory cimport copy_to_array
 from skgrove.tree_search.solver.runtime.row_sets cimport hash_rows, mix
 from skgrove.tree_search.solver.search_config cimport ANY, LEAF
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
@@ -97,7 +98,7 @@ cdef class Worker:
         return 0
 
     cdef object _partial_tree(self):
-        return np.array(<int[:tree_size(self.root.tree)]>self.root.tree)
+        return copy_to_array(self.root.tree, tree_size(self.root.tree), np.int32)
 
     cdef int _announce(self) except -1 with gil:
         self.on_tree(self._partial_tree())

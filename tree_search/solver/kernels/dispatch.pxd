@@ -38,6 +38,7 @@ cdef extern from "kernels/kernels.h" nogil:
         int min_sup
         double min_weight
         bint needs_value
+        double largest_value
 
     ctypedef struct Packed:
         uint16_t* lanes
@@ -102,6 +103,8 @@ cdef extern from "kernels/kernels.h" nogil:
         ) noexcept nogil
         void (*subtract)(void*, const void*, const void*, Py_ssize_t) noexcept nogil
         void (*find_gains)(const Layout*, const Strip*, Gains*, Gains*) noexcept nogil
+        void (*bound_gains)(const Layout*, const Strip*, Gains*) noexcept nogil
+        void (*settle_stumps)(const Layout*, const Strip*, int, double[2][32]) noexcept nogil
         void (*estimate_merits)(const Layout*, const Strip*, float*, float[2][32]) noexcept nogil
 
     ctypedef struct Kernels:

@@ -162,13 +162,13 @@ static void TYPED(largest_gains)(const Layout *layout, const Strip *strip, int l
     }
 }
 
-/* A split removes (Va Wb - Vb Wa)^2 / (Wa Wb W) of squared error. This form loses nothing
- * to cancellation, and is the same for a split and its complement. TINY makes it 0, not
- * NaN, on an empty side. The SQUARED kernels set best[side] to the most of that times W. */
-#define TINY 1e-300
-static void TYPED(squared_stumps)(const Layout *layout, const Strip *strip, int limited,
+/* The SQUARED kernels set best[side] to the most that a stump removes; see stump_gain. */
+static void TYPED(squared_stumps)(const Layout *layout, const Strip *strip,
                                   double best[2][LANES]) {
     const size_t first = layout->first_value, end = first + layout->n_values;
+    const int limited = layout->min_sup > 1 || layout->min_weight > 0;
+    const Cell *outer = strip->outer, *total = strip->total;
+    ALIGNED double sides[2][LANES] = {{0}};
     for (int side = 0; side < 2; side++) EACH_LANE best[side][lane] = 0;
     for (size_t j = 0; j < (size_t)strip->n_inner; j++) {
         ALIGNED Cell weight[4][LANES], value[4][LANES], allowed[2][LANES];
@@ -192,69 +192,99 @@ static void TYPED(squared_stumps)(const Layout *layout, const Strip *strip, int 
             best[side][lane] = MAX(best[side][lane], gain);
         }
     }
+    for (ptrdiff_t k = 0; k < layout->n_weights; k++) EACH_LANE {
+        sides[0][lane] += outer[k * LANES + lane];
+        sides[1][lane] += total[k * LANES + lane] - outer[k * LANES + lane];
+    }
+    for (int side = 0; side < 2; side++) EACH_LANE best[side][lane] /= sides[side][lane] + TINY;
 }
 
-/* The same for two channels: a weight and a value, or two classes. Division would be most
- * of the work, so the best is held as a fraction. */
+/* The same for two channels, a weight and a value or two classes, and n lanes from `first`. */
 INLINE void TYPED(squared_pair_stumps)(const Layout *layout, const Strip *strip,
-                                       const Cell *restrict whole, int limited,
+                                       const Cell *restrict whole, size_t first, size_t n,
                                        double best[2][LANES]) {
     UNPACK;
     const Cell is_classes = layout->n_weights == 2;
     const double min_weight = layout->min_weight;
-    ALIGNED double weight[2][LANES], value[2][LANES], fractions[2][2][2][LANES];
-    EACH_LANE {
-        value[0][lane] = outer[LANES + lane];
-        value[1][lane] = total[LANES + lane] - value[0][lane];
-        weight[0][lane] = outer[lane] + is_classes * value[0][lane];
-        weight[1][lane] = (total[lane] - outer[lane]) + is_classes * value[1][lane];
-        fractions[0][0][0][lane] = fractions[0][0][1][lane] = 0;
-        fractions[0][1][0][lane] = fractions[0][1][1][lane] = 1;
+    ALIGNED double weight[2][LANES], value[2][LANES], most[2][LANES];
+    for (size_t k = 0; k < n; k++) {
+        const size_t lane = first + k;
+        value[0][k] = outer[LANES + lane], value[1][k] = total[LANES + lane] - value[0][k];
+        weight[0][k] = outer[lane] + is_classes * value[0][k];
+        weight[1][k] = (total[lane] - outer[lane]) + is_classes * value[1][k];
+        most[0][k] = most[1][k] = 0;
     }
     for (size_t j = 0; j < (size_t)strip->n_inner; j++) {
         const double inner_value = INNER(j, 1);
         const double inner_weight = INNER(j, 0) + is_classes * inner_value;
-        /* Two copies take turns: an update in place is compiled to a mispredicted branch. */
-        double(*old)[2][LANES] = fractions[j % 2], (*next)[2][LANES] = fractions[1 - j % 2];
-        ALIGNED double corner[2][LANES];
-        EACH_LANE {
-            const Cell second = CELL(j * stride + LANES + lane);
-            corner[0][lane] = (Cell)(CELL(j * stride + lane) + is_classes * second);
-            corner[1][lane] = second;
+        SIMD for (size_t k = 0; k < n; k++) {
+            const Cell second = CELL(j * stride + LANES + first + k);
+            const double v = second, w = (Cell)(CELL(j * stride + first + k) + is_classes * second);
+            const double left = stump_gain(v, w, value[0][k], weight[0][k], min_weight);
+            const double right = stump_gain(inner_value - v, inner_weight - w, value[1][k],
+                                            weight[1][k], min_weight);
+            most[0][k] = MAX(most[0][k], left), most[1][k] = MAX(most[1][k], right);
         }
-        KEEP_ROLLED for (int block = 0; block < LANES; block += BLOCK)
-            UNROLL for (int side = 0; side < 2; side++)
-                SIMD for (int lane = block; lane < block + BLOCK; lane++) {
-                    const double w = side ? inner_weight - corner[0][lane] : corner[0][lane];
-                    const double v = side ? inner_value - corner[1][lane] : corner[1][lane];
-                    const double other_w = weight[side][lane] - w;
-                    const double cross = v * other_w - (value[side][lane] - v) * w;
-                    const double product = w * other_w;
-                    const double square = limited && MIN(w, other_w) < min_weight ? 0 : cross * cross;
-                    const double above = old[0][side][lane], below = old[1][side][lane];
-                    const int is_better = square * below > above * product;
-                    next[0][side][lane] = is_better ? square : above;
-                    next[1][side][lane] = is_better ? product : below;
-                }
     }
-    double(*last)[2][LANES] = fractions[strip->n_inner % 2];
     for (int side = 0; side < 2; side++)
-        EACH_LANE best[side][lane] = layout->n_values * last[0][side][lane] / last[1][side][lane];
+        for (size_t k = 0; k < n; k++)
+            best[side][first + k] = layout->n_values * most[side][k] / (weight[side][k] + TINY);
 }
 
-static void TYPED(squared_gains)(const Layout *layout, const Strip *strip, int limited,
-                                 Gains *gains) {
-    const Cell *outer = strip->outer, *total = strip->total, *whole = strip->whole;
-    ALIGNED double best[2][LANES], weight[2][LANES] = {{0}}, squares[3][LANES] = {{0}};
-    if (layout->first_value + layout->n_values != 2 || (limited && layout->min_sup > 1)) {
-        TYPED(squared_stumps)(layout, strip, limited, best);
-    } else if (limited) {
-        if (whole) TYPED(squared_pair_stumps)(layout, strip, whole, 1, best);
-        else TYPED(squared_pair_stumps)(layout, strip, NULL, 1, best);
-    } else {
-        if (whole) TYPED(squared_pair_stumps)(layout, strip, whole, 0, best);
-        else TYPED(squared_pair_stumps)(layout, strip, NULL, 0, best);
+static void TYPED(settle_stumps)(const Layout *layout, const Strip *strip, int lane,
+                                 double best[2][LANES]) {
+    TYPED(squared_pair_stumps)(layout, strip, strip->whole, lane, 1, best);
+}
+
+/* Upper bounds on the same, in float32, where the weights are exact. A stump's gain is
+ * W e^2 / (w (W - w)), where e is a leaf's value less its share of the side's. Rounding moves
+ * e by `error` at most, and its factor is at most 2. */
+INLINE void TYPED(bound_pair_stumps)(const Layout *layout, const Strip *strip,
+                                     const Cell *restrict whole, double best[2][LANES]) {
+    UNPACK;
+    const Cell is_classes = layout->n_weights == 2;
+    const float least = (float)MAX(ceil(layout->min_weight), 1);
+    ALIGNED float all[2][LANES], mean[2][LANES], most[2][LANES];
+    EACH_LANE {
+        const Cell left = outer[LANES + lane], right = total[LANES + lane] - left;
+        all[0][lane] = (float)(outer[lane] + is_classes * left);
+        all[1][lane] = (float)(total[lane] - outer[lane] + is_classes * right);
+        mean[0][lane] = (float)left / MAX(all[0][lane], 1);
+        mean[1][lane] = (float)right / MAX(all[1][lane], 1);
+        most[0][lane] = most[1][lane] = 0;
     }
+    for (size_t j = 0; j < (size_t)strip->n_inner; j++) {
+        const float inner_value = (float)INNER(j, 1);
+        const float inner_weight = (float)(INNER(j, 0) + is_classes * INNER(j, 1));
+        ALIGNED float corner[2][LANES];
+        EACH_LANE {
+            const Cell second = CELL(j * stride + LANES + lane), own = CELL(j * stride + lane);
+            corner[0][lane] = (float)(IS_FLOAT ? own : (Cell)(own + is_classes * second));
+            corner[1][lane] = (float)second;
+        }
+        if (IS_FLOAT && is_classes) EACH_LANE corner[0][lane] += corner[1][lane];
+        UNROLL for (int side = 0; side < 2; side++) EACH_LANE {
+            const float w = side ? inner_weight - corner[0][lane] : corner[0][lane];
+            const float v = side ? inner_value - corner[1][lane] : corner[1][lane];
+            const float other_w = all[side][lane] - w, excess = v - mean[side][lane] * w;
+            const float ratio = excess * excess / (w * other_w);
+            const float counted = MIN(w, other_w) >= least ? ratio : 0;
+            most[side][lane] = MAX(most[side][lane], counted);
+        }
+    }
+    const float rounding = 1.0f / (1 << 24);
+    const float error = 16 * rounding * (float)layout->largest_value + 1e-15f;
+    for (int side = 0; side < 2; side++) EACH_LANE {
+        const float root = sqrtf(most[side][lane] * all[side][lane]) + 2 * error;
+        best[side][lane] = layout->n_values * (root * root * (1 + 32 * rounding));
+    }
+}
+
+/* Sets root and merit, and raises stump to `best`. */
+static void TYPED(finish_squared)(const Layout *layout, const Strip *strip,
+                                  double best[2][LANES], Gains *gains) {
+    const Cell *outer = strip->outer, *total = strip->total;
+    ALIGNED double weight[2][LANES] = {{0}}, squares[3][LANES] = {{0}};
     for (ptrdiff_t k = 0; k < layout->n_weights; k++) EACH_LANE {
         weight[0][lane] += outer[k * LANES + lane];
         weight[1][lane] += total[k * LANES + lane] - outer[k * LANES + lane];
@@ -268,8 +298,7 @@ static void TYPED(squared_gains)(const Layout *layout, const Strip *strip, int l
             squares[2][lane] += cross * cross;
         }
     for (int side = 0; side < 2; side++) EACH_LANE {
-        const double gain = best[side][lane] / (weight[side][lane] + TINY);
-        gains->stump[side][lane] = MAX(gains->stump[side][lane], gain);
+        gains->stump[side][lane] = MAX(gains->stump[side][lane], best[side][lane]);
         gains->merit[side][lane] = squares[side][lane] / (weight[side][lane] + TINY);
     }
     EACH_LANE {
@@ -277,7 +306,17 @@ static void TYPED(squared_gains)(const Layout *layout, const Strip *strip, int l
         gains->root[lane] = squares[2][lane] / (left * right + TINY) / (left + right);
     }
 }
-#undef TINY
+
+static void TYPED(squared_gains)(const Layout *layout, const Strip *strip, Gains *gains) {
+    ALIGNED double best[2][LANES];
+    if (layout->first_value + layout->n_values != 2 || layout->min_sup > 1)
+        TYPED(squared_stumps)(layout, strip, best);
+    else if (strip->whole)
+        TYPED(squared_pair_stumps)(layout, strip, strip->whole, 0, LANES, best);
+    else
+        TYPED(squared_pair_stumps)(layout, strip, NULL, 0, LANES, best);
+    TYPED(finish_squared)(layout, strip, best, gains);
+}
 
 /* Rule out the outer splits that leave too little of n channels on a side. */
 static void TYPED(forbid_small_sides)(const Strip *strip, ptrdiff_t first, ptrdiff_t n,
@@ -303,13 +342,24 @@ static void TYPED(find_gains)(const Layout *layout, const Strip *strip, Gains *g
     } else if (layout->formula == LARGEST) {
         TYPED(largest_gains)(layout, strip, limited, gains, relaxed);
     } else {
-        TYPED(squared_gains)(layout, strip, limited, gains);
-        if (relaxed) TYPED(squared_gains)(layout, strip, 0, relaxed);
+        Layout any_size = *layout;
+        any_size.min_sup = 1, any_size.min_weight = 0;
+        TYPED(squared_gains)(layout, strip, gains);
+        if (relaxed) TYPED(squared_gains)(&any_size, strip, relaxed);
     }
     if (layout->min_weight > 0)
         TYPED(forbid_small_sides)(strip, 0, layout->n_weights, layout->min_weight, gains);
     if (layout->min_sup > 1)
         TYPED(forbid_small_sides)(strip, layout->n_channels - 1, 1, layout->min_sup, gains);
+}
+
+static void TYPED(bound_gains)(const Layout *layout, const Strip *strip, Gains *gains) {
+    ALIGNED double best[2][LANES];
+    if (strip->whole) TYPED(bound_pair_stumps)(layout, strip, strip->whole, best);
+    else TYPED(bound_pair_stumps)(layout, strip, NULL, best);
+    TYPED(finish_squared)(layout, strip, best, gains);
+    if (layout->min_weight > 0)
+        TYPED(forbid_small_sides)(strip, 0, layout->n_weights, layout->min_weight, gains);
 }
 
 static void TYPED(estimate_merits)(const Layout *layout, const Strip *strip, float *each,

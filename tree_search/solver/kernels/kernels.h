@@ -43,6 +43,9 @@ typedef struct {
     int min_sup;       /* if above 1, the last channel counts rows */
     double min_weight; /* of w */
     int needs_value;   /* for LOG_RATIO of one value: whether a leaf must have some of it */
+    /* For SQUARED of two channels and whole weights below 2^24: no set of the rows has more
+     * value than this, of either sign. Otherwise 0. */
+    double largest_value;
 } Layout;
 
 /* Some rows, transposed: bit r of lanes[strip][word][lane] says whether
@@ -128,6 +131,11 @@ typedef struct {
      * splits may come in several calls. `relaxed` may be NULL, and must be if any leaf is
      * allowed; it gets the gains that ignore min_sup and min_weight. */
     void (*find_gains)(const Layout *layout, const Strip *strip, Gains *gains, Gains *relaxed);
+    /* With a largest_value and no min_sup, the same far sooner, but with close upper bounds
+     * for stump; and then the true stumps of one lane. */
+    void (*bound_gains)(const Layout *layout, const Strip *strip, Gains *gains);
+    void (*settle_stumps)(const Layout *layout, const Strip *strip, int lane,
+                          double stump[2][LANES]);
     /* For LOG_RATIO. each[inner][side][lane] is the merit of the two leaves under a side, to
      * within ESTIMATE_ERROR times the node's values, or -inf if one is too small. `most` gets
      * the largest over the inner splits. */

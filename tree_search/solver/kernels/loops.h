@@ -16,6 +16,16 @@ INLINE float rough_log2(float x) {
            (1.4354106e-5f + f * (1.4415927f + f * (-0.7072564f + f * tail)));
 }
 
+/* A split removes (Va Wb - Vb Wa)^2 / (Wa Wb W) of squared error; this is that times W. The
+ * form loses nothing to cancellation, and is the same for a split and its complement. TINY
+ * makes it 0, not NaN, on an empty side. */
+#define TINY 1e-300
+INLINE double stump_gain(double v, double w, double value, double weight, double min_weight) {
+    const double other_w = weight - w, cross = v * other_w - (value - v) * w;
+    const double gain = cross * cross / (w * other_w + TINY);
+    return MIN(w, other_w) >= min_weight ? gain : 0;
+}
+
 #define Cell int16_t
 #define IS_FLOAT 0
 #include "sums.h"
@@ -167,7 +177,7 @@ static void spread_bounds(double *left, double *right,
 #define CELL_KERNELS(Type)                                                  \
     {add_pairs_##Type, mirror_##Type, add_margins_##Type, add_run_##Type,   \
      add_class_run_##Type, subtract_##Type, find_gains_##Type,             \
-     estimate_merits_##Type}
+     bound_gains_##Type, settle_stumps_##Type, estimate_merits_##Type}
 
 const Kernels JOIN(ISA, kernels) = {
     .name = QUOTE(ISA),

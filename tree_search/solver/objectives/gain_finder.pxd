@@ -29,7 +29,7 @@ cdef class GainFinder:
     cdef double tolerance  # of the estimates; infinite if there are none
 
     # Sets root and merit, and raises stump. The first call for a strip's outer splits must
-    # say so. `relaxed` is as for the kernel, but may get upper bounds.
+    # say so, and a later one needs a goal of -inf. `relaxed` is as for the kernel, but may get upper bounds.
     cdef int find(
         self,
         const TablePlan* plan,
@@ -40,6 +40,9 @@ cdef class GainFinder:
         Gains* relaxed,
     ) except -1 nogil
 
+    cdef void _bound_then_settle(
+        self, const Layout* layout, const Strip* strip, Goal goal, Gains* gains
+    ) noexcept nogil
     cdef int _find(self, bint is_first, Goal goal, Gains* gains) except -1 nogil
     cdef void _read_sides(self, int lane) noexcept nogil
     cdef void _score_root(self, int lane, Gains* gains) noexcept nogil

@@ -7,6 +7,7 @@ whose estimates come near the best are then worked out.
 cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int16_t, int32_t
+from libc.string cimport memset
 
 from skgrove.tree_search.solver.kernels.dispatch cimport (
     ESTIMATE_ERROR,
@@ -15,9 +16,13 @@ from skgrove.tree_search.solver.kernels.dispatch cimport (
     LANES,
     LOG_RATIO,
     NO_FORMULA,
+    CellKernels,
     CellType,
 )
 from skgrove.tree_search.solver.runtime.memory cimport Memory
+
+# One by one, this many lanes take about as long as all together.
+cdef int MOST_LANES_SETTLED = 6
 
 # The sets of channels.
 cdef enum:
@@ -41,6 +46,9 @@ cdef class GainFinder:
         Gains* gains,
         Gains* relaxed,
     ) except -1 nogil:
+        if plan.layout.largest_value and goal.net_gain > -INFINITY and relaxed == NULL:
+            self._bound_then_settle(&plan.layout, strip, goal, gains)
+            return 0
         if plan.layout.formula != NO_FORMULA and plan.layout.formula != LOG_RATIO:
             self.loss.kernels.cells[<int>plan.layout.type].find_gains(
                 &plan.layout, strip, gains, relaxed
@@ -53,6 +61,30 @@ cdef class GainFinder:
             self.layout.needs_value = False
             self._find(is_first, goal, relaxed)
         return 0
+
+    cdef void _bound_then_settle(
+        self, const Layout* layout, const Strip* strip, Goal goal, Gains* gains
+    ) noexcept nogil:
+        cdef const CellKernels* kernels = &self.loss.kernels.cells[<int>layout.type]
+        cdef double net[32]
+        cdef int k, lane, n_settled = 0, top = 0
+        kernels.bound_gains(layout, strip, gains)
+        for lane in range(LANES):
+            net[lane] = net_of_lane(gains, lane, goal.penalty, 4)
+            top = lane if net[lane] > net[top] else top
+        for k in range(LANES):
+            lane = (top + k) % LANES
+            if net[lane] < goal.net_gain:
+                continue
+            if n_settled == MOST_LANES_SETTLED:
+                memset(gains.stump, 0, sizeof(gains.stump))
+                kernels.find_gains(layout, strip, gains, NULL)
+                return
+            kernels.settle_stumps(layout, strip, lane, gains.stump)
+            n_settled += 1
+            goal.net_gain = max(
+                goal.net_gain, net_of_lane(gains, lane, goal.penalty, goal.max_leaves)
+            )
 
     cdef int _find(self, bint is_first, Goal goal, Gains* gains) except -1 nogil:
         cdef float most[2][32]
@@ -91,14 +123,7 @@ cdef class GainFinder:
             self._score_stumps(lane, &most[0][0], gains)
             if goal.net_gain > -INFINITY:
                 goal.net_gain = max(
-                    goal.net_gain,
-                    net_gain(
-                        gains.root[lane],
-                        gains.stump[0][lane],
-                        gains.stump[1][lane],
-                        goal.penalty,
-                        goal.max_leaves,
-                    ),
+                    goal.net_gain, net_of_lane(gains, lane, goal.penalty, goal.max_leaves)
                 )
         return self.clock.tick(50 * self.strip.n_inner * self.layout.n_channels)
 
@@ -179,6 +204,14 @@ cdef class GainFinder:
         if self.layout.formula == NO_FORMULA:
             return -self.loss.error(self.sums)
         return self.loss.merit(self.sums)
+
+
+cdef inline double net_of_lane(
+    const Gains* gains, int lane, double penalty, int max_leaves
+) noexcept nogil:
+    return net_gain(
+        gains.root[lane], gains.stump[0][lane], gains.stump[1][lane], penalty, max_leaves
+    )
 
 
 cdef inline double read(const void* cells, CellType type, Py_ssize_t at) noexcept nogil:

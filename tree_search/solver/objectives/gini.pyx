@@ -37,6 +37,7 @@ cdef class Gini(Loss):
     ) noexcept nogil:
         self.classes.plan_classes(sums, plan)
         plan.layout.formula, plan.base_share = SQUARED, 1
+        plan.layout.largest_value = self.classes.weight(sums)
 
 
 def gini(weights):

@@ -101,7 +101,7 @@ cdef class Loss:
             plan.channel[k], plan.sign[k] = k if k < last else -1, 1
         plan.layout.type, plan.layout.formula = self.statistics.cell_type(sums), NO_FORMULA
         plan.layout.n_channels, plan.layout.n_weights = last, self.statistics.n_weights
-        plan.holds_weight, plan.base_share = True, 0
+        plan.holds_weight, plan.base_share, plan.layout.largest_value = True, 0, 0
         if self.is_tuned:
             self.tune_table(sums, min_sup > 1 or min_weight > 0, plan)
 
@@ -110,6 +110,13 @@ cdef class Loss:
             min_sup, min_weight = 1, max(min_weight, min_sup * common_weight)
         plan.layout.min_sup, plan.layout.needs_value = min_sup, self.needed_sum >= 0
         plan.layout.min_weight = min_weight if plan.layout.type == FLOAT64 else ceil(min_weight)
+        if (
+            plan.layout.n_channels != 2
+            or min_sup > 1
+            or not self.statistics.has_integer_weights
+            or self.statistics.weight(sums) >= 2.0 ** 24
+        ):
+            plan.layout.largest_value = 0
         if min_sup > 1:
             plan.channel[last] = plan.layout.n_channels
             plan.layout.n_channels += 1

@@ -53,3 +53,4 @@ cdef class SquaredError(Loss):
         plan.layout.formula, plan.base_share = SQUARED, 1
         plan.layout.n_channels = n_values + 1
         plan.layout.first_value, plan.layout.n_values = 1, n_values
+        plan.layout.largest_value = sqrt(sums[0] * (sums[n_values + 1] + sums[n_values + 2]))

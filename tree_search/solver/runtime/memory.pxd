@@ -6,3 +6,7 @@ cdef class Memory:
 
     # A zeroed block, aligned for vectors, that lives as long as this object.
     cdef void* take(self, double count, size_t item_size) except NULL
+
+
+# Far quicker, for a few numbers, than by way of a memoryview.
+cdef object copy_to_array(const void* values, Py_ssize_t n, dtype)

@@ -1,8 +1,12 @@
 """The memory that a search may take."""
 
 cimport cython
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport uintptr_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
+
+import numpy as np
 
 cdef enum:
     ALIGNMENT = 64
@@ -46,3 +50,12 @@ cdef class Memory:
         self.blocks.append(<uintptr_t>block)
         self.taken += size
         return <char*>block + (-<uintptr_t>block) % ALIGNMENT
+
+
+cdef object copy_to_array(const void* values, Py_ssize_t n, dtype):
+    cdef Py_buffer view
+    array = np.empty(n, dtype)
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    memcpy(view.buf, values, view.len)
+    PyBuffer_Release(&view)
+    return array

@@ -42,7 +42,9 @@ cdef class NodeSplits:
     cdef bint add(self, int split, int chain, const double* left_sums) noexcept nogil:
         cdef Py_ssize_t k, new = self.size
         cdef int side, n_sums = self.config.statistics.n_sums
-        cdef double penalty = self.config.penalty, cost = INFINITY, weight, score
+        cdef double penalty = self.config.penalty, cost = INFINITY, weight = 0, score
+        cdef const double* sides[2]
+        sides[0], sides[1] = left_sums, self.right_sums
         if self.needs_sums:
             for k in range(n_sums):
                 self.right_sums[k] = self.sums[k] - left_sums[k]
@@ -50,12 +52,12 @@ cdef class NodeSplits:
             if min(weight, self.weight - weight) < self.config.min_weight:
                 return False
             for side in range(2):
-                if not self.config.loss.allows_leaf(self.right_sums if side else left_sums):
+                if not self.config.loss.allows_leaf(sides[side]):
                     return False
         for side in range(2):
             self.lower[side][new] = penalty
             if self.config.laws.from_sums:
-                cost = self.config.loss.error(self.right_sums if side else left_sums) + penalty
+                cost = self.config.loss.error(sides[side]) + penalty
             if self.n_small:
                 if self._is_useless(self.weight - weight if side else weight, cost):
                     return False

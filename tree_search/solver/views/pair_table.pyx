@@ -136,7 +136,9 @@ cdef class PairTable(DepthTwo):
         if self.parent != <void*>parent or self.n_loads != parent.n_loads:
             self._adopt(parent)
         self.is_complement = self._choose_rows(parent, rows, sums, &self.is_fresh)
-        cdef const uint64_t* counted = self.complement if self.is_complement else rows
+        cdef const uint64_t* counted = rows
+        if self.is_complement:
+            counted = self.complement
         self._begin_count(parent, &self.held, counted, NULL if self.is_fresh else self.held_rows)
         memcpy(self.held_rows, counted, 8 * self.config.n_words)
         if self.is_complement:
