@@ -1,5 +1,6 @@
 """What the tree estimators share: one ``fit``, prediction and pickling."""
 
+import inspect
 import math
 import time
 from abc import ABCMeta, abstractmethod
@@ -71,6 +72,12 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
 
     _criteria: Collection[str] = ()
     """What ``criterion`` may be."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Working this out anew for each get_params is most of the time of a clone.
+        if cls.__module__.startswith("skgrove."):
+            cls.__init__.__signature__ = inspect.signature(cls.__init__)  # type: ignore[attr-defined]
 
     def __init__(
         self,
@@ -166,7 +173,8 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
         for result in results.values():
             model = blank._blank_copy()
             model._adopt(training, result)
-            models.append(model.set_params(**{name: model.get_n_leaves()}))
+            setattr(model, name, model.tree_.n_leaves)
+            models.append(model)
         for status in "interrupted", "time_limit":
             unproven = [model for model in models if model.status_ == status]
             if unproven:

@@ -67,33 +67,3 @@ class ScoredTree(NamedTuple):
         sizes[above] += subtree.sizes[0] - self.sizes[start]
         costs[above] += subtree.costs[0] - self.costs[start]
         return ScoredTree(splits, sizes, costs, leaf_costs)
-
-    def pruned_splits(self, max_leaves: int) -> NDArray[np.int32]:
-        """The cheapest tree of at most so many leaves that pruning this one gives."""
-        # least[node][k] is the least cost with k + 1 leaves, of which shares[node][k]
-        # are on the left.
-        least: dict[int, NDArray[np.float64]] = {}
-        shares: dict[int, NDArray[np.intp]] = {}
-        for node in reversed(range(len(self.splits))):
-            size = min(self.leaves_under(node), max_leaves)
-            costs, share = np.full(size, np.inf), np.zeros(size, dtype=np.intp)
-            costs[0] = self.leaf_costs[node]
-            if self.splits[node] != LEAF:
-                left, right = map(least.pop, self.children(node))
-                for n_left, cost in enumerate(left[: size - 1].tolist(), 1):
-                    joined = cost + right[: size - n_left]
-                    better = n_left + np.flatnonzero(
-                        joined < costs[n_left : n_left + len(joined)]
-                    )
-                    costs[better], share[better] = joined[better - n_left], n_left
-            least[node], shares[node] = costs, share
-
-        kept, waiting = [], [(0, int(least[0].argmin()) + 1)]
-        while waiting:
-            node, n_leaves = waiting.pop()
-            kept.append(LEAF if n_leaves == 1 else self.splits[node])
-            if n_leaves > 1:
-                first, second = self.children(node)
-                n_left = int(shares[node][n_leaves - 1])
-                waiting += [(second, n_leaves - n_left), (first, n_left)]
-        return np.array(kept, dtype=np.int32)

@@ -181,3 +181,38 @@ cdef class TreeBuilder:
             if cost < least or (cost == least and self.splits.score[k] < self.splits.score[best]):
                 best, least = k, cost
         return best
+
+
+def pruned_splits(tree, Py_ssize_t max_leaves):
+    """The cheapest tree of at most so many leaves that pruning a ScoredTree gives."""
+    cdef const int32_t[::1] splits = tree.splits, sizes = tree.sizes
+    cdef const double[::1] leaf_costs = tree.leaf_costs
+    # From starts[node] on, the least cost of 1, 2, ... leaves, and how many go on the left.
+    most = np.minimum((tree.sizes + 1) // 2, max_leaves)
+    cdef const Py_ssize_t[::1] starts = np.append(0, most.cumsum()).astype(np.intp)
+    cdef double[::1] least = np.full(starts[len(splits)], INFINITY)
+    cdef int32_t[::1] shares = np.zeros(len(least), dtype=np.int32)
+    cdef Py_ssize_t node, right, on_left, on_right, at, n_leaves
+    cdef double cost
+    for node in reversed(range(len(splits))):
+        least[starts[node]] = leaf_costs[node]
+        if splits[node] == LEAF:
+            continue
+        right = node + 1 + sizes[node + 1]
+        for on_left in range(starts[node + 2] - starts[node + 1]):
+            for on_right in range(starts[right + 1] - starts[right]):
+                at = starts[node] + on_left + on_right + 1
+                if at >= starts[node + 1]:
+                    break
+                cost = least[starts[node + 1] + on_left] + least[starts[right] + on_right]
+                if cost < least[at]:
+                    least[at], shares[at] = cost, <int32_t>on_left + 1
+
+    kept, waiting = [], [(0, np.argmin(least[:starts[1]]) + 1)]
+    while waiting:
+        node, n_leaves = waiting.pop()
+        kept.append(LEAF if n_leaves == 1 else splits[node])
+        if n_leaves > 1:
+            on_left = shares[starts[node] + n_leaves - 1]
+            waiting += [(node + 1 + sizes[node + 1], n_leaves - on_left), (node + 1, on_left)]
+    return np.array(kept, dtype=np.int32)

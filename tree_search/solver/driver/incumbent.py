@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from skgrove.tree_search.solver.core.tree_builder import pruned_splits
 from skgrove.tree_search.solver.driver.engine import Engine
 from skgrove.tree_search.solver.problem import ANY, Job, Outcome, PartialTree, Path
 from skgrove.tree_search.solver.scored_tree import ScoredTree
@@ -31,7 +32,7 @@ class Incumbent:
         tree = builder.complete(partial_tree, self.depth)
         if tree.n_leaves <= self.leaves:
             return tree
-        return builder.complete(tree.pruned_splits(self.leaves), self.depth)
+        return builder.complete(pruned_splits(tree, self.leaves), self.depth)
 
     def offer(self, tree: ScoredTree) -> None:
         if tree.cost < self.tree.cost:
