@@ -27,7 +27,7 @@ from .tree_search.constraints import DemographicParity, EqualOpportunity, MinRec
 from .tree_search.selection.estimators import DL85ClassifierCV, DL85RegressorCV
 from .tree_search.tree_sets import TreeSet
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ColumnSubset",

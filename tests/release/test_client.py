@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pytest
 import skgrove
 from search.problems import noise, shape_of
@@ -18,7 +19,6 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 
-dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 PATIENCE = 120
@@ -27,21 +27,6 @@ TREES = [
     for _, value in sorted(vars(skgrove).items())
     if isinstance(value, type) and issubclass(value, BaseOptimalTree)
 ]
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    with (
-        dask.config.set({"distributed.comm.timeouts.connect": "10s"}),
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            processes=True,
-            host="127.0.0.1",
-            dashboard_address=None,
-        ) as cluster,
-    ):
-        yield cluster
 
 
 @pytest.fixture
@@ -105,6 +90,25 @@ def test_the_tree_of_one_machine(by_address, client, eager, capsys):
     assert model.statistics_["remote_nodes"] > 0
     assert "gap 0%" in capsys.readouterr().err
     assert client.status == "running"
+
+
+@pytest.mark.parametrize(
+    ("model", "make_target"),
+    [
+        (DL85Classifier(criterion="log_loss", max_leaf_nodes=6), lambda y: y),
+        (DL85Regressor(criterion="poisson"), lambda y: y),
+        (DL85Regressor(criterion="quantile", quantile=0.7), lambda y: y),
+        (skgrove.DL85Policy(), lambda y: np.c_[y, 1 - 2.5 * y]),
+        (skgrove.DL85Survival(), lambda y: np.c_[y > 0, np.arange(len(y)) % 7 + 1]),
+    ],
+    ids=["leaves", "poisson", "quantile", "policy", "survival"],
+)
+def test_each_kind_of_target(model, make_target, client, eager):
+    X, y = noise(200, 14)
+    alone = clone(model).fit(X, make_target(y))
+    shared = clone(model).set_params(client=client).fit(X, make_target(y))
+    assert (shared.status_, shape_of(shared)) == ("optimal", shape_of(alone))
+    assert shared.statistics_["remote_nodes"] > 0
 
 
 def test_ctrl_c_and_warm_start(cluster, client):

@@ -21,26 +21,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 GUIDE = Path(__file__).parents[2] / "doc" / "guide"
 CALLS_BEFORE_LOSS = 10
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    with (
-        dask.config.set({"distributed.comm.timeouts.connect": "5s"}),
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            processes=True,
-            host="127.0.0.1",
-            dashboard_address=None,
-        ) as cluster,
-    ):
-        yield cluster
 
 
 def witness(folder, lose_worker):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.fitting.merging import merge_rows
 from skgrove.tree_search.fitting.targets import Target
 from skgrove.tree_search.solver import AnySearch, Search, Settings
 from skgrove.tree_search.solver.distributed.recipe import Recipe
@@ -50,7 +51,10 @@ class Training:
     def seconds(self) -> float:
         return time.perf_counter() - self.started
 
-    def new_search(self, settings: Settings | None = None) -> AnySearch:
+    def new_search(
+        self, settings: Settings | None = None, *, keeps_rows: bool = False
+    ) -> AnySearch:
+        """With ``keeps_rows``, the solver's rows are sure to be those of ``table``."""
         if monotonicity := self.target.monotonicity:
             return monotonicity.new_search(self, settings or self.settings)
         candidates, settings = self.candidates, settings or self.settings
@@ -59,10 +63,11 @@ class Training:
         start = candidates.greedy if rules else candidates.start
         if own := self.target.own_search(splits, settings, rules, coarse, start):
             return own
-        recipe = Recipe(self.target.loss, self.make_rules)
-        return Search(
-            splits, self.target.loss(), settings, rules, coarse, start, recipe
-        )
+        target = self.target
+        if not (keeps_rows or rules):  # A rule is told how many rows a node has.
+            splits, target, settings = merge_rows(splits, target, settings)
+        recipe = Recipe(target.loss, self.make_rules)
+        return Search(splits, target.loss(), settings, rules, coarse, start, recipe)
 
     def result_of(self, search: AnySearch) -> Result:
         """If the choice of candidates was stopped, the search proves nothing."""

@@ -13,6 +13,7 @@ foreach name : [
   'core/tree_builder',
   'core/worker',
   'runtime/clock',
+  'runtime/equal_rows',
   'runtime/memory',
   'search_config',
   'search_rules',

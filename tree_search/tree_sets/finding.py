@@ -72,7 +72,7 @@ def find_tree_set(
     # Half of the memory is for the search and its cache, and half for the graph.
     half = training.settings.max_memory / 2
     training = replace(training, settings=replace(training.settings, max_memory=half))
-    search = training.new_search()
+    search = training.new_search(keeps_rows=True)
     assert isinstance(search, Search)
     try:
         best._run(search, training, training.max_time)

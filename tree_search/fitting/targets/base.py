@@ -3,7 +3,7 @@
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
@@ -68,6 +68,9 @@ class Target(ABC):
     min_weight = 0.0
     """Nor one of less weight."""
 
+    error_function: Callable[..., Any] | None = None
+    """The user's, which may tell any two rows apart."""
+
     monotonicity: "Monotonicity | None" = None
     """The order that the leaves' values must keep."""
 
@@ -110,7 +113,7 @@ class Target(ABC):
         """What each node predicts, and the error that it makes."""
 
     def of_rows(self, rows: NDArray[np.intp]) -> Self:
-        """A copy that can only ``summarize``, and holds just these rows, or repeats.
+        """A copy for ``summarize`` and ``loss`` that holds just these rows, or repeats.
 
         A target that keeps more arrays by row must narrow those too.
         """

@@ -23,7 +23,7 @@ from skgrove.tree_search.solver.runtime.memory import OverBudget
 cdef enum:
     HEADER_WORDS = 6
     FIRST_SLOTS = 16
-    NEWS_BYTES = 1 << 22
+    NEWS_BYTES = 1 << 25
 
 cdef enum:
     HAS_ROOM
@@ -99,15 +99,16 @@ cdef class Cache:
         news._clear()
         return bytes(entries)
 
-    def add_entries(self, bytes entries):
+    def add_entries(self, bytes entries, int least_reach=0):
         """Store what an equal engine's ``take_new_entries`` gave. No job may be running."""
         cdef char* at = entries
         cdef char* end = at + len(entries)
         cdef Task task
         with nogil:
             while at < end:
-                unpack(<Entry*>at, self.config.n_words, &task)
-                self._store_locked(&task)
+                if (<Entry*>at).reach >= least_reach:
+                    unpack(<Entry*>at, self.config.n_words, &task)
+                    self._store_locked(&task)
                 at += 8 * (<Entry*>at).n_words
 
     def counters(self):

@@ -50,8 +50,7 @@ class _JobSharing:
         self, job: Job, on_tree: Callable[[PartialTree], None], poll: Callable[[], None]
     ) -> Outcome:
         """Search alone at first, and whenever no worker is available."""
-        engine, config = self._engine, self._engine.config
-        has_depth_two = config.free_levels and config.loss.laws["from_sums"]
+        engine, has_depth_two = self._engine, self._engine.config.has_depth_two
         while min(job.depth, job.leaves - 1) > (2 if has_depth_two else 1):
             if outcome := self._try_alone(job, on_tree, poll):
                 return outcome

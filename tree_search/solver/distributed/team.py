@@ -27,9 +27,9 @@ _SECONDS_BETWEEN_ROLL_CALLS = 0.5
 _LATE_TURNS = 4
 _LATE_SECONDS = 3.0
 # All cache entries pass through the client, which relays about this much.
-_RELAYED_BYTES_PER_SECOND = 2**25
+_RELAYED_BYTES_PER_SECOND = 2**27
 _LEAST_BYTES_PER_REPORT = 2**14
-_MOST_UNSENT_BYTES = 2**23
+_MOST_UNSENT_BYTES = 2**25
 
 
 class Cluster:
@@ -151,7 +151,9 @@ class Team:
                 self._dismiss(member)
                 continue
             report, member.pending = turn.result(), None
-            self._engine.cache.add_entries(report.entries)
+            # Those of the last levels are nearly all, and the client needs few of them.
+            least_reach = self._engine.config.free_levels + 1
+            self._engine.cache.add_entries(report.entries, least_reach)
             self._engine.remote_counters.update(report.counters)
             self._engine.remote_counters["remote_nodes"] += report.counters["nodes"]
             self._relay(report.entries, member)

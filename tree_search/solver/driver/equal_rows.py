@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.problem import Splits
+from skgrove.tree_search.solver.runtime.equal_rows import number_equal_rows
 
 
 def seconds_to_group(splits: Splits) -> float:
@@ -15,13 +16,11 @@ def group_equal_rows(
     splits: Splits, order: NDArray[np.intp]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The groups of two or more, as positions in ``order``, and where each starts."""
-    codes = np.ascontiguousarray(splits.codes.T).view(np.uint8)
-    cells = np.ascontiguousarray(np.hstack([splits.bits, codes])[order])
-    _, group, sizes = np.unique(
-        cells.view(f"V{cells.shape[1]}").ravel(),
-        return_inverse=True,
-        return_counts=True,
-    )
+    nothing = np.empty((splits.n_rows, 0), dtype=np.uint8)
+    found = number_equal_rows(splits, nothing, splits.n_rows)
+    assert found is not None
+    group = found[0][order]
+    sizes = np.bincount(group)
     rows = np.flatnonzero(sizes[group] > 1)
     starts = np.append(0, sizes[sizes > 1].cumsum()).astype(np.intp)
     return rows[np.argsort(group[rows], kind="stable")], starts

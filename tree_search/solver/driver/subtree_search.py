@@ -16,10 +16,10 @@ from skgrove.tree_search.solver.problem import ANY, LEAF, Path
 
 _GROWTH = 4
 _DESCENT_GROWTH = 7
-# At each level, bounds and the cache spare a proof all but about one split in this many.
+# At each level, bounds and the cache leave a proof about one split in this many.
 _PRUNING = 8
-# A proof of so few levels and so little work, in pairs of splits times rows, ends within
-# about 0.2 s. Searches before it would double its time.
+# A proof of so few levels and so little work, in pairs of splits times rows, ends
+# within about 0.2 s. Searches before it would double its time.
 _QUICK_LEVELS, _QUICK_WORK = 3, 1e11
 _ROWS_OF_OVERHEAD = 256
 

@@ -29,7 +29,8 @@ cdef class GainFinder:
     cdef double tolerance  # of the estimates; infinite if there are none
 
     # Sets root and merit, and raises stump. The first call for a strip's outer splits must
-    # say so, and a later one needs a goal of -inf. `relaxed` is as for the kernel, but may get upper bounds.
+    # say so, and a later one needs a goal of -inf. `relaxed` is as for the kernel, but may
+    # get upper bounds.
     cdef int find(
         self,
         const TablePlan* plan,
