@@ -63,6 +63,7 @@ class Engine:
         self.memory = Memory(room)
         self.config = SearchConfig(splits, loss, settings, bool(rules), self.memory)
         self.signals = Signals()
+        self.n_splits = splits.n_splits
         self.width = int(np.minimum(splits.n_cuts, _CUTS_TRIED).sum())
         """About how many splits a node has to try."""
         self.least_cost = self.config.penalty
@@ -72,7 +73,7 @@ class Engine:
         self._depth_two_type: type[Sweep | PairTable]
         view_type, self._depth_two_type = (
             (SortedView, Sweep)
-            if splits.n_splits > loss.cuts_for_bits * len(splits.n_cuts)
+            if self.n_splits > loss.cuts_for_bits * len(splits.n_cuts)
             else (BitView, PairTable)
         )
         self._source = view_type(self.config)

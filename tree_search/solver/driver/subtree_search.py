@@ -80,11 +80,11 @@ def _paths_of_proof(best: Incumbent) -> float:
 
 def _is_proof_quick(best: Incumbent) -> bool:
     engine = best.engine
-    each = engine.width**2 * (engine.config.loss.statistics.n_rows + _ROWS_OF_OVERHEAD)
+    n_rows = engine.config.loss.statistics.n_rows + _ROWS_OF_OVERHEAD
     return (
         engine.config.has_depth_two
         and _branching_levels(best) <= _QUICK_LEVELS
-        and _paths_of_proof(best) * each <= _QUICK_WORK
+        and _paths_of_proof(best) * engine.n_splits**2 * n_rows <= _QUICK_WORK
     )
 
 
