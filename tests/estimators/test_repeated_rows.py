@@ -18,6 +18,7 @@ from skgrove import (
 from skgrove.tree_search.fitting import merging
 from skgrove.tree_search.solver import Splits
 from skgrove.tree_search.solver.runtime.equal_rows import number_equal_rows
+from sklearn.base import clone
 
 N_ROWS = 6000
 rng = np.random.default_rng(0)
@@ -40,6 +41,13 @@ MERGED = {
     "policy": (DL85Policy(), PAIRS),
     "survival": (DL85Survival(), PAIRS),
     "distance": (DL85Cluster(), None),
+    "centroids": (DL85Cluster(criterion="squared"), None),
+    "noisy": (DL85Regressor(leaf_penalty=3), COUNTS + WEIGHTS),
+    "far from zero": (DL85Regressor(), 1e9 + COUNTS + WEIGHTS),
+    "noisy rewards": (DL85Policy(), PAIRS + np.c_[WEIGHTS, WEIGHTS[::-1]]),
+    "noisy times": (DL85Survival(), PAIRS + np.outer(WEIGHTS, [0, 1])),
+    "perfect": (DL85Regressor(), 0.1 * X[:, 0] + (X[:, 1] > 0)),
+    "outliers": (DL85Regressor(), COUNTS + 1e13 * X[:, 3]),
 }
 
 
@@ -58,9 +66,11 @@ def fit_both_ways(monkeypatch):
         objective, sizes = model.lower_bound_, model.tree_.n_node_samples
         assert (model.status_, sizes[0]) == ("optimal", N_ROWS)
         assert sizes.min() >= model.min_sup
+        assert model.history_["error"][-1] == pytest.approx(model.train_error_)
+        assert model.history_["lower_bound"].max() <= objective * (1 + 1e-10)
         monkeypatch.setattr(merging, "_LEAST_ROWS", math.inf)
         model.fit(X, y, sample_weight=weights)
-        assert objective == pytest.approx(model.lower_bound_, rel=1e-10)
+        assert objective == pytest.approx(model.lower_bound_, rel=1e-9)
         return any(groups is not None for groups in found)
 
     return fit
@@ -72,28 +82,37 @@ def test_merged_rows_give_the_same_optimum(name, weights, fit_both_ways):
     assert fit_both_ways(*MERGED[name], weights)
 
 
-@pytest.mark.parametrize("criterion", ["misclassification", "gini", "log_loss"])
-@pytest.mark.parametrize("weight", [1, 0.3])
-@pytest.mark.parametrize("extra", [0, 1])
-def test_min_sup_counts_the_merged_rows(criterion, weight, extra, fit_both_ways):
+@pytest.mark.parametrize("name", sorted(MERGED.keys() - {"survival", "noisy times"}))
+@pytest.mark.parametrize(("weight", "extra"), [(1, 0), (1, 1), (0.3, 0)])
+def test_min_sup_counts_the_merged_rows(name, weight, extra, fit_both_ways):
     min_sup = int(X[X[:, 0] <= 1, 3].sum()) + extra
-    model = DL85Classifier(criterion=criterion, min_sup=min_sup)
-    assert fit_both_ways(model, COUNTS, np.full(N_ROWS, weight))
+    model, y = MERGED[name]
+    model = clone(model).set_params(min_sup=min_sup)
+    assert fit_both_ways(model, y, np.full(N_ROWS, weight))
 
 
 @pytest.mark.parametrize(
     "model",
     [
         DL85Classifier(min_sup=50, class_weight="balanced"),
-        DL85Classifier(min_sup=50, cost_matrix=COSTS),
-        DL85Regressor(min_sup=50),
+        DL85Classifier(min_sup=50, cost_matrix=(1 - np.eye(4)) * [[1], [2], [3], [4]]),
+        DL85Survival(min_sup=50),
         DL85Classifier(topk=TopKRule()),
         DL85Classifier(error_function=lambda counts: (sum(counts) - max(counts), 0)),
     ],
-    ids=["weights", "costs", "numbers", "rule", "error_function"],
+    ids=["weights", "costs", "survival", "rule", "error_function"],
 )
 def test_rows_stay_apart_where_their_number_matters(model, fit_both_ways):
-    assert not fit_both_ways(model, COUNTS)
+    assert not fit_both_ways(model, PAIRS if type(model) is DL85Survival else COUNTS)
+
+
+def test_max_error_counts_what_pooling_leaves_out():
+    y = COUNTS + WEIGHTS
+    least = DL85Regressor().fit(X, y).train_error_
+    assert DL85Regressor(max_error=0.99 * least).fit(X, y).status_ == "optimal"
+    model = DL85Regressor(max_depth=4, max_error=1.5 * least).fit(X, y)
+    assert model.status_ == "error_bound_reached"
+    assert 0 < model.lower_bound_ <= model.train_error_ <= 1.5 * least
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

@@ -12,6 +12,7 @@ from skgrove.tree_search.fitting.merging import merge_rows
 from skgrove.tree_search.fitting.targets import Target
 from skgrove.tree_search.solver import AnySearch, Search, Settings
 from skgrove.tree_search.solver.distributed.recipe import Recipe
+from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.search_rules import SearchRule
 from skgrove.tree_search.splits import Candidates
 from skgrove.tree_search.table import Table
@@ -63,11 +64,11 @@ class Training:
         start = candidates.greedy if rules else candidates.start
         if own := self.target.own_search(splits, settings, rules, coarse, start):
             return own
-        target = self.target
+        loss: Callable[[], Loss] = self.target.loss
         if not (keeps_rows or rules):  # A rule is told how many rows a node has.
-            splits, target, settings = merge_rows(splits, target, settings)
-        recipe = Recipe(target.loss, self.make_rules)
-        return Search(splits, target.loss(), settings, rules, coarse, start, recipe)
+            splits, loss, settings = merge_rows(splits, self.target, settings)
+        recipe = Recipe(loss, self.make_rules)
+        return Search(splits, loss(), settings, rules, coarse, start, recipe)
 
     def result_of(self, search: AnySearch) -> Result:
         """If the choice of candidates was stopped, the search proves nothing."""

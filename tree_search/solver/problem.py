@@ -67,6 +67,9 @@ class Splits:
         count = len(self.n_cuts) - len(self.codes)
         return np.unpackbits(self.bits, axis=1, count=count, bitorder="little")
 
+    def of_rows(self, rows: NDArray[np.intp]) -> "Splits":
+        return Splits(self.n_cuts, self.bits[rows], self.codes.take(rows, axis=1))
+
     def keeping(self, numbers: NDArray[np.intp]) -> "Splits":
         """The splits of these sorted numbers, which include all chains of one cut."""
         ends = self.n_cuts.cumsum()
@@ -104,6 +107,8 @@ class Settings:
     """The least weight of a leaf."""
     all_sizes: bool = False
     """Whether trees of fewer leaves will be asked for too."""
+    forced_error: float = 0.0
+    """What every tree has beyond the error of the loss, in the user's units."""
 
 
 class Job(NamedTuple):

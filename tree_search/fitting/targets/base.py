@@ -71,6 +71,12 @@ class Target(ABC):
     error_function: Callable[..., Any] | None = None
     """The user's, which may tell any two rows apart."""
 
+    can_pool = False
+    """Whether there is a ``pooled_loss``."""
+
+    loss_sums_weights = True
+    """Whether the solver's tables hold ``weights``, and so can keep a least weight."""
+
     monotonicity: "Monotonicity | None" = None
     """The order that the leaves' values must keep."""
 
@@ -96,6 +102,15 @@ class Target(ABC):
     @abstractmethod
     def loss(self) -> Loss:
         """What the solver minimises."""
+
+    def pooled_loss(self, groups: NDArray[np.intp]) -> Callable[[], Loss]:
+        """Makes a loss of one row for each group, which differs from ``loss`` by a
+        constant on the trees that part no group."""
+        raise NotImplementedError
+
+    def by_group(self, groups: NDArray[np.intp], amounts: Any) -> NDArray[np.float64]:
+        """The weighted sum of an amount of each row."""
+        return np.bincount(groups, amounts * self.weights).astype(float, copy=False)
 
     def own_search(
         self,

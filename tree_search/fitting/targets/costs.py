@@ -1,5 +1,7 @@
 """Targets where each leaf takes its cheapest action: costs by class, or rewards."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,7 +47,7 @@ class CostedClasses(Classes):
             and not self.min_weight
         )
         if self._minimises_costs and self._are_class_weights:
-            self.guide = Guide(self.targets, stakes)
+            self.guide, self.loss_sums_weights = Guide(self.targets, stakes), False
         elif self._minimises_costs:
             self.guide = _guide(costs[self.targets], self.weights)
 
@@ -82,6 +84,8 @@ class Rewards(Target):
     """A reward for each row and action. The error is the regret: what the rows get less
     than if each had its own best action."""
 
+    can_pool = True
+
     def __init__(
         self, rewards: NDArray[np.float64], weights: NDArray[np.float64]
     ) -> None:
@@ -94,6 +98,11 @@ class Rewards(Target):
 
     def loss(self) -> Loss:
         return LeastCost(self._regrets() * self.weights[:, None], self.weights)
+
+    def pooled_loss(self, groups: NDArray[np.intp]) -> Callable[[], Loss]:
+        costs = np.column_stack([self.by_group(groups, x) for x in self._regrets().T])
+        costs -= costs.min(axis=1, keepdims=True)
+        return partial(LeastCost, costs, self.by_group(groups, 1.0))
 
     def summarize(self, partition: Partition) -> Summary:
         regrets, totals = (

@@ -1,5 +1,9 @@
 """Times to an event, some of them censored, as a target."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.fitting.targets.base import Partition, Summary, Target
@@ -13,6 +17,9 @@ class Lifetimes(Target):
 
     ``baseline`` is that cumulative hazard, at the sorted distinct ``times``.
     """
+
+    can_pool = True
+    loss_sums_weights = False
 
     def __init__(
         self,
@@ -31,11 +38,16 @@ class Lifetimes(Target):
         seen = np.bincount(places, happened * self.weights)
         at_risk = np.bincount(places, self.weights)[::-1].cumsum()[::-1]
         self.baseline = (seen / at_risk).cumsum()
+        self._hazards = self.baseline[places]
         # The martingale residuals, on which a split's gain is about its log-rank test.
-        self.guide = Guide((happened - self.baseline[places])[:, None], self.weights)
+        self.guide = Guide((happened - self._hazards)[:, None], self.weights)
 
     def loss(self) -> Loss:
         return Poisson(*self._events(), self.weights, needs_count=False)
+
+    def pooled_loss(self, groups: NDArray[np.intp]) -> Callable[[], Loss]:
+        sums = (np.bincount(groups, x) for x in (*self._events(), self.weights))
+        return partial(Poisson, *sums, needs_count=False)
 
     def summarize(self, partition: Partition) -> Summary:
         seen, expected = self._events()
@@ -46,10 +58,14 @@ class Lifetimes(Target):
         error = [deviance(seen[rows], expected[rows]) for rows in by_node]
         return risk[:, None, None], self.label_of(risk), np.array(error)
 
+    def of_rows(self, rows: NDArray[np.intp]) -> Self:
+        other = super().of_rows(rows)
+        other._hazards = self._hazards[rows]
+        return other
+
     def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
         return np.full(len(value), -1, dtype=np.intp)
 
     def _events(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Those seen in each row, and those that the baseline expects, by weight."""
-        hazards = self.baseline[self.times.searchsorted(self.targets[:, 1])]
-        return self.targets[:, 0] * self.weights, hazards * self.weights
+        return self.targets[:, 0] * self.weights, self._hazards * self.weights

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -23,6 +24,8 @@ from skgrove.tree_search.solver.objectives.user_error import UserError
 
 class Numbers(Values):
     """A subclass gives the loss, and fits each node from its rows."""
+
+    can_pool = False
 
     def __init__(self, y: NDArray[np.float64], weights: NDArray[np.float64]) -> None:
         super().__init__(y[:, None], weights, "y")
@@ -66,6 +69,8 @@ class Quantiles(Numbers):
 class Rates(Numbers):
     """The Poisson deviance. A row's weight is its exposure, and no leaf predicts 0."""
 
+    can_pool = True
+
     def __init__(self, y: NDArray[np.float64], weights: NDArray[np.float64]) -> None:
         super().__init__(y, weights)
         if self.y.min() < 0:
@@ -82,6 +87,10 @@ class Rates(Numbers):
     def loss(self) -> Loss:
         counts = self.y * self.weights
         return Poisson(counts, self.weights, self.weights, needs_count=True)
+
+    def pooled_loss(self, groups: NDArray[np.intp]) -> Callable[[], Loss]:
+        counts, exposures = self.by_group(groups, self.y), self.by_group(groups, 1.0)
+        return partial(Poisson, counts, exposures, exposures, needs_count=True)
 
     def fit_leaf(self, rows: NDArray[np.intp]) -> tuple[float, float]:
         exposures = self.weights[rows]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ from skgrove.tree_search.solver.objectives.user_error import UserError
 class Values(Target):
     """Points of shape (rows, k), under squared error. ``name`` is for errors."""
 
+    can_pool = True
+
     def __init__(
         self, points: NDArray[np.float64], weights: NDArray[np.float64], name: str
     ) -> None:
@@ -36,7 +39,13 @@ class Values(Target):
                 )
 
     def loss(self) -> Loss:
-        return SquaredError(Moments(self.targets, self.weights))
+        return _squared_error(self.targets, self.weights)
+
+    def pooled_loss(self, groups: NDArray[np.intp]) -> Callable[[], Loss]:
+        weights = self.by_group(groups, 1.0)
+        _, deviations = center(self.targets, self.weights)
+        means = [self.by_group(groups, axis) / weights for axis in deviations.T]
+        return partial(_squared_error, np.column_stack(means), weights)
 
     def summarize(self, partition: Partition) -> Summary:
         means, error = _nodes.moments(
@@ -61,7 +70,7 @@ class Clusters(Values):
         error_function: Callable[..., Any] | None,
     ) -> None:
         super().__init__(points, weights, name)
-        self.squared = squared
+        self.squared = self.can_pool = squared
         self.error_function = error_function
 
     def loss(self) -> Loss:
@@ -85,6 +94,10 @@ class Clusters(Values):
 
     def _ask(self, rows: NDArray[np.intp]) -> float:
         return call_error_function(self.error_function, self.kept[rows])[0]
+
+
+def _squared_error(points: NDArray[np.float64], weights: NDArray[np.float64]) -> Loss:
+    return SquaredError(Moments(points, weights))
 
 
 def total_error(

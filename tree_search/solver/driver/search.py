@@ -148,9 +148,8 @@ class Search:
         if self._main is None:
             return self._settings.leaf_penalty
         bound = min(self._main.lower_bound(), self._best.cost)
-        if not self._resolves(bound):
-            return 0.0
-        return max(bound - self._loss.slack, 0) * self._loss.unit
+        bound = max(bound - self._loss.slack, 0) if self._resolves(bound) else 0
+        return bound * self._loss.unit + self._settings.forced_error
 
     @property
     def statistics(self) -> dict[str, Any]:
@@ -357,6 +356,7 @@ class Search:
                 error = (tree.cost - penalties) * self._loss.unit
             else:
                 error = self._measure(tree)
+            error += self._settings.forced_error
             if is_better:
                 self._add_to_history(error)
             self.history["error"][-1] = error
