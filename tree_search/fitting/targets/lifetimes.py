@@ -8,7 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.fitting.targets.base import Partition, Summary, Target
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.objectives.poisson import Poisson, deviance
+from skgrove.tree_search.solver.objectives.poisson import (
+    Poisson,
+    deviance,
+    deviance_terms,
+)
 from skgrove.tree_search.splits import Guide
 
 
@@ -54,9 +58,17 @@ class Lifetimes(Target):
         above, below = partition.totals(seen), partition.totals(expected)
         # Rows that all left before the first event tell nothing: they get the baseline.
         risk = np.divide(above, below, np.ones_like(above), where=below > 0)
-        by_node = map(partition.rows, range(partition.n_nodes))
-        error = [deviance(seen[rows], expected[rows]) for rows in by_node]
-        return risk[:, None, None], self.label_of(risk), np.array(error)
+        error = np.empty(partition.n_nodes)
+        for leaf in np.flatnonzero(partition.is_leaf):
+            rows = partition.rows(leaf)
+            error[leaf] = deviance(seen[rows], expected[rows])
+        # Any other node has its sides' deviance, and that of their risks from its own.
+        tests = np.flatnonzero(~partition.is_leaf)[::-1]
+        sides = np.stack([tests + 1, partition.ends[tests + 1]])
+        between = deviance_terms(above[sides], below[sides] * risk[tests]).sum(axis=0)
+        for test, left, right, own in zip(tests, *sides, between, strict=True):
+            error[test] = error[left] + error[right] + own
+        return risk[:, None, None], self.label_of(risk), error
 
     def of_rows(self, rows: NDArray[np.intp]) -> Self:
         other = super().of_rows(rows)

@@ -112,7 +112,7 @@ static void add_light_words(int16_t *cells, ptrdiff_t stride, int fresh, const P
             low[w][half] = _mm256_and_si256(x, nibble);
             high[w][half] = _mm256_and_si256(_mm256_srli_epi16(x, 4), nibble);
         }
-        const __m256i size = _mm256_set1_epi16((short)abs(words[w].weight));
+        const __m256i size = _mm256_set1_epi16((short)ABS(words[w].weight));
         tables[w] = _mm256_sign_epi8(_mm256_mullo_epi16(nibble_counts(), size),
                                      _mm256_set1_epi8((char)words[w].weight));
     }
@@ -142,7 +142,7 @@ static void add_light_words(int16_t *cells, ptrdiff_t stride, int fresh, const P
 
 INLINE int are_light(const Term *terms, int n_terms) {
     int all = 1;
-    for (int t = 0; t < n_terms; t++) all &= fabs(terms[t].weight) <= MOST_LIGHT_WEIGHT;
+    for (int t = 0; t < n_terms; t++) all &= ABS(terms[t].weight) <= MOST_LIGHT_WEIGHT;
     return all;
 }
 
@@ -153,8 +153,8 @@ INLINE void add_light_pairs(int16_t *cells, ptrdiff_t stride, int fresh, const P
     int n = 0, room = WEIGHT_IN_A_BYTE;
     for (const Term *term = terms; term < terms + n_terms; term++) {
         const int weight = (int)term->weight;
-        for (ptrdiff_t w = 0; weight && w < term->n_words; w++, room -= abs(weight)) {
-            if (abs(weight) > room) {
+        for (ptrdiff_t w = 0; weight && w < term->n_words; w++, room -= ABS(weight)) {
+            if (ABS(weight) > room) {
                 add_light_words(cells, stride, fresh, packed, strip, first_inner, n_inner, words, n);
                 n = fresh = 0, room = WEIGHT_IN_A_BYTE;
             }

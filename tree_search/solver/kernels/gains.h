@@ -362,26 +362,59 @@ static void TYPED(bound_gains)(const Layout *layout, const Strip *strip, Gains *
         TYPED(forbid_small_sides)(strip, 0, layout->n_weights, layout->min_weight, gains);
 }
 
+/* The same as what follows, for a weight and one value, and leaves of any size. */
+INLINE void TYPED(estimate_pair_merits)(const Layout *layout, const Strip *strip,
+                                        const Cell *restrict whole, float *restrict each,
+                                        float (*restrict most)[LANES]) {
+    UNPACK;
+    for (size_t j = 0; j < (size_t)strip->n_inner; j++, each += 2 * LANES) {
+        ALIGNED float weight[4][LANES], value[4][LANES];
+        UNROLL for (size_t k = 0; k < 2; k++) EACH_LANE {
+            float(*out)[LANES] = k ? value : weight;
+            QUADRANTS(j, k);
+            out[0][lane] = (float)a, out[1][lane] = (float)b;
+            out[2][lane] = (float)c, out[3][lane] = (float)d;
+        }
+        UNROLL for (int side = 0; side < 2; side++) EACH_LANE {
+            const float first = value[2 * side][lane], second = value[2 * side + 1][lane];
+            const float merit = first * rough_log(first / (weight[2 * side][lane] + SLIGHT)) +
+                                second * rough_log(second / (weight[2 * side + 1][lane] + SLIGHT));
+            each[side * LANES + lane] = merit;
+        }
+        for (int side = 0; layout->needs_value && side < 2; side++) EACH_LANE {
+            const float fewest = MIN(value[2 * side][lane], value[2 * side + 1][lane]);
+            each[side * LANES + lane] += fewest > 0 ? 0 : -INFINITY;
+        }
+        for (int side = 0; side < 2; side++)
+            EACH_LANE most[side][lane] = MAX(most[side][lane], each[side * LANES + lane]);
+    }
+}
+
 static void TYPED(estimate_merits)(const Layout *layout, const Strip *strip, float *each,
                                    float most[2][LANES]) {
     const size_t first = layout->first_value, end = first + layout->n_values;
     const int limited = layout->min_sup > 1 || layout->min_weight > 0;
-    const float log_of_two = 0.69314718f;
     for (int side = 0; side < 2; side++) EACH_LANE most[side][lane] = -INFINITY;
+    if (first == 1 && end == 2 && !limited) {
+        if (strip->whole) TYPED(estimate_pair_merits)(layout, strip, strip->whole, each, most);
+        else TYPED(estimate_pair_merits)(layout, strip, NULL, each, most);
+        return;
+    }
     for (size_t j = 0; j < (size_t)strip->n_inner; j++, each += 2 * LANES) {
         ALIGNED Cell weight[4][LANES], value[4][LANES], allowed[2][LANES];
-        ALIGNED float log_weight[4][LANES], merit[4][LANES] = {{0}};
+        ALIGNED float per_weight[4][LANES], merit[4][LANES] = {{0}};
         TYPED(sum_quadrants)(layout, strip, j, 0, layout->n_weights, weight);
-        for (int q = 0; q < 4; q++) EACH_LANE log_weight[q][lane] = rough_log2((float)weight[q][lane]);
+        for (int q = 0; q < 4; q++)
+            EACH_LANE per_weight[q][lane] = 1 / ((float)weight[q][lane] + SLIGHT);
         for (size_t k = first; k < end; k++) {
             TYPED(sum_quadrants)(layout, strip, j, k, 1, value);
             for (int q = 0; q < 4; q++) EACH_LANE {
                 const float v = (float)value[q][lane];
-                merit[q][lane] += v * (rough_log2(v) - log_weight[q][lane]);
+                merit[q][lane] += v * rough_log(v * per_weight[q][lane]);
             }
         }
         for (int side = 0; side < 2; side++) EACH_LANE
-            each[side * LANES + lane] = log_of_two * (merit[2 * side][lane] + merit[2 * side + 1][lane]);
+            each[side * LANES + lane] = merit[2 * side][lane] + merit[2 * side + 1][lane];
         if (limited) {
             TYPED(find_allowed)(layout, strip, j, weight, allowed);
             for (int side = 0; side < 2; side++) EACH_LANE

@@ -6,15 +6,18 @@
 #define QUOTE(a) QUOTE_(a)
 #define TYPED(function) JOIN(function, Cell)
 
-/* The logarithm to base 2, within 2e-5. That of zero is finite. */
-INLINE float rough_log2(float x) {
+/* The natural logarithm, within 2e-5. That of zero is finite. */
+INLINE float rough_log(float x) {
     union { float real; int32_t bits; } number = {x}, fraction;
     fraction.bits = (number.bits & 0x007fffff) | 0x3f800000;
     const float f = fraction.real - 1;
-    const float tail = 0.41156682f + f * (-0.18983641f + f * 0.04392957f);
-    return (float)((number.bits >> 23) - 127) +
-           (1.4354106e-5f + f * (1.4415927f + f * (-0.7072564f + f * tail)));
+    const float tail = 0.28527638f + f * (-0.13158457f + f * 0.03044966f);
+    return 0.69314718f * (float)((number.bits >> 23) - 127) +
+           (0.9949508e-5f + f * (0.99923592f + f * (-0.49023278f + f * tail)));
 }
+
+/* Below any weight on a grid, to keep an empty leaf from dividing by zero. */
+#define SLIGHT 1e-30f
 
 /* A split removes (Va Wb - Vb Wa)^2 / (Wa Wb W) of squared error; this is that times W. The
  * form loses nothing to cancellation, and is the same for a split and its complement. TINY

@@ -4,7 +4,6 @@
 #define SKGROVE_PRIMITIVES_H
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "kernels.h"
@@ -25,6 +24,7 @@ enum { WORDS_PER_BYTE_COUNT = 31 };
 
 #define EACH_LANE SIMD for (int lane = 0; lane < LANES; lane++)
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ABS(a) MAX(a, -(a))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 
 static const uint16_t LANE_BIT[16] = {1,   2,   4,    8,    16,   32,   64,    128,

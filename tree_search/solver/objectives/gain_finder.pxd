@@ -46,7 +46,7 @@ cdef class GainFinder:
     ) noexcept nogil
     cdef int _find(self, bint is_first, Goal goal, Gains* gains) except -1 nogil
     cdef void _read_sides(self, int lane) noexcept nogil
-    cdef void _score_root(self, int lane, Gains* gains) noexcept nogil
+    cdef void _score_roots(self, Gains* gains) noexcept nogil
     cdef int _score_stumps(self, int lane, const float* most, Gains* gains) except -1 nogil
     cdef bint _is_allowed(self, const double* channels) noexcept nogil
     cdef double _merit(self, const double* channels) noexcept nogil

@@ -91,8 +91,8 @@ cdef class GainFinder:
         cdef double bound[2][32]
         cdef double net[32]
         cdef int k, lane, side, top = 0
-        for lane in range(LANES if is_first else 0):
-            self._score_root(lane, gains)
+        if is_first:
+            self._score_roots(gains)
         if self.layout.formula == NO_FORMULA:
             self.tolerance = INFINITY
             for lane in range(LANES):
@@ -136,18 +136,19 @@ cdef class GainFinder:
             self.channels[LEFT * n + k], self.channels[RIGHT * n + k] = left, node - left
             self.channels[NODE * n + k] = node
 
-    cdef void _score_root(self, int lane, Gains* gains) noexcept nogil:
-        cdef int side, n = self.layout.n_channels
-        self._read_sides(lane)
-        for side in range(2):
-            gains.merit[side][lane] = self._merit(self.channels + side * n)
-        gains.root[lane] = -INFINITY
-        if self._is_allowed(self.channels + LEFT * n) and self._is_allowed(
-            self.channels + RIGHT * n
-        ):
-            gains.root[lane] = (gains.merit[0][lane] + gains.merit[1][lane]) - self._merit(
-                self.channels + NODE * n
-            )
+    cdef void _score_roots(self, Gains* gains) noexcept nogil:
+        cdef int lane, side, n = self.layout.n_channels
+        cdef double* left = self.channels + LEFT * n
+        cdef double* right = self.channels + RIGHT * n
+        self._read_sides(0)
+        cdef double of_node = self._merit(self.channels + NODE * n)
+        for lane in range(LANES):
+            self._read_sides(lane)
+            for side in range(2):
+                gains.merit[side][lane] = self._merit(self.channels + side * n)
+            gains.root[lane] = -INFINITY
+            if self._is_allowed(left) and self._is_allowed(right):
+                gains.root[lane] = (gains.merit[0][lane] + gains.merit[1][lane]) - of_node
 
     cdef int _score_stumps(self, int lane, const float* most, Gains* gains) except -1 nogil:
         cdef int side, k, n = self.layout.n_channels

@@ -100,7 +100,10 @@ def deviance(counts, exposures):
     """The error of one leaf."""
     if not counts.any():
         return 0.0
-    expected = exposures * (counts.sum() / exposures.sum())
+    return float(deviance_terms(counts, exposures * (counts.sum() / exposures.sum())).sum())
+
+
+def deviance_terms(counts, expected):
     # Term by term and from the difference, so that a close fit loses no digits.
     excess = counts - expected
     ratios = excess / np.where(counts > 0, expected, 1)
@@ -112,4 +115,4 @@ def deviance(counts, exposures):
     )
     # A rate that all the rows share comes out within rounding of itself.
     terms = np.where(np.abs(excess) > 1e-14 * counts, logs - excess, 0)
-    return 2 * float(np.maximum(terms, 0).sum())
+    return 2 * np.maximum(terms, 0)
