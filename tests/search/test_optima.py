@@ -23,7 +23,7 @@ from search.problems import (
     draw_rules,
     pick,
 )
-from skgrove import DL85Classifier
+from skgrove import DL85Classifier, DL85Regressor
 
 RULE_SETS = [*combinations(RULES, 1), *combinations(RULES, 2), RULES]
 
@@ -192,3 +192,17 @@ def tiny_problems(draw):
 @given(tiny_problems())
 def test_any_tiny_problem(problem):
     problem.check_solved()
+
+
+@pytest.mark.parametrize("estimator", [DL85Classifier, DL85Regressor])
+def test_small_nodes_of_a_long_sorted_table(estimator, use_path, rng):
+    """They are sorted afresh. All that there is to gain lies in such a node."""
+    X = rng.integers(300, size=(5000, 2))
+    is_inside = (X[:, 1] > 40) & (X[:, 1] <= 270)
+    y = (X[:, 0] > 288) & (is_inside ^ (rng.random(5000) < 0.1))
+    errors = []
+    for name in "bits", "sorted":
+        use_path(name)
+        errors.append(estimator(max_thresholds=None).fit(X, y).train_error_)
+    assert errors[0] == pytest.approx(errors[1])
+    assert errors[0] < y.sum() / 3

@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from skgrove import DL85Classifier, DL85Regressor
 from skgrove.tree_search.fitting.parameters import thread_count
+from skgrove.tree_search.solver.driver import engine
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.splits import ColumnReader, choosing, greedy, memory
 from skgrove.tree_search.table import Table
@@ -53,6 +54,7 @@ def test_a_stop_in_any_phase_leaves_the_tree_so_far(estimator, error, monkeypatc
         (greedy.Grower, "_question", 12),
         (choosing.Thresholds, "spread", 0),
         (choosing, "pack_splits", 1),
+        (engine, "listening_clock", 0),
     ):
         model = estimator(max_depth=5, leaf_penalty=0.5)
         with monkeypatch.context() as patch:
@@ -65,20 +67,30 @@ def test_a_stop_in_any_phase_leaves_the_tree_so_far(estimator, error, monkeypatc
         assert not model.exhaustive_splits_
         errors.append(np.square(model.predict(X) * 1.0 - y).sum())
         assert model.train_error_ == pytest.approx(errors[-1])
-    assert errors[0] > errors[1] > errors[2] > errors[3] == errors[4]
+    assert errors[0] > errors[1] > errors[2] > errors[3] == errors[4] == errors[5]
 
 
 def test_the_deadline_cuts_the_greedy_tree_short_only_on_a_large_table(monkeypatch):
     X, y = mixed_problem()
     with pytest.warns(ConvergenceWarning):
         assert DL85Classifier(max_time=1e-9).fit(X, y).get_n_leaves() > 2
-    monkeypatch.setattr(choosing, "_FREE_WORK", 0)
+    monkeypatch.setattr(choosing, "FREE_WORK", 0)
     model = DL85Classifier(max_depth=1, max_time=1e-9, warm_start=True)
     with pytest.warns(ConvergenceWarning):
         assert model.fit(X, y).get_n_leaves() == 1
     assert model.set_params(max_time=None).fit(X, y).status_ == "optimal"
     # A search that is resumed does not lose what it has.
     assert model.set_params(max_time=1e-9).fit(X, y).status_ == "optimal"
+
+
+@pytest.mark.parametrize("max_thresholds", [32, None])
+def test_the_deadline_cuts_short_the_filling_of_a_view(max_thresholds, monkeypatch):
+    monkeypatch.setattr(engine, "FREE_WORK", 0)
+    model = DL85Classifier(max_time=1e-9, max_thresholds=max_thresholds)
+    with pytest.warns(ConvergenceWarning):
+        model.fit(*mixed_problem())
+    assert model.get_n_leaves() > 2
+    assert (model.status_, model.exhaustive_splits_) == ("time_limit", False)
 
 
 @pytest.mark.parametrize("held_as", [np.asarray, sparse.csr_array, pd.DataFrame])

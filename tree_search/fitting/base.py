@@ -5,7 +5,7 @@ import math
 import time
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import Any, Self
 
@@ -47,6 +47,7 @@ from skgrove.tree_search.fitting.warm_start import (
 )
 from skgrove.tree_search.rules import Rule, build_rules
 from skgrove.tree_search.solver import AnySearch
+from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.splits import (
     DEFAULT_MAX_THRESHOLDS,
     find_candidates,
@@ -149,11 +150,16 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
     def _fit(
         self, X: Any, y: Any, callback: Callback | None, **fit_params: Any
     ) -> Self:
-        with self._unchanged_on_failure():
+        with self._unchanged_on_failure(), ExitStack() as stack:
             training = self._prepare(X, y, **fit_params)
-            with self._open_search(training) as search:
-                self._run(search, training, training.max_time, callback)
-                self._adopt(training, training.result_of(search))
+            try:
+                search = stack.enter_context(self._open_search(training, may_stop=True))
+            except (OutOfTime, KeyboardInterrupt) as stop:
+                status = "time_limit" if isinstance(stop, OutOfTime) else "interrupted"
+                training = training.cut_back(self._columns, status)
+                search = stack.enter_context(self._open_search(training))
+            self._run(search, training, training.max_time, callback)
+            self._adopt(training, training.result_of(search))
         if callback is not None:
             callback(self.train_error_, training.seconds, self.status_)
         self._report_status(search.lacks_memory)
@@ -290,11 +296,16 @@ class BaseOptimalTree(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta
             raise
 
     @contextmanager
-    def _open_search(self, training: Training) -> Iterator[AnySearch]:
+    def _open_search(
+        self, training: Training, may_stop: bool = False
+    ) -> Iterator[AnySearch]:
         """Resume the paused search or start one; afterwards, pause or close it."""
         may_resume = self.warm_start and training.candidates.stopped is None
         problem = describe_problem(self, training) if may_resume else {}
-        search = resume(self.__dict__.pop("_paused", None), problem, training)
+        if paused := self.__dict__.pop("_paused", None):
+            search = resume(paused, problem, training)
+        else:
+            search = training.new_search(may_stop=may_stop and not may_resume)
         try:
             yield search
             if may_resume:

@@ -3,18 +3,19 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search._columns import Columns
 from skgrove.tree_search.fitting.merging import merge_rows
 from skgrove.tree_search.fitting.targets import Target
 from skgrove.tree_search.solver import AnySearch, Search, Settings
 from skgrove.tree_search.solver.distributed.recipe import Recipe
 from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.search_rules import SearchRule
-from skgrove.tree_search.splits import Candidates
+from skgrove.tree_search.splits import Candidates, cut_candidates_back
 from skgrove.tree_search.table import Table
 
 
@@ -53,9 +54,16 @@ class Training:
         return time.perf_counter() - self.started
 
     def new_search(
-        self, settings: Settings | None = None, *, keeps_rows: bool = False
+        self,
+        settings: Settings | None = None,
+        *,
+        keeps_rows: bool = False,
+        may_stop: bool = False,
     ) -> AnySearch:
-        """With ``keeps_rows``, the solver's rows are sure to be those of ``table``."""
+        """With ``keeps_rows``, the solver's rows are sure to be those of ``table``.
+
+        With ``may_stop``, a long setting up raises ``OutOfTime`` at ``max_time``.
+        """
         if monotonicity := self.target.monotonicity:
             return monotonicity.new_search(self, settings or self.settings)
         candidates, settings = self.candidates, settings or self.settings
@@ -68,7 +76,21 @@ class Training:
         if not (keeps_rows or rules):  # A rule is told how many rows a node has.
             splits, loss, settings = merge_rows(splits, self.target, settings)
         recipe = Recipe(loss, self.make_rules)
-        return Search(splits, loss(), settings, rules, coarse, start, recipe)
+        may_stop = may_stop and start is not None and not candidates.stopped
+        deadline = self.started + self.max_time if may_stop else math.inf
+        return Search(splits, loss(), settings, rules, coarse, start, recipe, deadline)
+
+    def cut_back(self, columns: Columns, status: str) -> "Training":
+        """No more than is needed to return the first tree, with this status."""
+        candidates = cut_candidates_back(
+            self.candidates,
+            self.table,
+            columns,
+            self.target.guide,
+            self.settings,
+            status,
+        )
+        return replace(self, candidates=candidates, max_time=0.0)
 
     def result_of(self, search: AnySearch) -> Result:
         """If the choice of candidates was stopped, the search proves nothing."""

@@ -44,11 +44,9 @@ def describe_problem(estimator: BaseEstimator, training: Training) -> dict[str, 
 
 
 def resume(
-    paused: PausedSearch | None, problem: dict[str, Any], training: Training
+    paused: PausedSearch, problem: dict[str, Any], training: Training
 ) -> AnySearch:
     """The paused search if it is of this problem, else a new one."""
-    if paused is None:
-        return training.new_search()
     is_same = paused.problem == problem
     # Nothing tells whether a function still gives what it gave, so no bound is kept.
     if is_same and problem.get("error_function") is None:

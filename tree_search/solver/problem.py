@@ -20,6 +20,10 @@ GREEDY = -3
 PRICE_STEP = 2.0**-28
 """Prices and budgets are rounded down to multiples of it, to subtract exactly."""
 
+FREE_WORK = 40_000_000
+"""Rough nanoseconds of a preparation before its deadline counts. So a small table gets
+its whole greedy tree, however short the time and however busy the machine."""
+
 MAX_RULES = 15
 
 MAX_DEPTH = 64

@@ -2,7 +2,11 @@
 
 from skgrove.tree_search.splits._reader import ColumnReader
 from skgrove.tree_search.splits.candidates import Candidates
-from skgrove.tree_search.splits.choosing import DEFAULT_MAX_THRESHOLDS, find_candidates
+from skgrove.tree_search.splits.choosing import (
+    DEFAULT_MAX_THRESHOLDS,
+    cut_candidates_back,
+    find_candidates,
+)
 from skgrove.tree_search.splits.guide import Guide
 from skgrove.tree_search.splits.memory import check_fits
 
@@ -12,5 +16,6 @@ __all__ = [
     "ColumnReader",
     "Guide",
     "check_fits",
+    "cut_candidates_back",
     "find_candidates",
 ]

@@ -6,10 +6,11 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int8_t, uint8_t, uint16_t, uintptr_t
 from libc.string cimport memcmp, memset
 
-from skgrove.tree_search.solver.runtime.clock cimport Signals
 from skgrove.tree_search.table.matrix_cell cimport Cell
 
 import numpy as np
+
+from skgrove.tree_search.solver.runtime.clock import listening_clock
 
 # Dense rows are taken a tile at a time, which suits C and Fortran order alike.
 cdef enum:
@@ -28,17 +29,12 @@ cdef double[TILE] ZEROS
 cdef list CELL_TYPES = [np.uint8, np.int8, np.int32, np.int64, np.float32, np.float64]
 
 
-def _let_others_run():
-    """Running any Python code gives the GIL to a thread that waits for it."""
-
-
 @cython.final
 cdef class ColumnReader:
-    """Its methods hear Ctrl-C, and raise OutOfTime after ``set_deadline``'s moment."""
+    """Its methods hear Ctrl-C, and raise OutOfTime after its clock's deadline."""
 
     def __init__(self, table):
-        self.clock = Clock(Signals())
-        self.clock.call_regularly(_let_others_run, 0)
+        self.clock = listening_clock()
         self.n_rows, self.is_sparse = table.n_rows, table.is_sparse
         if self.is_sparse:
             self.matrix = table.matrix.tocsc()
@@ -64,10 +60,6 @@ cdef class ColumnReader:
                 self.layout[column, 1], self.layout[column, 2] = stride, cell_type
                 column += 1
         self.tile_rows = min(max(L1_BYTES // max(abs(stride), 1), SHORTEST_TILE), TILE)
-
-    def set_deadline(self, double moment, Py_ssize_t free_work=0):
-        """The clock is first read after ``free_work``, in rough nanoseconds."""
-        self.clock.signals.deadline, self.clock.countdown = moment, free_work
 
     def reserve(self, double seconds):
         """Bring the deadline forward."""

@@ -1,6 +1,7 @@
 """The candidate splits of a whole table, and what each split number means."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,20 +51,29 @@ class Candidates:
     """The status, if time ran out or Ctrl-C came first. Then the splits are only those
     of ``start``, and a search over them proves nothing."""
 
+    def questions(self, tree: NDArray[np.int32]) -> list[Question | None]:
+        """What the solver's splits ask; None for a leaf."""
+        firsts = self._first_splits()
+        tests = tree[tree != LEAF]
+        numbers = firsts.searchsorted(tests, "right") - 1
+        cuts = (tests - firsts[numbers]).tolist()
+        columns = self.chain_columns[numbers].tolist()
+        asked = (
+            self.chains[number].question(cut)
+            if number in self.chains
+            else Question(column, self.low.item(column))
+            for number, cut, column in zip(numbers.tolist(), cuts, columns, strict=True)
+        )
+        return [None if split == LEAF else next(asked) for split in tree.tolist()]
+
     def conditions(self, split_numbers: NDArray[np.int32]) -> list[Condition]:
         """What the solver's splits test. A threshold is the last value to go left."""
-        firsts = self._first_splits()
-        numbers = firsts.searchsorted(split_numbers, "right") - 1
-        cuts = (split_numbers - firsts[numbers]).tolist()
-        columns = self.chain_columns[numbers].tolist()
         return [
-            self.chains[number].question(cut).condition(self.n_levels.get(column))
-            if number in self.chains
-            else Condition(column, self.low.item(column))
-            for number, cut, column in zip(numbers.tolist(), cuts, columns, strict=True)
+            question.condition(self.n_levels.get(question.column))
+            for question in filter(None, self.questions(split_numbers))
         ]
 
-    def numbered(self, tree: list[Question | None]) -> NDArray[np.int32]:
+    def numbered(self, tree: Sequence[Question | None]) -> NDArray[np.int32]:
         """The split numbers of a tree's questions, which must be candidates."""
         firsts = self._first_splits().tolist()
         wanted = by_column(filter(None, tree))

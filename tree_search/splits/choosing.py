@@ -1,11 +1,12 @@
 """Choosing the candidate splits of a table, within the time and the memory."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import Columns
-from skgrove.tree_search.solver.problem import Settings
+from skgrove.tree_search.solver.problem import FREE_WORK, Settings
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.splits._reader import ColumnReader
 from skgrove.tree_search.splits.candidates import Candidates
@@ -26,10 +27,6 @@ from skgrove.tree_search.splits.thresholds import Thresholds
 from skgrove.tree_search.table.table import Table
 
 DEFAULT_MAX_THRESHOLDS = 32
-
-_FREE_WORK = 40_000_000
-"""Rough nanoseconds of work before the deadline counts. So a small table gets its whole
-greedy tree, however short the time and however busy the machine."""
 
 _SMALL_BIT_TABLE = 1 << 25
 _SHALLOW = 4
@@ -69,6 +66,20 @@ def find_candidates(
     return chooser.salvage(status)
 
 
+def cut_candidates_back(
+    chosen: Candidates,
+    table: Table,
+    columns: Columns,
+    guide: Guide,
+    settings: Settings,
+    status: str,
+) -> Candidates:
+    """For when setting up a search of them all was stopped, with this status."""
+    return _Chooser(table, columns, guide, settings, None, None).cut_back(
+        chosen, status
+    )
+
+
 class _Chooser:
     """Grows the greedy trees first, so that there is soon a tree to fall back on."""
 
@@ -102,7 +113,7 @@ class _Chooser:
         check_chains_fit(np.ones_like(bit_columns), self._guide, settings)
         of_bits = pack_splits(self.reader, low, bit_columns, {})
         # So far this was reading the table, which is not cut short.
-        self.reader.set_deadline(deadline, _FREE_WORK)
+        self.reader.clock.set_deadline(deadline, FREE_WORK)
         # Under other rankings, the greedy tree depends on the candidates.
         ranks_by_gain = settings.always_sort and settings.heuristic != "none"
         small = _SMALL_BIT_TABLE if settings.max_depth <= _SHALLOW else _TINY_BIT_TABLE
@@ -133,9 +144,17 @@ class _Chooser:
 
     def salvage(self, status: str) -> Candidates:
         """Only the tests of the best tree so far."""
-        self.reader.set_deadline(math.inf)
+        self.reader.clock.set_deadline(math.inf)
         trees = self._finish_trees()
-        tree: list[Question | None] = trees[0].questions() if trees else [None]
+        return self._only(trees[0].questions() if trees else [None], status)
+
+    def cut_back(self, chosen: Candidates, status: str) -> Candidates:
+        """Only the tests of the first tree of candidates that were chosen before."""
+        self._low, self._high = chosen.low, chosen.high
+        tree = [None] if chosen.start is None else chosen.questions(chosen.start)
+        return self._only(tree, status)
+
+    def _only(self, tree: Sequence[Question | None], status: str) -> Candidates:
         bit_columns = []
         chains: list[Chain] = []
         for column, questions in sorted(by_column(filter(None, tree)).items()):

@@ -50,8 +50,10 @@ class Lifetimes(Target):
         return Poisson(*self._events(), self.weights, needs_count=False)
 
     def pooled_loss(self, groups: NDArray[np.intp]) -> Callable[[], Loss]:
-        sums = (np.bincount(groups, x) for x in (*self._events(), self.weights))
-        return partial(Poisson, *sums, needs_count=False)
+        seen, expected, weights = (
+            self.by_group(groups, x) for x in (self.targets[:, 0], self._hazards, 1.0)
+        )
+        return partial(Poisson, seen, expected, weights, needs_count=False)
 
     def summarize(self, partition: Partition) -> Summary:
         seen, expected = self._events()
@@ -59,7 +61,7 @@ class Lifetimes(Target):
         # Rows that all left before the first event tell nothing: they get the baseline.
         risk = np.divide(above, below, np.ones_like(above), where=below > 0)
         error = np.empty(partition.n_nodes)
-        for leaf in np.flatnonzero(partition.is_leaf):
+        for leaf in np.flatnonzero(partition.is_leaf).tolist():
             rows = partition.rows(leaf)
             error[leaf] = deviance(seen[rows], expected[rows])
         # Any other node has its sides' deviance, and that of their risks from its own.

@@ -1,5 +1,6 @@
 """The compiled parts of a search over one set of splits, and its threads."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -18,6 +19,7 @@ from skgrove.tree_search.solver.driver.equal_rows import (
 from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.problem import (
     ANY,
+    FREE_WORK,
     Job,
     Outcome,
     Part,
@@ -25,7 +27,7 @@ from skgrove.tree_search.solver.problem import (
     Settings,
     Splits,
 )
-from skgrove.tree_search.solver.runtime.clock import Signals, Stopped
+from skgrove.tree_search.solver.runtime.clock import Signals, Stopped, listening_clock
 from skgrove.tree_search.solver.runtime.memory import Memory, OverBudget
 from skgrove.tree_search.solver.search_config import SearchConfig
 from skgrove.tree_search.solver.search_rules import SearchRule
@@ -50,7 +52,10 @@ _LEAST_CACHE_SHARE = 0.25
 
 
 class Engine:
-    """Runs jobs. It checks that the first levels fit in memory before it fills any."""
+    """Runs jobs. It checks that the first levels fit in memory before it fills any.
+
+    Filling hears Ctrl-C, and raises ``OutOfTime`` after the deadline.
+    """
 
     def __init__(
         self,
@@ -59,6 +64,7 @@ class Engine:
         settings: Settings,
         rules: Sequence[SearchRule],
         room: float,
+        deadline: float = math.inf,
     ) -> None:
         self.memory = Memory(room)
         self.config = SearchConfig(splits, loss, settings, bool(rules), self.memory)
@@ -106,7 +112,9 @@ class Engine:
         self.cache.lay_out()
         self._least_cache = self.memory.left / 2
 
-        self._source.fill(splits)
+        clock = listening_clock()
+        clock.set_deadline(deadline, FREE_WORK)
+        self._source.fill(splits, clock)
         if not settings.always_sort:
             self.builder.keep_root_scores()
         self._pool: ThreadPoolExecutor | None = None

@@ -70,7 +70,8 @@ class Search:
 
     ``coarse`` lists some of the splits. They are searched first, for a good tree early.
     ``start`` is the tree to start from; by default, the greedy one. ``recipe`` makes
-    this very loss and these rules again, for the workers of a cluster.
+    this very loss and these rules again, for the workers of a cluster. ``deadline``
+    is for setting up, as in ``Engine``.
     """
 
     labels: NDArray[np.intp] | None = None
@@ -85,6 +86,7 @@ class Search:
         coarse: NDArray[np.intp] | None = None,
         start: PartialTree | None = None,
         recipe: Recipe | None = None,
+        deadline: float = math.inf,
     ) -> None:
         self._splits, self._settings, self._rules = splits, settings, rules
         self._loss, self._start, self._recipe = loss, start, recipe
@@ -93,7 +95,7 @@ class Search:
         first, second = (budgets_at(rules, step) for step in (0, 1))
         is_fixed = first == second and min(first, default=math.inf) < math.inf
         self._coarse = None if is_fixed or settings.max_depth <= 2 else coarse
-        self._begin(self._new_engine(splits), ANY)
+        self._begin(self._new_engine(splits, deadline=deadline), ANY)
 
     def with_max_leaves(self, max_leaves: int) -> "Search":
         """A search for a smaller tree on the same cache; see ``Settings.all_sizes``.
@@ -123,9 +125,11 @@ class Search:
         self._main: PassScheduler | None = main
         self._active: PassScheduler | None = None
 
-    def _new_engine(self, splits: Splits, taken: float = 0) -> Engine:
+    def _new_engine(
+        self, splits: Splits, taken: float = 0, deadline: float = math.inf
+    ) -> Engine:
         room = self._settings.max_memory * 2**20 - taken
-        return Engine(splits, self._loss, self._settings, self._rules, room)
+        return Engine(splits, self._loss, self._settings, self._rules, room, deadline)
 
     def offer(self, tree: PartialTree) -> None:
         """Go on from this tree if it is no worse."""
@@ -272,7 +276,8 @@ class Search:
             start = start.astype(np.int32)
         try:
             splits = self._splits.keeping(numbers)
-            engine = self._new_engine(splits, main.engine.memory.taken)
+            deadline = self._run.started + self._run.max_time
+            engine = self._new_engine(splits, main.engine.memory.taken, deadline)
         except OverBudget:
             return  # It was only to be a head start.
         coarse = self._active = PassScheduler(engine, self._rules, start)

@@ -28,6 +28,17 @@ cdef int fail(bint out_of_time) except -1 with gil:
     raise OutOfTime() if out_of_time else Stopped()
 
 
+def _let_others_run():
+    """Running any Python code gives the GIL to a thread that waits for it."""
+
+
+def listening_clock():
+    """A clock of its own, which hears Ctrl-C and has no deadline yet."""
+    clock = Clock(Signals())
+    clock.call_regularly(_let_others_run, 0)
+    return clock
+
+
 @cython.final
 cdef class Signals:
     """What the threads of a search share, apart from the cache."""
@@ -71,6 +82,10 @@ cdef class Clock:
         """Have ``poll()`` called, first after ``delay`` seconds; None ends that."""
         self.poll = poll
         self.next_poll = INFINITY if poll is None else perf_counter() + delay
+
+    def set_deadline(self, double moment, Py_ssize_t free_work=0):
+        """For work outside a job. The clock is first read after ``free_work``."""
+        self.signals.deadline, self.countdown = moment, free_work
 
     cdef int tick(self, Py_ssize_t work) except -1 nogil:
         self.countdown -= work

@@ -39,22 +39,24 @@ cdef class BitView(View):
             self.n_strips * LANES, 8 * config.n_words
         )
 
-    def fill(self, splits):
+    def fill(self, splits, Clock clock):
         cdef SearchConfig config = self.config
         cdef const int32_t[::1] n_cuts = splits.n_cuts
         cdef const uint8_t[:, ::1] bits = np.ascontiguousarray(splits.bits)
         cdef const int32_t[:, :] codes = splits.codes
         cdef const Py_ssize_t[::1] order = config.statistics.order
-        cdef Py_ssize_t chain, row, _
+        cdef Py_ssize_t chain, word, row, _
         for chain in range(config.n_chains):
             for _ in range(n_cuts[chain]):
                 self.split[self.n_columns] = self.n_columns
                 self.chain_of[self.n_columns] = chain
                 self.n_columns += 1
         with nogil:
-            for row in range(config.n_rows):
-                write_row(self.matrix + row * self.n_strips, n_cuts, bits, codes, order[row])
-            transpose(self.matrix, config.n_rows, self.n_strips, self.goes_left)
+            for word in range(config.n_words):
+                for row in range(64 * word, min(64 * word + 64, config.n_rows)):
+                    write_row(self.matrix + row * self.n_strips, n_cuts, bits, codes, order[row])
+                transpose(self.matrix, config.n_rows, self.n_strips, word, self.goes_left)
+                clock.tick(64 * 15 * self.n_strips)
 
     def new_view(self, Clock clock):
         cdef SearchConfig config = self.config
@@ -253,25 +255,24 @@ cdef inline void set_bits(uint32_t* out, size_t start, size_t end) noexcept nogi
 
 
 cdef void transpose(
-    const uint32_t* matrix, Py_ssize_t n_rows, Py_ssize_t n_strips, uint64_t* out
+    const uint32_t* matrix, Py_ssize_t n_rows, Py_ssize_t n_strips, Py_ssize_t word, uint64_t* out
 ) noexcept nogil:
-    """From bits by row to bits by split, swapping ever smaller blocks of 64 x 32."""
-    cdef Py_ssize_t word, strip, k, size, n_words = n_groups(n_rows, 64)
+    """One word, from bits by row to bits by split, swapping ever smaller blocks of 64 x 32."""
+    cdef Py_ssize_t strip, k, size, n_words = n_groups(n_rows, 64)
     cdef uint64_t block[32]
     cdef uint64_t mask, swapped
-    for word in range(n_words):
-        for strip in range(n_strips):
-            memset(block, 0, sizeof(block))
-            for k in range(min(64, n_rows - 64 * word)):
-                block[k % 32] |= <uint64_t>matrix[(64 * word + k) * n_strips + strip] << (k & 32)
-            size, mask = 16, 0x0000FFFF0000FFFFULL
-            while size:
-                for k in range(32):
-                    if not k & size:
-                        swapped = (block[k] >> size ^ block[k + size]) & mask
-                        block[k] ^= swapped << size
-                        block[k + size] ^= swapped
-                size >>= 1
-                mask ^= mask << size
-            for k in range(LANES):
-                out[(strip * LANES + k) * n_words + word] = block[k]
+    for strip in range(n_strips):
+        memset(block, 0, sizeof(block))
+        for k in range(min(64, n_rows - 64 * word)):
+            block[k % 32] |= <uint64_t>matrix[(64 * word + k) * n_strips + strip] << (k & 32)
+        size, mask = 16, 0x0000FFFF0000FFFFULL
+        while size:
+            for k in range(32):
+                if not k & size:
+                    swapped = (block[k] >> size ^ block[k + size]) & mask
+                    block[k] ^= swapped << size
+                    block[k + size] ^= swapped
+            size >>= 1
+            mask ^= mask << size
+        for k in range(LANES):
+            out[(strip * LANES + k) * n_words + word] = block[k]

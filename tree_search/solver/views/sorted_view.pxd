@@ -20,8 +20,10 @@ cdef class SortedView(View):
     cdef int n_values
 
     cdef uint8_t* is_member  # by row
+    cdef int32_t* spare_rows
     cdef double* left_sums
     cdef double* left_weights  # by row
 
     # Only the sorted lists of `load`.
     cdef int narrow(self, SortedView parent, const uint64_t* rows) except -1 nogil
+    cdef int _sort_afresh(self) except -1 nogil

@@ -8,10 +8,14 @@ from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport SearchConfig
 from skgrove.tree_search.solver.objectives.loss cimport Cuts
 from skgrove.tree_search.solver.objectives.statistics cimport Part, Scratch
-from skgrove.tree_search.solver.runtime.row_sets cimport has_row
+from skgrove.tree_search.solver.runtime.row_sets cimport has_row, list_rows
 from skgrove.tree_search.solver.runtime.platform cimport lowest_bit
 
 import numpy as np
+
+# Of so many times fewer rows than the parent's, sorting is quicker than sifting its lists.
+cdef Py_ssize_t FEW_TO_SORT = 16
+cdef Py_ssize_t LEAST_TO_SPARE = 4096
 
 
 @cython.final
@@ -34,7 +38,7 @@ cdef class SortedView(View):
         self.row_values = <double*>config.memory.take(config.n_rows, 8 * self.n_values)
         self.row_sums = <int32_t*>config.memory.take(config.n_rows, 4 * self.n_values)
 
-    def fill(self, splits):
+    def fill(self, splits, Clock clock):
         cdef SearchConfig config = self.config
         cdef Py_ssize_t chain, split
         short, long = iter(splits.unpacked_bits().T), iter(splits.codes)
@@ -49,6 +53,7 @@ cdef class SortedView(View):
             write(self.codes + chain * self.n_rows, codes)
             write(self.sorted_rows + chain * self.stride, rows)
             write(self.sorted_codes + chain * self.stride, codes[rows])
+            clock.tick(30 * self.n_rows)
         fill_row_values(self)
 
     def new_view(self, Clock clock):
@@ -58,6 +63,7 @@ cdef class SortedView(View):
         view.first_split, view.chain_of = self.first_split, self.chain_of
         view.row_values, view.row_sums = self.row_values, self.row_sums
         view.is_member = <uint8_t*>config.memory.take(config.n_rows, 1)
+        view.spare_rows = <int32_t*>config.memory.take(config.n_rows // FEW_TO_SORT + 1, 8)
         view.left_weights = <double*>config.memory.take(config.n_rows, 8)
         view.left_sums = config.new_sums()
         return view
@@ -71,6 +77,10 @@ cdef class SortedView(View):
         cdef int32_t row
         cdef uint8_t* is_member = self.is_member
         memcpy(self.rows, rows, 8 * self.config.n_words)
+        if n_before >= LEAST_TO_SPARE:
+            n = self.config.kernels.count_bits(rows, NULL, self.config.n_words)
+            if n * FEW_TO_SORT <= n_before:
+                return self._sort_afresh()
         for k in range(n_before):
             is_member[parent.sorted_rows[k]] = has_row(rows, parent.sorted_rows[k])
         for chain in range(self.config.n_chains):
@@ -84,6 +94,29 @@ cdef class SortedView(View):
                 to_rows[n], to_codes[n] = row, from_codes[k]
                 n += is_member[row]
             self.clock.tick(n_before)
+        self.n_rows = n
+        return 0
+
+    cdef int _sort_afresh(self) except -1 nogil:
+        """By radix, which leaves rows of equal code rising, as in the source."""
+        cdef Py_ssize_t chain, k, n_cuts
+        cdef Py_ssize_t n = list_rows(self.rows, NULL, 0, self.config.n_rows, self.spare_rows)
+        cdef int32_t* other = self.spare_rows + n
+        cdef int32_t* rows
+        cdef const int32_t* codes
+        cdef int shift
+        for chain in range(self.config.n_chains):
+            rows = self.sorted_rows + chain * self.stride
+            codes = self.codes + chain * self.config.n_rows
+            n_cuts, shift = self.first_split[chain + 1] - self.first_split[chain], 8
+            sort_by_byte(self.spare_rows, n, codes, 0, rows)
+            while n_cuts >> shift:
+                memcpy(other, rows, n * sizeof(int32_t))
+                sort_by_byte(other, n, codes, shift, rows)
+                shift += 8
+            for k in range(n):
+                self.sorted_codes[chain * self.stride + k] = codes[rows[k]]
+            self.clock.tick(10 * n + 500)
         self.n_rows = n
         return 0
 
@@ -156,6 +189,21 @@ cdef class SortedView(View):
                 goes_left |= <uint64_t>(codes[64 * word + bit] <= cut) << bit
                 bits &= bits - 1
             left[word], right[word] = goes_left, rows[word] & ~goes_left
+
+
+cdef void sort_by_byte(
+    const int32_t* rows, Py_ssize_t n, const int32_t* codes, int shift, int32_t* out
+) noexcept nogil:
+    cdef int32_t ends[256]
+    cdef Py_ssize_t k
+    memset(ends, 0, sizeof(ends))
+    for k in range(n):
+        ends[codes[rows[k]] >> shift & 255] += 1
+    for k in range(1, 256):
+        ends[k] += ends[k - 1]
+    for k in reversed(range(n)):
+        ends[codes[rows[k]] >> shift & 255] -= 1
+        out[ends[codes[rows[k]] >> shift & 255]] = rows[k]
 
 
 cdef int write(int32_t* out, values) except -1:

@@ -9,7 +9,8 @@ from skgrove.tree_search.solver.kernels.dispatch cimport Gains
 
 
 # The table as one node sees it. A source view holds every row; it is never loaded, and
-# all threads read it. Subclasses add become_source(), fill(splits) and new_view(clock).
+# all threads read it. Subclasses add become_source(), fill(splits, clock) and
+# new_view(clock).
 cdef class View:
     cdef SearchConfig config
     cdef Clock clock
