@@ -148,7 +148,9 @@ if get_option('optimization') == '3'
   glue_options = {'override_options': 'optimization=1'}
   loop_options = {
     'override_options': 'optimization=2',
-    'c_args': cc.get_supported_arguments('-fvect-cost-model=dynamic', '-ftree-vectorize'),
+    'c_args': cc.get_supported_arguments(
+      '-ftree-vectorize', '-fvect-cost-model=dynamic', '-funswitch-loops', '-fpeel-loops',
+    ),
   }
 endif
 

@@ -87,7 +87,7 @@ cdef class ShallowFronts:
             self.within[side] = <Flip*>config.memory.take(config.n_splits, sizeof(Flip))
         self.whole = Frontier(width, room)
         self.left_stumps, self.right_stumps = Frontier(width, room), Frontier(width, room)
-        self.source.fill(splits)
+        self.source.fill(splits, self.clock)
 
     def splits_at(self, path):
         """The splits that differ on a node's rows and leave both sides large enough."""
