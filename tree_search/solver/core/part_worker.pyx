@@ -33,14 +33,16 @@ cdef class PartWorker:
     def clock(self):
         return self.worker.clock
 
-    def open(self, job):
+    def open(self, job, bint even_if_solved=False):
         """Load and sort the job's top node. False if the search does not branch there."""
         cdef Worker worker = self.worker
         cdef Task* task = &worker.root
         cdef double leaf_cost
         self.frame = None
         worker.run(job._replace(upper=-INFINITY), None)  # It only fills in the task.
-        if task.is_solved or task.reach <= (2 if worker.config.has_depth_two else 1):
+        if task.reach <= (2 if worker.config.has_depth_two else 1):
+            return False
+        if task.is_solved and not even_if_solved:
             return False
         if worker.frames[task.level][0] == NULL:
             worker._make_frame(task.level, 0)
@@ -57,7 +59,8 @@ cdef class PartWorker:
 
     def run(self, part, on_tree):
         """Settle a part's splits, as ``Worker.run`` does a job."""
-        if not self.open(part.job):
+        # This machine may have solved the node, and the client not have heard of it.
+        if not self.open(part.job, even_if_solved=True):
             raise ValueError("This job cannot be divided.")
         cdef Worker worker = self.worker
         cdef Frame frame = self.frame
