@@ -157,7 +157,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path, help="holds binary/ and numeric/")
-    parser.add_argument("--data", default="bits/1000x92x2", help="see harness/data.py")
+    parser.add_argument("--data", default="bits/1000x120x2", help="see harness/data.py")
     parser.add_argument("--depth", type=int, default=5)
     parser.add_argument("--only", choices=["race", "estimate"])
     args = parser.parse_args()
