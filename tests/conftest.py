@@ -1,3 +1,4 @@
+import signal
 import zlib
 from collections import defaultdict
 
@@ -9,6 +10,11 @@ def pytest_addoption(parser):
         metavar="N",
         help="run at most N cases of each test, for sanitizers and emulators",
     )
+
+
+def pytest_configure():
+    # A shell's background job starts with Ctrl-C ignored, and some tests press it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -113,7 +113,7 @@ def test_each_kind_of_target(model, make_target, client, eager):
 
 def test_ctrl_c_and_warm_start(cluster, client):
     X, y = noise(1000, 100)
-    model = DL85Classifier(max_depth=6, client=client, warm_start=True)
+    model = DL85Classifier(max_depth=6, max_time=60, client=client, warm_start=True)
     interrupt_when(lambda: is_taking_turns(cluster))
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
