@@ -6,9 +6,9 @@ import warnings
 import numpy as np
 import pytest
 from search.problems import Problem, close_to, draw_bits, noise
-from skgrove import DL85Classifier, DL85Regressor
+from skgrove import DiscrepancyRule, DL85Classifier, DL85Regressor
 from skgrove.rules import Rule
-from skgrove.tree_search.solver.driver import search
+from skgrove.tree_search.solver.driver import engine, search
 from skgrove.tree_search.solver.runtime.memory import OverBudget
 from sklearn.exceptions import ConvergenceWarning
 
@@ -109,6 +109,15 @@ def test_equal_rows_and_penalties_bound_an_unfinished_search(max_depth):
     model = DL85Classifier(max_depth=max_depth, leaf_penalty=2, max_time=1e-9)
     with pytest.warns(ConvergenceWarning, match="gap"):
         assert model.fit(X, y).lower_bound_ >= 50 + 2 * 2
+
+
+@pytest.mark.parametrize("patience", [0, 1e30])
+def test_the_bound_after_a_rule_does_not_depend_on_the_clock(patience, monkeypatch):
+    monkeypatch.setattr(engine, "_SEARCH_PER_GROUPING", patience)
+    X, y = noise(400, 40)
+    X, y = np.vstack([X, X[:50]]), np.append(y, 1 - y[:50])
+    model = DL85Classifier(discrepancy=DiscrepancyRule(limit=0)).fit(X, y)
+    assert (model.status_, model.lower_bound_) == ("budget_exhausted", 50)
 
 
 @pytest.mark.parametrize("objective", ["classes", "gini", "log_loss"])

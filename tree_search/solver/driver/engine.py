@@ -42,7 +42,8 @@ _SECONDS_ALONE = 3e-4
 # Bounds leave about this many of a chain's cuts to be tried, however long it is.
 _CUTS_TRIED = 32
 # Shallower trees seldom come near the error that equal rows force on them. There it
-# only bounds the root, once the search has run this many times as long as finding it.
+# only bounds the root, once a rule has ended the search, or it has run this many times
+# as long as finding it.
 _DEPTH_FOR_EQUAL_ROWS = 5
 _SEARCH_PER_GROUPING = 20
 # Grouping rows does not read the clock.

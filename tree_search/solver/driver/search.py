@@ -252,6 +252,9 @@ class Search:
             with self._sharing(self._main.engine, None):
                 self._work_on(self._main, self._consider, 1)
             if self._resolves(self._main.tree.cost):
+                if not self._main.is_proven:
+                    # A rule ended it, so its bound must not depend on the clock.
+                    self._main.engine.bound_by_equal_rows(math.inf)
                 return
             cost = self._measure(self._main.tree)
             cost += self._settings.leaf_penalty * self._main.tree.n_leaves
