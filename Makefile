@@ -120,8 +120,8 @@ installs: build/wheel $(VENV)/.group-dist ## Install the wheel, and HEAD as an s
 
 FLOORS = $(shell sed -n '/^dependencies/ { s/^[^[]*\[//; s/[],]//g; s/>=/==/g; p; }' pyproject.toml)
 oldest: VERSION = $(OLDEST_PYTHON)
-# Newer polars and pyarrow do not work with the oldest scikit-learn and NumPy.
-oldest: PINS = $(FLOORS) 'polars<2' 'pyarrow<19'
+# Newer pandas, polars and pyarrow fail or warn with the oldest SciPy, scikit-learn and NumPy.
+oldest: PINS = $(FLOORS) 'pandas<3' 'polars<1.40' 'pyarrow<19'
 newest: VERSION = $(NEWEST_PYTHON)
 oldest: ## Test on the oldest Python and dependencies that we claim (micromamba)
 newest: ## Test on the newest (micromamba)

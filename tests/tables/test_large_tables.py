@@ -138,6 +138,7 @@ class ClusterBackend(joblib.parallel.ParallelBackendBase):
     """Like Dask's, it answers every question with its own size."""
 
     default_n_jobs = -1
+    apply_async = None  # Abstract in joblib 1.4.
 
     def effective_n_jobs(self, n_jobs):
         return 500

@@ -158,7 +158,9 @@ def ordered_holders():
     X = frame(["high", None, "low"], pd.CategoricalDtype(order, ordered=True))
     arrow = pa.Table.from_pandas(X)
     enum = pl.DataFrame({"x": ["high", None, "low"]}, {"x": pl.Enum(order)})
-    views = enum.to_arrow(compat_level=pl.CompatLevel.newest())
+    # As recent polars hands an Enum to Arrow; older ones drop the order.
+    codes, names = pa.array([2, None, 0], pa.uint8()), pa.array(order, pa.string_view())
+    views = pa.table({"x": pa.DictionaryArray.from_arrays(codes, names, ordered=True)})
     return X, arrow, arrow.to_pandas(types_mapper=pd.ArrowDtype), enum, views
 
 
