@@ -71,7 +71,9 @@ def test_metadata_is_cut_with_the_rows(routing, options):
 
 
 def test_what_nobody_asked_for_is_an_error(routing):
-    # Not weights, which scikit-learn 1.10 requests by itself.
+    # Unset by hand, as scikit-learn 1.10 requests weights by itself.
+    with pytest.raises(UnsetMetadataPassedError, match="Ridge"):
+        Regressor(ridge(None)).fit(X, y, sample_weight=weight)
     with pytest.raises(UnsetMetadataPassedError, match="Recorder"):
         Regressor(Recorder()).fit(X, y, ids=y)
     for name in ("groups", "typo"):
