@@ -131,7 +131,7 @@ generated = custom_target(
   command: [
     py, files('tools/translate.py'), '@DEPFILE@',
     '--modules', names, '--sources', '@INPUT@', '--outputs', '@OUTPUT@',
-    '--', '-X', directives, '-I', meson.current_build_dir(), '--shared=skgrove._cyutility',
+    '--', '-X', directives, '-I', '.', '--shared=skgrove._cyutility',
   ],
 )
 
