@@ -2,6 +2,7 @@
 
 from skgrove.tree_search.solver.driver.search import Search
 from skgrove.tree_search.solver.interface import AnySearch
-from skgrove.tree_search.solver.problem import LEAF, Settings, Splits
+from skgrove.tree_search.solver.problem import LEAF, Settings
+from skgrove.tree_search.solver.splits import Splits
 
 __all__ = ["LEAF", "AnySearch", "Search", "Settings", "Splits"]

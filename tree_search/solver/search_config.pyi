@@ -1,8 +1,9 @@
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.problem import Settings, Splits
+from skgrove.tree_search.solver.problem import Settings
 from skgrove.tree_search.solver.runtime.memory import Memory
+from skgrove.tree_search.solver.splits import Splits
 
 class SearchConfig:
     memory: Memory

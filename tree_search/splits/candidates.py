@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import LEAF, Splits
+from skgrove.tree_search.solver.problem import LEAF
+from skgrove.tree_search.solver.splits import Splits
 from skgrove.tree_search.splits.chains import (
     Chain,
     Condition,

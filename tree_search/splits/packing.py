@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import Splits
+from skgrove.tree_search.solver.splits import Splits
 from skgrove.tree_search.splits._reader import ColumnReader
 from skgrove.tree_search.splits.chains import Chain, LevelChain
 from skgrove.tree_search.table.table import level_groups

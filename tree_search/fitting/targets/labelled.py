@@ -14,7 +14,7 @@ from skgrove.tree_search.solver.constrained.labelled_search import LabelledSearc
 from skgrove.tree_search.solver.constrained.labelled_tree import Rows
 from skgrove.tree_search.solver.constrained.rate_problem import RateProblem
 from skgrove.tree_search.solver.constrained.rate_search import RateSearch
-from skgrove.tree_search.solver.problem import Splits
+from skgrove.tree_search.solver.splits import Splits
 
 
 class LabelledClasses(Classes):

@@ -16,10 +16,11 @@ from skgrove.tree_search.solver.constrained.shallow_fronts import ShallowFronts
 from skgrove.tree_search.solver.driver.engine import Engine
 from skgrove.tree_search.solver.objectives.misclassification import Misclassification
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights
-from skgrove.tree_search.solver.problem import ANY, Job, Path, Settings, Splits
+from skgrove.tree_search.solver.problem import ANY, Job, Path, Settings
 from skgrove.tree_search.solver.runtime.clock import Clock, Signals
 from skgrove.tree_search.solver.runtime.memory import Memory
 from skgrove.tree_search.solver.search_config import SearchConfig
+from skgrove.tree_search.solver.splits import Splits
 
 # Shares of max_memory. The rest is for the fronts of the open nodes.
 _TABLE_SHARE = 0.35

@@ -21,16 +21,11 @@ from skgrove.tree_search.solver.driver.search import Search
 from skgrove.tree_search.solver.kernels.dispatch import active_kernel
 from skgrove.tree_search.solver.objectives.misclassification import Misclassification
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights
-from skgrove.tree_search.solver.problem import (
-    LEAF,
-    PartialTree,
-    Progress,
-    Settings,
-    Splits,
-)
+from skgrove.tree_search.solver.problem import LEAF, PartialTree, Progress, Settings
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.runtime.memory import OverBudget
 from skgrove.tree_search.solver.search_rules import RankPrice, SearchRule
+from skgrove.tree_search.solver.splits import Splits
 
 _COUNTERS = (
     "passes",

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import LEAF, Splits
+from skgrove.tree_search.solver.problem import LEAF
+from skgrove.tree_search.solver.splits import Splits
 
 Floats = NDArray[np.float64]
 
@@ -83,7 +84,7 @@ class SummedTree:
                     rows.kinds.take(here), rows.weights.take(here), rows.n_kinds
                 )
             else:
-                goes_left = _goes_left(splits, split, here)
+                goes_left = splits.goes_left(split, here)
                 waiting.append((here.compress(~goes_left), node))
                 waiting.append((here.compress(goes_left), -1))
         for node in np.flatnonzero(nodes >= 0)[::-1].tolist():
@@ -147,14 +148,3 @@ class SummedTree:
             kept = prune(0, np.zeros_like(inside[0]))
         error = error_of(inside[0])
         return LabelledTree(np.array(kept, np.int32), error, error + penalty * n_leaves)
-
-
-def _goes_left(splits: Splits, split: int, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
-    ends = splits.n_cuts.cumsum()
-    chain = int(ends.searchsorted(split, side="right"))
-    n_long = int(np.count_nonzero(splits.n_cuts[:chain] > 1))
-    if splits.n_cuts[chain] > 1:
-        cut = split - (ends[chain] - splits.n_cuts[chain])
-        return splits.codes[n_long].take(rows) <= cut
-    byte, bit = divmod(chain - n_long, 8)
-    return splits.bits[:, byte][rows] & (1 << bit) != 0

@@ -1,9 +1,10 @@
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.constrained.labelled_tree import Front
-from skgrove.tree_search.solver.problem import Path, Splits
+from skgrove.tree_search.solver.problem import Path
 from skgrove.tree_search.solver.runtime.clock import Clock
 from skgrove.tree_search.solver.search_config import SearchConfig
+from skgrove.tree_search.solver.splits import Splits
 
 class ShallowFronts:
     def __init__(

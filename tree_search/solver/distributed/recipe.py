@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from skgrove.tree_search.solver.driver.engine import Engine
 from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.objectives.user_error import UserError
-from skgrove.tree_search.solver.problem import LEAF, Settings, Splits
+from skgrove.tree_search.solver.problem import LEAF, Settings
 from skgrove.tree_search.solver.search_rules import SearchRule
+from skgrove.tree_search.solver.splits import Splits
 
 
 class Recipe(NamedTuple):

@@ -19,7 +19,8 @@ from skgrove.tree_search.solver.distributed.remote import (
     take_turn_on_dask,
 )
 from skgrove.tree_search.solver.driver.engine import Engine
-from skgrove.tree_search.solver.problem import Job, Part, Settings, Splits
+from skgrove.tree_search.solver.problem import Job, Part, Settings
+from skgrove.tree_search.solver.splits import Splits
 
 _SECONDS_BETWEEN_ROLL_CALLS = 0.5
 # A turn that is this late may be waiting behind other people's tasks, or on a worker

@@ -25,12 +25,12 @@ from skgrove.tree_search.solver.problem import (
     Part,
     PartialTree,
     Settings,
-    Splits,
 )
 from skgrove.tree_search.solver.runtime.clock import Signals, Stopped, listening_clock
 from skgrove.tree_search.solver.runtime.memory import Memory, OverBudget
 from skgrove.tree_search.solver.search_config import SearchConfig
 from skgrove.tree_search.solver.search_rules import SearchRule
+from skgrove.tree_search.solver.splits import Splits
 from skgrove.tree_search.solver.views.bit_view import BitView
 from skgrove.tree_search.solver.views.pair_table import PairTable
 from skgrove.tree_search.solver.views.sorted_view import SortedView

@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import Splits
 from skgrove.tree_search.solver.runtime.equal_rows import number_equal_rows
+from skgrove.tree_search.solver.splits import Splits
 
 
 def seconds_to_group(splits: Splits) -> float:

@@ -25,12 +25,12 @@ from skgrove.tree_search.solver.problem import (
     PartialTree,
     Progress,
     Settings,
-    Splits,
 )
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.runtime.memory import OverBudget
 from skgrove.tree_search.solver.scored_tree import ScoredTree
 from skgrove.tree_search.solver.search_rules import SearchRule
+from skgrove.tree_search.solver.splits import Splits
 
 # The coarse splits get a little over half of the time.
 _COARSE_SHARE = 0.55

@@ -22,10 +22,10 @@ from skgrove.tree_search.solver.problem import (
     PartialTree,
     Progress,
     Settings,
-    Splits,
 )
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.runtime.memory import OverBudget
+from skgrove.tree_search.solver.splits import Splits
 
 # Without a proof, subtrees of up to this many levels are solved.
 _QUICK_REACH = 2

@@ -1,5 +1,5 @@
-from skgrove.tree_search.solver.problem import Splits
 from skgrove.tree_search.solver.runtime.clock import Clock
+from skgrove.tree_search.solver.splits import Splits
 from skgrove.tree_search.solver.views.view import View
 
 class BitView(View):
