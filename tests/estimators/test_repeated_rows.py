@@ -121,7 +121,7 @@ def test_groups_are_those_of_numpy(seed, widths):
     rng = np.random.default_rng(seed)
     parts = [(rng.random((50, width)) < 0.06).astype(np.uint8) for width in widths]
     bits, codes, further = parts
-    splits = Splits(np.empty(0, np.int32), bits, codes.T.astype(np.int32))
+    splits = Splits.of_codes(np.full(widths[1], 2, np.int32), bits, codes.T)
     table = np.hstack([*parts, np.zeros((50, 1))])
     expected = np.sort(np.unique(table, axis=0, return_index=True)[1])
     groups, firsts = number_equal_rows(splits, further, len(expected))

@@ -14,7 +14,7 @@ def make_splits(rng, n_rows, n_bits, n_chains, n_cuts):
     """The solver's splits, and whether each row goes left at each."""
     bits = rng.random((n_rows, n_bits)) < rng.uniform(0.05, 0.95, n_bits)
     codes = rng.integers(n_cuts + 1, size=(n_chains, n_rows), dtype=np.int32)
-    splits = solver.Splits(
+    splits = solver.Splits.of_codes(
         np.array([1] * n_bits + [n_cuts] * n_chains, dtype=np.int32),
         np.packbits(bits, axis=1, bitorder="little"),
         codes,

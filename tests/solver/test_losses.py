@@ -131,7 +131,7 @@ def draw_splits(rng, n_rows, n_chains, n_cuts):
     """The solver's splits, and a table that has the same ones."""
     codes = rng.integers(n_cuts + 1, size=(n_chains, n_rows), dtype=np.int32)
     no_bits = np.zeros((n_rows, 0), dtype=np.uint8)
-    return Splits(np.full(n_chains, n_cuts, np.int32), no_bits, codes), codes.T
+    return Splits.of_codes(np.full(n_chains, n_cuts, np.int32), no_bits, codes), codes.T
 
 
 def least_cost(splits, loss, **options):
@@ -225,7 +225,7 @@ def test_bounds_between_similar_nodes_change_no_tree(name, limits, seed):
     rng = np.random.default_rng(seed)
     codes = rng.integers(3, size=90) + rng.integers(3, size=(4, 90))
     no_bits = np.zeros((90, 0), dtype=np.uint8)
-    splits = Splits(np.full(4, 4, np.int32), no_bits, codes.astype(np.int32))
+    splits = Splits.of_codes(np.full(4, 4, np.int32), no_bits, codes.astype(np.int32))
     case = draw_case(name, rng, 90)
     limits = {"max_depth": 4 + seed} | limits
     limits["leaf_penalty"] = limits.get("leaf_penalty", 0) * case.error(np.arange(90))

@@ -22,10 +22,8 @@ def conditions_of(candidates):
 
 def left_rows(splits):
     """A row for each split, read from what the solver gets."""
-    bits = iter(np.unpackbits(splits.bits, axis=1, bitorder="little").T == 1)
-    codes = iter(splits.codes)
     return np.vstack(
-        [next(bits) if n == 1 else next(codes) <= np.c_[:n] for n in splits.n_cuts]
+        [splits.codes_of(chain) <= np.c_[:n] for chain, n in enumerate(splits.n_cuts)]
     )
 
 

@@ -219,7 +219,7 @@ def test_mostly_zero_columns_of_a_large_table_take_a_few_bits_a_row(monkeypatch)
     X[:5, 0] = np.nan
     y = rng.integers(2, size=1000)
     dense, stored = (candidates_of(t, y, limit=32) for t in (X, sparse.csr_array(X)))
-    assert not len(stored.splits.codes) and not stored.exhaustive
+    assert not stored.splits.columns and not stored.exhaustive
     assert 30 <= stored.splits.n_splits <= 4 * 30
     assert every_test(stored) == every_test(dense)
     wanted = np.transpose([goes_left(X, test) for test in every_test(stored)])

@@ -28,6 +28,6 @@ foreach name : [
   cython_modules += 'tree_search/solver' / name
 endforeach
 # Interfaces with no module of their own.
-foreach name : ['runtime/platform', 'runtime/row_sets']
+foreach name : ['runtime/binned_rows', 'runtime/platform', 'runtime/row_sets']
   cython_headers += 'tree_search/solver' / name
 endforeach

@@ -1,8 +1,8 @@
-"""From chains of tests to the bits and codes that the solver takes."""
+"""From chains of tests to the bits and bins that the solver takes."""
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.splits import Splits
+from skgrove.tree_search.solver.splits import IN_BITS, Bins, Splits, bin_type
 from skgrove.tree_search.splits._reader import ColumnReader
 from skgrove.tree_search.splits.chains import Chain, LevelChain
 from skgrove.tree_search.table.table import level_groups
@@ -17,53 +17,53 @@ def pack_splits(
     """A chain that is not in ``chains`` asks for its column's ``low`` value."""
     n_cuts = np.ones(len(chain_columns), dtype=np.int32)
     limits, missing_left = low[chain_columns], np.zeros(len(n_cuts), dtype=np.uint8)
-    numeric, of_levels = [], []
-    n_long = 0
+    by_column: dict[int, dict[int, Chain]] = {}
     for number, chain in chains.items():
         n_cuts[number] = chain.n_cuts
-        place = n_long if chain.n_cuts > 1 else number - n_long
-        n_long += chain.n_cuts > 1
-        if isinstance(chain, LevelChain):
-            of_levels.append((place, chain))
-        elif chain.n_cuts > 1:
-            missing_code = 0 if chain.missing_left else chain.n_cuts
-            numeric.append((place, chain.column, chain.values, missing_code))
-        else:
+        by_column.setdefault(chain.column, {})[number] = chain
+
+    places = np.full(len(n_cuts), IN_BITS, dtype=np.int32)
+    columns: list[Bins] = []
+    ranks: dict[int, NDArray[np.int32]] = {}
+    for column, own in by_column.items():
+        if any(isinstance(c, LevelChain) or c.n_cuts > 1 for c in own.values()):
+            bins, own_ranks = _bin_column(reader, column, list(own.values()))
+            places[list(own)] = len(columns)
+            columns.append(bins)
+            ranks.update(zip(own, own_ranks, strict=True))
+            continue
+        for number, chain in own.items():
+            assert not isinstance(chain, LevelChain)
             limits[number], missing_left[number] = chain.values[0], chain.missing_left
 
-    is_short = n_cuts == 1 if n_long else slice(None)
-    bits = reader.pack(
-        chain_columns[is_short], limits[is_short], missing_left[is_short]
-    )
-    codes = np.empty((n_long, reader.n_rows), dtype=np.int32)
-    if numeric:
-        reader.encode(numeric, codes)
-    _pack_levels(reader, of_levels, bits, codes)
-    return Splits(n_cuts, bits, codes)
+    is_bit = places == IN_BITS
+    bits = reader.pack(chain_columns[is_bit], limits[is_bit], missing_left[is_bit])
+    in_order = tuple(ranks[number] for number in sorted(ranks))
+    return Splits(n_cuts, bits, tuple(columns), places, in_order)
 
 
-def _pack_levels(
-    reader: ColumnReader,
-    chains: list[tuple[int, LevelChain]],
-    bits: NDArray[np.uint8],
-    codes: NDArray[np.int32],
-) -> None:
-    """Write each chain at its place among the bits, which are clear, or the codes."""
-    by_column: dict[int, list[tuple[int, LevelChain]]] = {}
-    for place, chain in chains:
-        by_column.setdefault(chain.column, []).append((place, chain))
-    for column, own in by_column.items():
-        n_levels = own[0][1].n_levels
-        levels = level_groups(reader.values(column), n_levels)
-        byte_of_level: dict[int, NDArray[np.uint8]] = {}
-        for place, chain in own:
-            if chain.n_cuts > 1:
-                chain.code_of_level().take(levels, out=codes[place])
-                reader.spend(3 * reader.n_rows)
-                continue
-            if place // 8 not in byte_of_level:
-                byte_of_level[place // 8] = np.zeros(n_levels + 1, dtype=np.uint8)
-            byte_of_level[place // 8][chain.order] |= 1 << place % 8
-        for byte, values in byte_of_level.items():
-            bits[:, byte] |= values.take(levels)
-            reader.spend(8 * reader.n_rows)
+def _bin_column(
+    reader: ColumnReader, column: int, chains: list[Chain]
+) -> tuple[Bins, list[NDArray[np.int32]]]:
+    """Each row's bin, of which the last is for missing values, and each chain's ranks."""
+    bins: Bins
+    if n_levels := [c.n_levels for c in chains if isinstance(c, LevelChain)]:
+        tops = np.arange(n_levels[0], dtype=np.float64)
+        bins = level_groups(reader.values(column), n_levels[0])
+        reader.spend(3 * reader.n_rows)
+    else:
+        thresholds = [c.values for c in chains if not isinstance(c, LevelChain)]
+        edges = np.unique(np.concatenate(thresholds))
+        tops = np.append(edges, np.inf)
+        codes = np.empty((1, reader.n_rows), dtype=np.int32)
+        reader.encode([(0, column, edges, len(tops))], codes)
+        bins = codes[0]
+    ranks = [
+        chain.code_of_level()
+        if isinstance(chain, LevelChain)
+        else np.append(
+            chain.values.searchsorted(tops), 0 if chain.missing_left else chain.n_cuts
+        ).astype(np.int32)
+        for chain in chains
+    ]
+    return bins.astype(bin_type(len(tops) + 1)), ranks

@@ -8,7 +8,7 @@ from skgrove.tree_search.solver.splits import Splits
 
 def seconds_to_group(splits: Splits) -> float:
     """A rough figure for grouping the rows and pricing the groups."""
-    row_bytes = splits.bits.shape[1] + 4 * len(splits.codes)
+    row_bytes = splits.bits.shape[1] + 4 * len(splits.columns)
     return splits.n_rows * (1e-6 + 5e-9 * row_bytes + 1e-11 * splits.n_rows)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 cdef class EqualSplits:
     def __init__(self, View source, splits):
         cdef SearchConfig config = source.config
-        cdef Py_ssize_t k, n_long = len(splits.codes), n_words = config.n_words
+        cdef Py_ssize_t k, n_long = np.count_nonzero(splits.n_cuts > 1), n_words = config.n_words
         self.config, self.source, self.n_cuts = config, source, splits.n_cuts
         self.codes = <int32_t*>config.memory.take(n_long, 4 * config.n_rows)
         self.goes_left = <uint64_t*>config.memory.take(config.n_chains - n_long, 8 * n_words)
@@ -28,9 +28,9 @@ cdef class EqualSplits:
         self.sides = <uint64_t*>config.memory.take(4, 8 * n_words)
         for k in range(n_words):
             self.factors[k] = mix(mix(k + 1)) | 1
-        for k in range(n_long):
+        for k, chain in enumerate(np.flatnonzero(splits.n_cuts > 1).tolist()):
             codes = np.asarray(<int32_t[:config.n_rows]>(self.codes + k * config.n_rows))
-            codes[:] = splits.codes[k, config.statistics.order]
+            codes[:] = splits.codes_of(chain, config.statistics.order)
         firsts = splits.n_cuts.cumsum() - splits.n_cuts
         for k, split in enumerate(firsts[splits.n_cuts == 1].tolist()):
             source.split_rows(split, config.all_rows, self.goes_left + k * n_words, self.sides)

@@ -5,6 +5,7 @@ from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memcpy, memset
 
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
+from skgrove.tree_search.solver.runtime.binned_rows cimport Chain, bin_of, read_chains
 from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport SearchConfig
 from skgrove.tree_search.solver.kernels.dispatch cimport (
@@ -43,9 +44,12 @@ cdef class BitView(View):
         cdef SearchConfig config = self.config
         cdef const int32_t[::1] n_cuts = splits.n_cuts
         cdef const uint8_t[:, ::1] bits = np.ascontiguousarray(splits.bits)
-        cdef const int32_t[:, :] codes = splits.codes
+        cdef Chain* chains = NULL
         cdef const Py_ssize_t[::1] order = config.statistics.order
         cdef Py_ssize_t chain, word, row, _
+        if splits.ranks:
+            chains = <Chain*>config.memory.take(config.n_chains, sizeof(Chain))
+            read_chains(splits, chains)
         for chain in range(config.n_chains):
             for _ in range(n_cuts[chain]):
                 self.split[self.n_columns] = self.n_columns
@@ -54,7 +58,9 @@ cdef class BitView(View):
         with nogil:
             for word in range(config.n_words):
                 for row in range(64 * word, min(64 * word + 64, config.n_rows)):
-                    write_row(self.matrix + row * self.n_strips, n_cuts, bits, codes, order[row])
+                    write_row(
+                        self.matrix + row * self.n_strips, chains, config.n_chains, bits, order[row]
+                    )
                 transpose(self.matrix, config.n_rows, self.n_strips, word, self.goes_left)
                 clock.tick(64 * 15 * self.n_strips)
 
@@ -224,26 +230,25 @@ cdef inline uint16_t real_rows(
 
 cdef inline void write_row(
     uint32_t* out,
-    const int32_t[::1] n_cuts,
+    const Chain* chains,
+    size_t n_chains,
     const uint8_t[:, ::1] bits,
-    const int32_t[:, :] codes,
     Py_ssize_t row,
 ) noexcept nogil:
-    cdef size_t chain, split, n_short = 0, n_long = 0, first = 0
-    if codes.shape[0] == 0:
-        for split in range(<size_t>bits.shape[1]):
-            out[split // 4] |= <uint32_t>bits[row, split] << 8 * (split % 4)
+    """``chains`` is NULL if the splits are all bits."""
+    cdef size_t k, bit, first = 0
+    cdef const Chain* chain
+    if chains == NULL:
+        for k in range(<size_t>bits.shape[1]):
+            out[k // 4] |= <uint32_t>bits[row, k] << 8 * (k % 4)
         return
-    for chain in range(<size_t>n_cuts.shape[0]):
-        if n_cuts[chain] == 1:
-            out[first // LANES] |= (
-                <uint32_t>(bits[row, n_short // 8] >> n_short % 8 & 1) << first % LANES
-            )
-            n_short += 1
+    for k in range(n_chains):
+        chain, bit = chains + k, chains[k].bit
+        if chain.ranks == NULL:
+            out[first // LANES] |= <uint32_t>(bits[row, bit // 8] >> bit % 8 & 1) << first % LANES
         else:
-            set_bits(out, first + codes[n_long, row], first + n_cuts[chain])
-            n_long += 1
-        first += n_cuts[chain]
+            set_bits(out, first + chain.ranks[bin_of(&chain.column, row)], first + chain.n_cuts)
+        first += chain.n_cuts
 
 
 cdef inline void set_bits(uint32_t* out, size_t start, size_t end) noexcept nogil:

@@ -41,13 +41,12 @@ cdef class SortedView(View):
     def fill(self, splits, Clock clock):
         cdef SearchConfig config = self.config
         cdef Py_ssize_t chain, split
-        short, long = iter(splits.unpacked_bits().T), iter(splits.codes)
         self.n_rows = config.n_rows
         for chain, n_cuts in enumerate(splits.n_cuts):
             self.first_split[chain + 1] = self.first_split[chain] + n_cuts
             for split in range(self.first_split[chain], self.first_split[chain + 1]):
                 self.chain_of[split] = chain
-            codes = (next(long) if n_cuts > 1 else 1 - next(short))[config.statistics.order]
+            codes = splits.codes_of(chain, config.statistics.order)
             # Narrow integers are sorted by radix.
             rows = np.argsort(codes.astype(np.min_scalar_type(n_cuts)), kind="stable")
             write(self.codes + chain * self.n_rows, codes)
