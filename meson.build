@@ -139,8 +139,8 @@ generated = custom_target(
 # level 3 as at level 1. Only the modules whose own loops take the time get more than 1.
 looping_modules = [
   '_gains', '_reader', '_splitter', 'accuracy', 'bit_view', 'cache', 'frame', 'fronts',
-  'gain_finder', 'losses', 'node_splits', 'packing', 'pair_table', 'passes', 'pinball',
-  'rankings', 'roc_auc', 'shallow_fronts', 'siblings', 'sorted_view', 'sweep', 'walk', 'worker',
+  'gain_finder', 'leaf_losses', 'losses', 'node_splits', 'passes',
+  'roc_auc', 'shallow_fronts', 'sorted_view', 'statistics', 'walk', 'worker',
 ]
 glue_options = {}
 loop_options = {}

@@ -22,7 +22,7 @@ from harness import report
 from harness.data import load
 from harness.timing import best_time
 from skgrove import DL85Classifier
-from skgrove.tree_search.solver.core.part_worker import PartWorker
+from skgrove.tree_search.solver.core.worker import PartWorker
 from skgrove.tree_search.solver.distributed.job_sharing import SECONDS_ALONE
 from skgrove.tree_search.solver.driver.engine import Engine
 from skgrove.tree_search.solver.problem import Job, Lead, Part

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from skgrove.tree_search import solver
 from skgrove.tree_search.solver import kernels
-from skgrove.tree_search.solver.objectives.misclassification import Misclassification
-from skgrove.tree_search.solver.objectives.scatter import Scatter
-from skgrove.tree_search.solver.objectives.squared_error import SquaredError
+from skgrove.tree_search.solver.objectives.leaf_losses import (
+    Misclassification,
+    Scatter,
+    SquaredError,
+)
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights, Moments
 
 

@@ -12,14 +12,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from skgrove.tree_search.solver import Search, Settings, Splits
-from skgrove.tree_search.solver.objectives.gini import Gini
-from skgrove.tree_search.solver.objectives.least_cost import LeastCost
-from skgrove.tree_search.solver.objectives.log_loss import LogLoss
-from skgrove.tree_search.solver.objectives.misclassification import Misclassification
-from skgrove.tree_search.solver.objectives.pinball import Pinball
-from skgrove.tree_search.solver.objectives.poisson import Poisson
-from skgrove.tree_search.solver.objectives.scatter import Scatter
-from skgrove.tree_search.solver.objectives.squared_error import SquaredError
+from skgrove.tree_search.solver.objectives.leaf_losses import (
+    Gini,
+    LeastCost,
+    LogLoss,
+    Misclassification,
+    Pinball,
+    Poisson,
+    Scatter,
+    SquaredError,
+)
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights, Moments
 
 

@@ -1,17 +1,17 @@
 subdir('constrained')
 subdir('kernels')
-subdir('objectives')
 subdir('near_optimal')
 subdir('monotone')
 
 foreach name : [
   'core/cache',
   'core/frame',
-  'core/part_worker',
-  'core/rule_budgets',
-  'core/siblings',
   'core/tree_builder',
   'core/worker',
+  'objectives/gain_finder',
+  'objectives/loss',
+  'objectives/leaf_losses',
+  'objectives/statistics',
   'runtime/clock',
   'runtime/equal_rows',
   'runtime/memory',
@@ -19,10 +19,7 @@ foreach name : [
   'search_rules',
   'views/bit_view',
   'views/node_splits',
-  'views/packing',
-  'views/pair_table',
   'views/sorted_view',
-  'views/sweep',
   'views/view',
 ]
   cython_modules += 'tree_search/solver' / name

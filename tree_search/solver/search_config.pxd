@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from skgrove.tree_search.solver.kernels.dispatch cimport Kernels
 from skgrove.tree_search.solver.objectives.loss cimport Laws, Loss
-from skgrove.tree_search.solver.objectives.rankings cimport Ranking
+from skgrove.tree_search.solver.objectives.statistics cimport Ranking
 from skgrove.tree_search.solver.objectives.statistics cimport Scratch, Statistics, TablePlan
 from skgrove.tree_search.solver.runtime.memory cimport Memory
 

@@ -10,7 +10,7 @@ from skgrove.tree_search.solver.runtime.row_sets cimport range_mask
 
 import numpy as np
 
-from skgrove.tree_search.solver.objectives.rankings import choose_ranking
+from skgrove.tree_search.solver.objectives.statistics import choose_ranking
 
 # Stands for an infinite slope, so that it gives 0 when it multiplies no weight.
 cdef double STEEPEST = 1e280

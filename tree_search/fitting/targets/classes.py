@@ -13,15 +13,17 @@ from skgrove.tree_search.fitting.targets.base import (
     Target,
     call_error_function,
 )
-from skgrove.tree_search.solver.objectives.gini import Gini, gini
-from skgrove.tree_search.solver.objectives.log_loss import LogLoss, log_loss
-from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.objectives.misclassification import (
+from skgrove.tree_search.solver.objectives.leaf_losses import (
+    Gini,
+    LogLoss,
     Misclassification,
+    UserError,
+    gini,
+    log_loss,
     misclassified,
 )
+from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights
-from skgrove.tree_search.solver.objectives.user_error import UserError
 
 CLASS_CRITERIA: dict[str, tuple[Callable[[ClassWeights], Loss], Callable[..., Any]]] = {
     "misclassification": (Misclassification, misclassified),

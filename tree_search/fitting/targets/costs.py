@@ -13,9 +13,11 @@ from skgrove.tree_search.fitting.targets.base import (
     check_range,
 )
 from skgrove.tree_search.fitting.targets.classes import Classes
-from skgrove.tree_search.solver.objectives.least_cost import LeastCost
+from skgrove.tree_search.solver.objectives.leaf_losses import (
+    LeastCost,
+    Misclassification,
+)
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.objectives.misclassification import Misclassification
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights
 from skgrove.tree_search.splits import Guide
 

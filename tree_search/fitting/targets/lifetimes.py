@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.fitting.targets.base import Partition, Summary, Target
-from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.objectives.poisson import (
+from skgrove.tree_search.solver.objectives.leaf_losses import (
     Poisson,
     deviance,
     deviance_terms,
 )
+from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.splits import Guide
 
 

@@ -15,11 +15,15 @@ from skgrove.tree_search.fitting.targets.base import (
     check_range,
 )
 from skgrove.tree_search.fitting.targets.points import Values
+from skgrove.tree_search.solver.objectives.leaf_losses import (
+    Pinball,
+    Poisson,
+    UserError,
+    deviance,
+    fit_quantile,
+)
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.objectives.pinball import Pinball, fit_quantile
-from skgrove.tree_search.solver.objectives.poisson import Poisson, deviance
 from skgrove.tree_search.solver.objectives.statistics import Moments
-from skgrove.tree_search.solver.objectives.user_error import UserError
 
 
 class Numbers(Values):

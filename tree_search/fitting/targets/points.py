@@ -15,11 +15,13 @@ from skgrove.tree_search.fitting.targets.base import (
     call_error_function,
 )
 from skgrove.tree_search.solver.objectives.exact_sums import center
+from skgrove.tree_search.solver.objectives.leaf_losses import (
+    Scatter,
+    SquaredError,
+    UserError,
+)
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.objectives.scatter import Scatter
-from skgrove.tree_search.solver.objectives.squared_error import SquaredError
 from skgrove.tree_search.solver.objectives.statistics import Moments
-from skgrove.tree_search.solver.objectives.user_error import UserError
 
 
 class Values(Target):

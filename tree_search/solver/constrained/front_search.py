@@ -14,7 +14,7 @@ from skgrove.tree_search.solver.constrained.labelled_tree import NO_TREES, Front
 from skgrove.tree_search.solver.constrained.rate_problem import Relaxation
 from skgrove.tree_search.solver.constrained.shallow_fronts import ShallowFronts
 from skgrove.tree_search.solver.driver.engine import Engine
-from skgrove.tree_search.solver.objectives.misclassification import Misclassification
+from skgrove.tree_search.solver.objectives.leaf_losses import Misclassification
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights
 from skgrove.tree_search.solver.problem import ANY, Job, Path, Settings
 from skgrove.tree_search.solver.runtime.clock import Clock, Signals

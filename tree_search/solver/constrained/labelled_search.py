@@ -19,7 +19,7 @@ from skgrove.tree_search.solver.constrained.labelled_tree import (
 )
 from skgrove.tree_search.solver.driver.search import Search
 from skgrove.tree_search.solver.kernels.dispatch import active_kernel
-from skgrove.tree_search.solver.objectives.misclassification import Misclassification
+from skgrove.tree_search.solver.objectives.leaf_losses import Misclassification
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights
 from skgrove.tree_search.solver.problem import LEAF, PartialTree, Progress, Settings
 from skgrove.tree_search.solver.runtime.clock import OutOfTime

@@ -177,3 +177,6 @@ cdef inline void spread(
         return
     frame.splits.spread(candidate, span, frame.overlaps, left, on_left, 0, to_subsets)
     frame.splits.spread(candidate, span, frame.overlaps, right, 0, on_right, to_subsets)
+
+
+include "siblings.pxi"

@@ -518,3 +518,7 @@ cdef void join(Task* task, int split, const Task* sides) noexcept nogil:
     task.tree[0], task.is_solved = split, True
     memcpy(task.tree + 1, sides[0].tree, n_left * sizeof(int))
     memcpy(task.tree + 1 + n_left, sides[1].tree, tree_size(sides[1].tree) * sizeof(int))
+
+
+include "rule_budgets.pxi"
+include "part_worker.pxi"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.core.part_worker import PartWorker
+from skgrove.tree_search.solver.core.worker import PartWorker
 from skgrove.tree_search.solver.distributed.recipe import Variant
 from skgrove.tree_search.solver.distributed.team import Cluster, Member, Team
 from skgrove.tree_search.solver.driver.engine import Engine

@@ -8,8 +8,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.driver.engine import Engine
+from skgrove.tree_search.solver.objectives.leaf_losses import UserError
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.objectives.user_error import UserError
 from skgrove.tree_search.solver.problem import LEAF, Settings
 from skgrove.tree_search.solver.search_rules import SearchRule
 from skgrove.tree_search.solver.splits import Splits

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.core.cache import Cache
-from skgrove.tree_search.solver.core.part_worker import PartWorker
 from skgrove.tree_search.solver.core.tree_builder import TreeBuilder
-from skgrove.tree_search.solver.core.worker import Worker
+from skgrove.tree_search.solver.core.worker import PartWorker, Worker
 from skgrove.tree_search.solver.driver.equal_rows import (
     group_equal_rows,
     seconds_to_group,
@@ -31,10 +30,8 @@ from skgrove.tree_search.solver.runtime.memory import Memory, OverBudget
 from skgrove.tree_search.solver.search_config import SearchConfig
 from skgrove.tree_search.solver.search_rules import SearchRule
 from skgrove.tree_search.solver.splits import Splits
-from skgrove.tree_search.solver.views.bit_view import BitView
-from skgrove.tree_search.solver.views.pair_table import PairTable
-from skgrove.tree_search.solver.views.sorted_view import SortedView
-from skgrove.tree_search.solver.views.sweep import Sweep
+from skgrove.tree_search.solver.views.bit_view import BitView, PairTable
+from skgrove.tree_search.solver.views.sorted_view import SortedView, Sweep
 
 _COUNTERS = ("nodes", "cache_hits", "depth_two_solves", "bound_prunes")
 # A job that ends sooner is not worth waking a thread for.

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from skgrove.tree_search.solver.core.rule_budgets import Restart
+from skgrove.tree_search.solver.core.worker import Restart
 from skgrove.tree_search.solver.driver.engine import Engine
 from skgrove.tree_search.solver.driver.incumbent import Incumbent, Listener
 from skgrove.tree_search.solver.driver.relaxation import (

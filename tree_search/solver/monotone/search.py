@@ -13,8 +13,8 @@ from skgrove.tree_search.solver.monotone.growth import Grower, count_leaves
 from skgrove.tree_search.solver.monotone.leaf_order import LeafOrder
 from skgrove.tree_search.solver.monotone.subtrees import Priced, SubtreeSearch
 from skgrove.tree_search.solver.near_optimal.choices import ChoiceLister
+from skgrove.tree_search.solver.objectives.leaf_losses import UserError
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.objectives.user_error import UserError
 from skgrove.tree_search.solver.problem import (
     ANY,
     LEAF,

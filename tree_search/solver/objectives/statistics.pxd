@@ -101,3 +101,24 @@ cdef class Moments(Statistics):
     cdef readonly object given_weights
     cdef readonly double length  # the user's distance for a distance of 1
     cdef const double[:, ::1] moments  # [sum][row]
+
+
+# The weight, then one sum for each real channel, then the row count.
+cdef class Channels(Statistics):
+    cdef const double[:, ::1] values  # [sum][row], with the weights but not the count
+    # By sum, the most that a row adds or takes; infinite unless all add counted integers.
+    cdef const double[::1] integer_limits
+    cdef double largest_square  # of a row's ranked values, per unit of its weight
+
+    # Choose the narrowest cells for a plan's channels, over any subset of these rows.
+    cdef void narrow_cells(self, const double* sums, TablePlan* plan) noexcept nogil
+
+
+# The order in which a node tries its splits. This base keeps the order of the columns.
+cdef class Ranking:
+    cdef Statistics statistics
+
+    # What a split leaves of a node's impurity: lower is better, and it is at least 0.
+    cdef double score(
+        self, const double* node, const double* left, const double* right
+    ) noexcept nogil

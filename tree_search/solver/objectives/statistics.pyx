@@ -228,3 +228,7 @@ cdef inline Py_ssize_t count_rows(
     return kernels.count_bits(edges, NULL, 2) + kernels.count_bits(
         rows + first + 1, NULL, last - first - 1
     )
+
+
+include "channels.pxi"
+include "rankings.pxi"

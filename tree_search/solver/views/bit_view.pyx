@@ -281,3 +281,7 @@ cdef void transpose(
             mask ^= mask << size
         for k in range(LANES):
             out[(strip * LANES + k) * n_words + word] = block[k]
+
+
+include "packing.pxi"
+include "pair_table.pxi"

@@ -224,3 +224,6 @@ cdef void fill_row_values(SortedView view) noexcept:
             at = row * view.n_values + k // config.statistics.n_strata
             view.row_sums[at] = part.sum
             view.row_values[at] = part.weight * (part.values[row] if part.values else 1)
+
+
+include "sweep.pxi"

@@ -10,7 +10,6 @@ from skgrove.tree_search.solver.objectives.statistics cimport Moments, TablePlan
 import numpy as np
 
 from skgrove.tree_search.solver.objectives.exact_sums import center, narrow_gaps
-from skgrove.tree_search.solver.objectives.scatter import Scatter
 
 
 @cython.final

@@ -23,7 +23,6 @@ from skgrove.tree_search.solver.kernels.dispatch cimport (
     cell_size,
 )
 from skgrove.tree_search.solver.objectives.gain_finder cimport Goal
-from skgrove.tree_search.solver.views.sorted_view cimport SortedView
 from skgrove.tree_search.solver.views.view cimport DepthTwo, View
 
 cdef enum:

@@ -6,7 +6,6 @@ from libc.stdint cimport uint8_t
 
 from skgrove.tree_search.solver.core.cache cimport Task
 from skgrove.tree_search.solver.core.frame cimport Frame
-from skgrove.tree_search.solver.core.worker cimport Worker
 
 import numpy as np
 

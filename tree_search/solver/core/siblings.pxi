@@ -1,4 +1,4 @@
-"""Bounds from one node's splits to those of its siblings; siblings.pxd has the interface.
+"""Bounds from one node's splits to those of its siblings; frame.pxd has the interface.
 
 A node is one side of a split a of the parent, and its own sides are those of a further
 split b. If a' divides the rows nearly as a does, the rows (a, b) are nearly the rows (a', b).

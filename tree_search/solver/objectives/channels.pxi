@@ -3,7 +3,6 @@
 from libc.stdint cimport INT16_MAX, INT32_MAX
 
 from skgrove.tree_search.solver.kernels.dispatch cimport FLOAT64, INT16, INT32
-from skgrove.tree_search.solver.objectives.statistics cimport Part
 
 import numpy as np
 

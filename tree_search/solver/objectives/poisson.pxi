@@ -8,7 +8,7 @@ cimport cython
 from libc.math cimport log
 
 from skgrove.tree_search.solver.kernels.dispatch cimport LOG_RATIO
-from skgrove.tree_search.solver.objectives.channels cimport Channels
+from skgrove.tree_search.solver.objectives.statistics cimport Channels
 from skgrove.tree_search.solver.objectives.loss cimport Loss
 from skgrove.tree_search.solver.objectives.statistics cimport TablePlan
 

@@ -10,7 +10,6 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from skgrove.tree_search.solver.views.bit_view cimport BitView
 from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport ANY, SearchConfig
 from skgrove.tree_search.solver.kernels.dispatch cimport (
@@ -27,7 +26,6 @@ from skgrove.tree_search.solver.kernels.dispatch cimport (
 )
 from skgrove.tree_search.solver.objectives.gain_finder cimport Goal
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
-from skgrove.tree_search.solver.views.packing cimport Packing
 from skgrove.tree_search.solver.views.view cimport DepthTwo, View
 
 cdef enum:

@@ -3,7 +3,7 @@
 cimport cython
 
 from skgrove.tree_search.solver.kernels.dispatch cimport LARGEST, SIGNED
-from skgrove.tree_search.solver.objectives.channels cimport Channels
+from skgrove.tree_search.solver.objectives.statistics cimport Channels
 from skgrove.tree_search.solver.objectives.loss cimport Loss
 from skgrove.tree_search.solver.objectives.statistics cimport TablePlan
 

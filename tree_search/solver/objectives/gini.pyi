@@ -1,9 +1,0 @@
-import numpy as np
-from numpy.typing import NDArray
-from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.objectives.statistics import ClassWeights
-
-class Gini(Loss):
-    def __init__(self, classes: ClassWeights) -> None: ...
-
-def gini(weights: NDArray[np.float64]) -> NDArray[np.float64]: ...

@@ -1,0 +1,11 @@
+"""The losses. Each has a file of its own, and all are compiled together."""
+
+include "gini.pxi"
+include "least_cost.pxi"
+include "log_loss.pxi"
+include "misclassification.pxi"
+include "pinball.pxi"
+include "poisson.pxi"
+include "scatter.pxi"
+include "squared_error.pxi"
+include "user_error.pxi"
