@@ -45,11 +45,13 @@ requirements:
     - cython >=3.1
   run:
     - python
-    - numpy >=1.26.4
-    - scipy >=1.11.1
+    - numpy >=2.0
+    - scipy >=1.13
     - scikit-learn >=1.6
     - joblib >=1.4
     - tqdm >=4.66
+    - psutil >=5.9.4
+    - python-tzdata >=2024.1
 
 tests:
   - python:

@@ -6,7 +6,7 @@ CROSS_TESTS = tests/solver tests/search tests/ensemble/test_metrics.py \
 	tests/ensemble/test_selection.py tests/release/test_pickles.py
 CROSS_CASES = 1
 # pip judges markers by the system that it runs on, so it misses Windows's last two.
-CROSS_PACKAGES = scikit-learn tqdm pytest hypothesis pandas colorama tzdata
+CROSS_PACKAGES = scikit-learn tqdm psutil pytest hypothesis pandas colorama tzdata
 arm_CONDA = linux-aarch64
 arm_WHEELS = manylinux_2_28_aarch64 manylinux2014_aarch64
 windows_CONDA = win-64
