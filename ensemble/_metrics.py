@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.utils import assert_all_finite, column_or_1d
 
-from ._inputs import Pool, as_floats, columns_of, finite_range
-from .compiled.accuracy import Accuracy
-from .compiled.greedy import Metric, PythonMetric
-from .compiled.losses import AbsoluteError, LogLoss, SquaredError
-from .compiled.roc_auc import RocAuc
+from ._decision import negated_costs
+from ._inputs import Pool, as_floats, check_pool, columns_of, finite_range
+from .compiled.greedy import (
+    AbsoluteError,
+    Accuracy,
+    LogLoss,
+    Metric,
+    PythonMetric,
+    RocAuc,
+    SquaredError,
+)
 
 _REGRESSION_PREFIXES = (
     "d2_absolute",
@@ -37,6 +43,7 @@ class Truth:
     y: NDArray
     sample_weight: NDArray | None = None
     classes: NDArray | None = None
+    costs: NDArray | None = None  # With costs, the cheapest class is predicted.
 
     @property
     def weight(self) -> NDArray:
@@ -102,7 +109,7 @@ def named_scoring(
         classes = _encode_labels(pool, truth)[0]
     else:
         classes = np.unique(truth.y) if truth.classes is None else truth.classes
-    truth = Truth(truth.y, truth.sample_weight, classes)
+    truth = replace(truth, classes=classes)
     return estimator_scoring(pool, truth, scorer, decode=decode)
 
 
@@ -121,7 +128,7 @@ def estimator_scoring(
         if truth.classes is None:
             model = _ReplayRegressor(mean, decode)
         else:
-            model = _ReplayClassifier(mean, decode, truth.classes)
+            model = _ReplayClassifier(mean, decode, truth.classes, truth.costs)
         return scorer(model, mean if X is None else X, truth.y, **truth.keywords)
 
     return Scoring(PythonMetric(pool.arrays, score))
@@ -141,9 +148,16 @@ class _ReplayRegressor(RegressorMixin, _Replay):
 
 
 class _ReplayClassifier(ClassifierMixin, _Replay):
-    def __init__(self, mean: NDArray, decode: Callable | None, classes: NDArray):
+    def __init__(
+        self,
+        mean: NDArray,
+        decode: Callable | None,
+        classes: NDArray,
+        costs: NDArray | None,
+    ) -> None:
         super().__init__(mean, decode)
         self.classes = classes
+        self.costs = costs
         # scikit-learn's metrics take the columns to be in sorted order.
         self.classes_ = np.sort(classes)
 
@@ -156,7 +170,7 @@ class _ReplayClassifier(ClassifierMixin, _Replay):
     def predict(self, X: Any) -> NDArray:
         if self.decode is not None:
             return super().predict(X)
-        return self.classes[self._columns().argmax(axis=1)]
+        return self.classes[negated_costs(self._columns(), self.costs).argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> NDArray:
         return self._columns()[:, np.argsort(self.classes)]
@@ -193,6 +207,8 @@ def _accuracy(pool: Pool, truth: Truth, balanced: bool = False) -> Scoring | Non
         return None
     if pool.n_columns == 1:
         pool.require_probabilities("Accuracy")
+    if truth.costs is not None:
+        pool = check_pool(negated_costs(array, truth.costs) for array in pool.arrays)
     weight = truth.weight
     if balanced:
         class_total = np.bincount(labels, weight)[labels]
@@ -210,8 +226,9 @@ def _log_loss(pool: Pool, truth: Truth) -> Scoring:
     is_single = all(array.dtype == np.float32 for array in pool.arrays)
     table = np.empty((len(pool.arrays), len(labels)), "f4" if is_single else "f8")
     for row, array in zip(table, pool.arrays, strict=True):
-        row[:] = array.take(true_class)
-    if pool.range[0] < 0:  # the metric would read a sign as a flip
+        # Only with a mode other than "raise" does NumPy write straight into `out`.
+        array.astype(table.dtype, copy=False).take(true_class, out=row, mode="clip")
+    if pool.range[0] < 0:  # The metric would read a negative value as a flipped one.
         table.clip(0, None, out=table)
     return Scoring(LogLoss(list(table), np.zeros(len(labels)), truth.weight))
 
@@ -289,7 +306,7 @@ def _r2(pool: Pool, truth: Truth) -> Scoring | None:
     return Scoring(metric, lambda value: 1 + value / variance)
 
 
-# None stands for input on which the score is not a function of the compiled metric.
+# A function returns None for input on which the compiled metric cannot give the score.
 _COMPILED: dict[str, Callable[[Pool, Truth], Scoring | None]] = {
     "accuracy": _accuracy,
     "balanced_accuracy": lambda pool, truth: _accuracy(pool, truth, balanced=True),

@@ -1,6 +1,4 @@
-foreach name : ['accuracy', 'greedy', 'losses', 'roc_auc']
-  cython_modules += 'ensemble/compiled' / name
-endforeach
+cython_modules += 'ensemble/compiled/greedy'
 cython_headers += 'ensemble/compiled/kernels'
 
 libraries = []

@@ -11,7 +11,9 @@ enum {
     LANES = 4,
     STRIDE = 4 * LANES, /* four vectors at a time hide the latency of one */
     GRAM_BATCH = 8,
-    FOLDS = 16
+    FOLDS = 16,
+    LEVEL_OF_ONE = 65000, /* leaves room for a probability that was rounded above 1 */
+    LOG_GROUP = 128       /* the rough sums of logarithms take a multiple of this many rows */
 };
 
 typedef struct {
@@ -26,6 +28,11 @@ typedef struct {
     double (*weighted_log_sum)(const double *past, const double *values, double size,
                                const double *weight, ptrdiff_t n);
     double (*log_sum)(const double *past, const double *values, double size, ptrdiff_t n);
+    void (*round_up_levels)(const double *values, const double *flipped, ptrdiff_t n,
+                            uint16_t *levels);
+    double (*rough_log_sum)(const float *past, const uint16_t *levels, double whole, ptrdiff_t n);
+    double (*rough_weighted_log_sum)(const float *past, const uint16_t *levels, double whole,
+                                     const float *weight, ptrdiff_t n);
     void (*quantise)(const double *values, double origin, double scale, ptrdiff_t n,
                      int16_t *levels);
     void (*interleave)(const int16_t *runs, ptrdiff_t pitch, ptrdiff_t n, int16_t *groups);

@@ -8,6 +8,8 @@ cdef extern from "kernels.h" nogil:
         STRIDE
         GRAM_BATCH
         FOLDS
+        LEVEL_OF_ONE
+        LOG_GROUP
 
     ctypedef struct SelectionKernels:
         void (*widen)(const float*, Py_ssize_t, double*) noexcept nogil
@@ -25,6 +27,15 @@ cdef extern from "kernels.h" nogil:
             const double*, const double*, double, const double*, Py_ssize_t
         ) noexcept nogil
         double (*log_sum)(const double*, const double*, double, Py_ssize_t) noexcept nogil
+        void (*round_up_levels)(
+            const double*, const double*, Py_ssize_t, uint16_t*
+        ) noexcept nogil
+        double (*rough_log_sum)(
+            const float*, const uint16_t*, double, Py_ssize_t
+        ) noexcept nogil
+        double (*rough_weighted_log_sum)(
+            const float*, const uint16_t*, double, const float*, Py_ssize_t
+        ) noexcept nogil
         void (*quantise)(const double*, double, double, Py_ssize_t, int16_t*) noexcept nogil
         void (*interleave)(const int16_t*, Py_ssize_t, Py_ssize_t, int16_t*) noexcept nogil
         void (*write_margins)(

@@ -11,7 +11,7 @@ from scipy.special import softmax
 from skgrove.ensemble import greedy_selection
 from skgrove.ensemble._inputs import check_pool
 from skgrove.ensemble._metrics import Truth, named_scoring
-from skgrove.ensemble.compiled.greedy import PythonMetric, best_swap, grow
+from skgrove.ensemble.compiled.greedy import PythonMetric, best_swap, grow, score_of
 from sklearn import metrics
 
 pytestmark = pytest.mark.filterwarnings(
@@ -181,6 +181,20 @@ def test_short_cuts_hold_over_many_rounds(name, width, reference, style, weights
 def test_bounds_hold_at_any_scale(name, reference, scale, shift):
     pool, y, _ = make_problem(name, 1, 20, 400, 2, "smooth", "none")
     check_every_round(name, [p * scale + shift for p in pool], y, None, 12, reference)
+
+
+@pytest.mark.parametrize("weights", ["none", "whole", "wide"])
+@pytest.mark.parametrize("style", [*STYLES, "alike"])
+@pytest.mark.parametrize(("width", "n_rows"), [(1, 5), (1, 700), (3, 17_000)])
+def test_the_bound_on_log_loss_changes_no_pick(width, n_rows, style, weights):
+    pool, y, weight = make_problem("neg_log_loss", 0, 12, n_rows, width, style, weights)
+    if style == "alike":  # Exact levels, and scores that float32 cannot tell apart.
+        pool = [pool[0].round(3) * (1 - 1e-9 * p) for p in pool]
+    metric = named_scoring(check_pool(pool), Truth(y, weight), "neg_log_loss").metric
+    order, values = run_loop(metric, 12)
+    for k, (pick, value) in enumerate(zip(order, values, strict=True)):
+        scores = [score_of(metric, np.array([*order[:k], j])) for j in range(len(pool))]
+        assert (pick, value) == (np.argmax(scores), max(scores))
 
 
 def test_accuracy_with_more_classes_than_a_block_holds():

@@ -15,6 +15,7 @@
 
 enum {
     FACTORS = 16, /* DBL_EPSILON to this power is still a normal number */
+    FLOAT_STRIDE = LOG_GROUP / 4,
     PREFETCH_BYTES = 4096
 };
 
@@ -98,8 +99,8 @@ static inline double clamp(double x, double low, double high) {
 #define CLAMP clamp
 #endif
 
-/* Clipped before the division: limits that are not constants become plain min and max
- * instructions. */
+/* The sum is clipped before the division, because compilers use plain min and max
+ * instructions only for limits that are not constants. */
 static inline double likelihood(double past, double value, double size) {
     const double low = DBL_EPSILON * size;
     return CLAMP(fabs(past + value), low, size - low) * (1 / size);
@@ -135,6 +136,77 @@ static double log_sum(const double *past, const double *values, double size, ptr
     double total = lane_sum(sums, STRIDE);
     for (; i < n; i++) total += inline_log(likelihood(past[i], values[i], size));
     return total;
+}
+
+/* Bounds on log loss: (past + level) / whole is at least the clipped mean probability of the
+ * true class, and lies between 2^-52 and about 1. */
+
+/* A level falls short of its probability by less than the epsilon that `past` includes. */
+static void round_up_levels(const double *values, const double *flipped, ptrdiff_t n,
+                            uint16_t *restrict levels) {
+    for (ptrdiff_t i = 0; i < n; i++)
+        levels[i] = (uint16_t)(int32_t)(fabs(values[i] - flipped[i]) * LEVEL_OF_ONE + (1 - 1e-11));
+}
+
+static inline uint32_t bits_of(float x) {
+    uint32_t bits;
+    memcpy(&bits, &x, 4);
+    return bits;
+}
+
+static inline float float_of(uint32_t bits) {
+    float x;
+    memcpy(&x, &bits, 4);
+    return x;
+}
+
+/* The sum of the logarithms, as the logarithm of a product, within 3 * 2^-24 a row. After every
+ * four factors, a product's exponent moves to an integer sum and is reset to `home`, from
+ * where four more factors can neither overflow nor underflow. */
+static double rough_log_sum(const float *past, const uint16_t *levels, double whole, ptrdiff_t n) {
+    const uint32_t home = 127 + 104 - 4 * ((bits_of((float)whole) >> 23) - 127);
+    float products[FLOAT_STRIDE];
+    uint32_t exponents[FLOAT_STRIDE] = {0};
+    for (int l = 0; l < FLOAT_STRIDE; l++) products[l] = float_of(home << 23);
+    for (ptrdiff_t i = 0; i < n; i += LOG_GROUP) EACH_LANE(l, FLOAT_STRIDE) {
+        float product = products[l];
+        for (int k = 0; k < LOG_GROUP; k += FLOAT_STRIDE)
+            product *= past[i + k + l] + (float)levels[i + k + l];
+        exponents[l] += bits_of(product) >> 23;
+        products[l] = float_of((bits_of(product) & 0x7fffff) | home << 23);
+    }
+    double mantissas = 1, exponent = -(double)home * (double)(n / 4);
+    for (int l = 0; l < FLOAT_STRIDE; l++) {
+        mantissas *= float_of((bits_of(products[l]) & 0x7fffff) | 127u << 23);
+        exponent += exponents[l];
+    }
+    return inline_log(mantissas) + exponent * 0.6931471805599453 - (double)n * inline_log(whole);
+}
+
+/* `inline_log` in float32, with a shorter series. */
+static inline float rough_log(float x) {
+    const uint32_t one = 0x3f800000, root_half = 0x3f3504f3;
+    uint32_t biased = (bits_of(x) + (one - root_half)) >> 23;
+    float m = float_of(bits_of(x) + one - (biased << 23));
+    float s = (m - 1) / (m + 1), z = s * s;
+    return (float)((int32_t)biased - 127) * 0.69314718f +
+           s * (2 + z * (2.f / 3 + z * (2.f / 5 + z * (2.f / 7))));
+}
+
+/* The error is within 1e-6 * (1 + |logarithm|) for each unit of weight. */
+static double rough_weighted_log_sum(const float *past, const uint16_t *levels, double whole,
+                                     const float *weight, ptrdiff_t n) {
+    const float scale = (float)(1 / whole);
+    double sums[FLOAT_STRIDE] = {0};
+    for (ptrdiff_t i = 0; i < n; i += LOG_GROUP) {
+        float terms[LOG_GROUP];
+        EACH_LANE(l, LOG_GROUP)
+            terms[l] = weight[i + l] * rough_log((past[i + l] + (float)levels[i + l]) * scale);
+        EACH_LANE(l, FLOAT_STRIDE)
+            sums[l] += (terms[l] + terms[l + FLOAT_STRIDE]) +
+                       (terms[l + 2 * FLOAT_STRIDE] + terms[l + 3 * FLOAT_STRIDE]);
+    }
+    return lane_sum(sums, FLOAT_STRIDE);
 }
 
 /* Accuracy: a line of margins runs over the members, for one row and one rival class. */
@@ -231,6 +303,9 @@ const SelectionKernels KERNELS = {
     .add_dot_products = add_dot_products,
     .weighted_log_sum = weighted_log_sum,
     .log_sum = log_sum,
+    .round_up_levels = round_up_levels,
+    .rough_log_sum = rough_log_sum,
+    .rough_weighted_log_sum = rough_weighted_log_sum,
     .quantise = quantise,
     .interleave = interleave,
     .write_margins = write_margins,

@@ -1,23 +1,19 @@
-"""Weighted accuracy, from margins.
-
-A member's margin over a rival class is its value for the true class minus its value
-for the rival. A row comes out right if the candidate's margins make up for what the
-chosen members lack. Margins are kept as 16-bit integers, side by side for all members,
-which serves twice: their range shows the rows that no candidate can change, and one
-sweep over the other rows bounds every candidate at once.
-"""
+# Weighted accuracy, from margins.
+#
+# A member's margin over a rival class is its value for the true class minus its value
+# for the rival. A row comes out right if the candidate's margins make up for what the
+# chosen members lack. Margins are kept as 16-bit integers, side by side for all members,
+# and have two uses: their range shows the rows that no candidate can change, and one
+# sweep over the other rows bounds every candidate at once.
 
 cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY
 from libc.stdint cimport int16_t, int32_t
 
-from skgrove.ensemble.compiled.greedy cimport BLOCK, BoundedMetric, Member, value_at
 from skgrove.ensemble.compiled.kernels cimport STRIDE
 
 import numpy as np
-
-from skgrove.ensemble.compiled.greedy import whole_weights
 
 cdef enum:
     MAX_MARGIN = 32000
@@ -35,10 +31,10 @@ cdef class Accuracy(BoundedMetric):
     cdef const int32_t[::1] whole_weight
     cdef double weight_sum, weight_scale
     cdef Py_ssize_t n_rows, n_columns, n_rivals
-    cdef double origin, scale  # a value's level is (value - origin) * scale, truncated
-    cdef double rounding  # what each chosen member may add to a margin's error
-    cdef int16_t[:, :, ::1] margins  # row, rival, member
-    cdef int16_t[:, ::1] least, most  # over the members
+    cdef double origin, scale  # A value's level is int((value - origin) * scale).
+    cdef double rounding  # Each chosen member may add this to a margin's error.
+    cdef int16_t[:, :, ::1] margins  # Indexed by row, rival and member.
+    cdef int16_t[:, ::1] least, most  # The range of the margins over the members.
     # All members give these rows the same values. Margins cannot settle a tie there.
     cdef unsigned char[::1] is_unanimous
 
@@ -143,7 +139,7 @@ cdef class Accuracy(BoundedMetric):
         return 1 + self.rounding * (self.size + 1)
 
     cdef inline double lack(self, Py_ssize_t row, Py_ssize_t rival) noexcept nogil:
-        """The margin that draws level. Rivals are the other classes, in order."""
+        """The margin needed to tie with a rival; rivals are the other classes."""
         cdef const double* total = &self.total[row * self.n_columns]
         cdef Py_ssize_t label = self.labels[row]
         if self.n_columns == 1:
@@ -164,7 +160,7 @@ cdef class Accuracy(BoundedMetric):
                 lack = self.lack(i, r)
                 past_least = max(past_least, lack - self.least[i, r])
                 past_most = max(past_most, lack - self.most[i, r])
-            # Written always and kept only if open: a branch would mispredict.
+            # Every row is written and only open ones kept, as a branch would mispredict.
             is_secure = past_least < -slack
             secured += is_secure * self.weight[i]
             self.open_rows[n_open] = i

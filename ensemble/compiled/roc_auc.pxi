@@ -1,37 +1,33 @@
-"""Weighted ROC AUC: the share of (positive, negative) pairs in the right order.
-
-A histogram of the negatives bounds it, by counting every pair that shares a bin as
-right. The few candidates that survive are counted exactly, by a radix partition that
-descends only into buckets holding both classes. Tied scores loosen the bound, so that
-many survive; they are merged first, which leaves little to partition.
-"""
+# Weighted ROC AUC: the share of (positive, negative) pairs in the right order.
+#
+# A histogram of the negatives bounds it, by counting every pair that shares a bin as
+# right. The few candidates that survive are counted exactly, by a radix partition that
+# descends only into buckets holding both classes. Tied scores loosen the bound, so that
+# many survive; they are merged first, which leaves little to partition.
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from skgrove.ensemble.compiled.greedy cimport BoundedMetric, Member, value_at
 from skgrove.ensemble.compiled.kernels cimport FOLDS
 
 import numpy as np
-
-from skgrove.ensemble.compiled.greedy import whole_weights
 
 cdef enum:
     TOP_LEVEL = 65535
     # Candidates' scores differ by about 1 / (round * sqrt(rows)), and the bound is
     # loose by about 1 / bins, so the bins follow that product.
     BINS_PER_ROUND = 5
-    BINS_PER_ROW = 8  # at most: more would cost as much as counting exactly
+    BINS_PER_ROW = 8  # More bins would cost as much as counting exactly.
     MIN_BINS = 1024
     MAX_BINS = 262144
     MAX_BUCKETS = 2048
-    FEW_PAIRS = 128  # compared one by one
+    FEW_PAIRS = 128  # Up to this many pairs are compared one by one.
     # A partition has 16 buckets or more, so it uses up 4 of a key's 64 bits or more.
     MIN_BUCKETS = 16
     MAX_DEPTH = 17
-    SLOT_BITS = 11  # of the table that finds tied scores
+    SLOT_BITS = 11  # The hash table of tied scores has 2 ** SLOT_BITS slots.
 
 
 cdef struct Item:
@@ -40,7 +36,7 @@ cdef struct Item:
 
 
 cdef struct Run:
-    # One class's items, and as much free room.
+    # One class's items, and a spare buffer of the same size.
     Item* items
     Item* spare
     Py_ssize_t count
@@ -57,9 +53,9 @@ cdef class RocAuc(BoundedMetric):
     cdef const int32_t[::1] whole_weight
     cdef Py_ssize_t n_rows, n_negatives
     cdef double pair_weight, weight_scale, low, span
-    cdef uint16_t[:, ::1] levels  # member, row: (score - low) / span, rounded down
+    cdef uint16_t[:, ::1] levels  # The quantised scores, by member and row.
 
-    cdef float[::1] past  # the total, in bins
+    cdef float[::1] past  # The total, measured in bins.
     cdef int32_t[::1] cells
     cdef uint32_t[::1] bins, carry
     cdef uint64_t[:, ::1] item_room
@@ -110,7 +106,7 @@ cdef class RocAuc(BoundedMetric):
             first = min(first, self.total[self.positions[i]])
         cdef double scale = n_bins / (max(last - first, 0.0) + self.span)
         cdef double step = scale * self.span / <double>TOP_LEVEL
-        # Positives start ahead by all that levels, float32 and the mean can round away.
+        # Positives are shifted up by the worst rounding error, to keep the bound valid.
         cdef double lead = step + 1e-6 * n_bins + (
             8 * DBL_EPSILON * (self.size + 1) * (abs(self.low) + self.span) * scale
         )
@@ -156,7 +152,7 @@ cdef class RocAuc(BoundedMetric):
         cdef const Py_ssize_t* positions = &self.positions[0]
         cdef const double* total = &self.total[0]
         cdef const double* weight = &self.weight[0]
-        cdef Py_ssize_t[1 << SLOT_BITS] latest  # by hash of the key, an item's place
+        cdef Py_ssize_t[1 << SLOT_BITS] latest  # An item's place, by its key's hash.
         cdef double size = self.size + 1
         cdef Py_ssize_t i, at, slot, count = 0
         cdef uint64_t key

@@ -1,96 +1,30 @@
-"""Metrics that are a weighted mean of one loss per value, negated."""
+# Absolute and squared error, which are losses of the residuals.
 
 from libc.math cimport INFINITY, isnan
 
-from skgrove.ensemble.compiled.greedy cimport BLOCK, Member, Metric, value_at
 from skgrove.ensemble.compiled.kernels cimport GRAM_BATCH
 
 import numpy as np
 
 cdef enum:
-    GRAM_BLOCK = 320  # a batch of residuals this long stays in the first-level cache
+    GRAM_BLOCK = 320  # A batch of residuals this long stays in the first-level cache.
     # A large pool comes from memory, which is fast only for a few long runs at a time.
     TILE_MEMBERS = 8
     TILE_BLOCKS = 16
     MAX_GRAM_ROWS = 1024
     CACHE_LINE = 64
-    SCOUTED_POOL = 512  # members, at least
-    SHORTLIST_SHARE = 16  # one member in this many
+    LOOKAHEAD_POOL = 512  # Pools of at least this many members use a lookahead.
+    SHORTLIST_SHARE = 16  # The lookahead's shortlist holds one member in this many.
     MAX_SHORTLIST = 96
-    MAX_SCOUT_ROUNDS = 32
+    MAX_LOOKAHEAD_ROUNDS = 32
 
 
 cdef aligned_zeros(Py_ssize_t n_rows, Py_ssize_t n_columns):
-    """A vector that lies across two cache lines costs two loads."""
+    """Zeros that start on a cache line, since a vector across two costs two loads."""
     n_bytes = n_rows * n_columns * sizeof(double)
     room = np.zeros(n_bytes + CACHE_LINE, dtype=np.uint8)
     start = -room.ctypes.data % CACHE_LINE
     return room[start : start + n_bytes].view(np.float64).reshape(n_rows, n_columns)
-
-
-cdef class MeanLoss(Metric):
-    cdef const double[::1] weight
-    cdef double weight_sum
-
-    def __init__(self, arrays, weight):
-        super().__init__(arrays)
-        self.weight = weight
-        self.weight_sum = weight.sum()
-
-    cdef double block_loss(
-        self, const double* values, Py_ssize_t start, Py_ssize_t count
-    ) noexcept nogil:
-        """The weighted loss of some rows, if a member with these values joined."""
-        return 0
-
-    cdef double score_with(self, Py_ssize_t member) except? -1 nogil:
-        cdef Py_ssize_t count, start = 0
-        cdef double loss = 0
-        while start < self.length:
-            count = min(<Py_ssize_t>BLOCK, self.length - start)
-            loss += self.block_loss(self.read(member, start, count), start, count)
-            start += count
-        return 0 - loss / self.weight_sum  # never -0.0
-
-
-cdef class LogLoss(MeanLoss):
-    """Members hold one probability per row: the true class's, or 1 minus it if flipped.
-
-    A flipped row's total is lowered by 1 per member, so that in every row the size of
-    total + value is the summed probability of the true class.
-    """
-
-    cdef const double[::1] flipped
-    cdef bint is_weighted
-
-    def __init__(self, arrays, flipped, weight):
-        super().__init__(arrays, weight)
-        self.flipped = flipped
-        self.is_weighted = (weight != 1).any()
-
-    cdef void reset(self) noexcept nogil:
-        cdef Py_ssize_t i
-        self.size = 0
-        for i in range(self.length):
-            self.total[i] = -self.flipped[i]
-
-    cdef void add(self, Py_ssize_t member, double copies) noexcept nogil:
-        cdef Member source = self.members[member]
-        cdef Py_ssize_t i
-        self.size += copies
-        for i in range(self.length):
-            self.total[i] += copies * (value_at(source, i) - self.flipped[i])
-
-    cdef double block_loss(
-        self, const double* values, Py_ssize_t start, Py_ssize_t count
-    ) noexcept nogil:
-        cdef double size = self.size + 1
-        cdef const double* past = &self.total[start]
-        if self.is_weighted:
-            return -self.kernels.weighted_log_sum(
-                past, values, size, &self.weight[start], count
-            )
-        return -self.kernels.log_sum(past, values, size, count)
 
 
 cdef class ResidualLoss(MeanLoss):
@@ -131,21 +65,21 @@ cdef class SquaredError(ResidualLoss):
     one that is needed and those most likely to be needed next.
 
     In a large pool many members look as likely, and most of a batch would be wasted.
-    There a scout plays the next rounds on a shortlist, and its picks fill the batch. It
-    decides only which rows are made early, never which member is chosen.
+    There a lookahead plays the next rounds on a shortlist, and its picks fill the batch.
+    It decides only which rows are made early, never which member is chosen.
     """
 
     cdef double[::1] norms  # |r|^2, by member
     cdef double[::1] growth  # 2 T.r + |r|^2, by member; infinite outside the candidates
     cdef double[:, ::1] gram
-    cdef Py_ssize_t[::1] gram_row  # by member; -1 if not made
+    cdef Py_ssize_t[::1] gram_row  # Each member's row of `gram`, or -1.
     cdef Py_ssize_t n_gram_rows
     cdef double[:, ::1] batch_residuals, batch_products
     cdef double[::1] overlap  # T.r, by member
-    cdef readonly Py_ssize_t n_batches  # passes over the pool, which take the time
+    cdef readonly Py_ssize_t n_batches  # Each batch is one pass over the pool.
 
-    cdef SquaredError scout  # its members are borrowed from ours
-    cdef Py_ssize_t[::1] shortlist, scout_candidates
+    cdef SquaredError lookahead  # It borrows this metric's members.
+    cdef Py_ssize_t[::1] shortlist, places
 
     def __init__(self, arrays, target, weight):
         cdef Py_ssize_t member
@@ -160,10 +94,10 @@ cdef class SquaredError(ResidualLoss):
         with nogil:
             for member in range(self.n_members):
                 self.norms[member] = -self.score_with(member)
-        if self.n_members >= SCOUTED_POOL:
+        if self.n_members >= LOOKAHEAD_POOL:
             count = min(self.n_members // SHORTLIST_SHARE, <Py_ssize_t>MAX_SHORTLIST)
-            self.scout = SquaredError(arrays[:count], target, weight)
-            self.shortlist, self.scout_candidates = np.arange(count), np.arange(count)
+            self.lookahead = SquaredError(arrays[:count], target, weight)
+            self.shortlist, self.places = np.arange(count), np.arange(count)
 
     cdef double block_loss(
         self, const double* values, Py_ssize_t start, Py_ssize_t count
@@ -195,7 +129,7 @@ cdef class SquaredError(ResidualLoss):
         self, const Py_ssize_t[::1] candidates, double* score
     ) except -2 nogil:
         cdef Py_ssize_t winner = self.least_growth(candidates)
-        # From the rows, because the expansion cancels when the errors do.
+        # The score is summed from the rows, since the expansion loses digits near zero.
         score[0] = self.score_with(winner)
         return winner
 
@@ -216,11 +150,11 @@ cdef class SquaredError(ResidualLoss):
         self.n_gram_rows = 0
         self.gram_row[:] = -1
 
-    cdef void send_scout(self, Py_ssize_t member, double copies) noexcept nogil:
-        """Point the scout at this member and those of least growth, and add this one."""
-        cdef Py_ssize_t j, at, count = 1, last = self.scout.n_members - 1
+    cdef void start_lookahead(self, Py_ssize_t member, double copies) noexcept nogil:
+        """Shortlist this member and those of least growth, and add this one."""
+        cdef Py_ssize_t j, at, count = 1, last = self.lookahead.n_members - 1
         self.shortlist[0] = member
-        for j in range(self.n_members):  # an insertion sort that drops its tail
+        for j in range(self.n_members):  # An insertion sort that drops its tail.
             if j == member or (
                 count > last and self.growth[j] >= self.growth[self.shortlist[last]]
             ):
@@ -233,20 +167,20 @@ cdef class SquaredError(ResidualLoss):
             count += 1
         for at in range(last + 1):
             j = self.shortlist[at]
-            self.scout.members[at] = self.members[j]
-            self.scout.norms[at] = self.norms[j]
-            self.scout.overlap[at] = self.overlap[j]
-            self.scout.growth[at] = self.growth[j]
-        self.scout.forget_gram_rows()
-        self.scout.add_overlaps(0, copies)
+            self.lookahead.members[at] = self.members[j]
+            self.lookahead.norms[at] = self.norms[j]
+            self.lookahead.overlap[at] = self.overlap[j]
+            self.lookahead.growth[at] = self.growth[j]
+        self.lookahead.forget_gram_rows()
+        self.lookahead.add_overlaps(0, copies)
 
-    cdef Py_ssize_t scouted_without_row(self, Py_ssize_t* rounds_left) noexcept nogil:
-        """Run the scout on to its next pick that has no row here; -1 if none comes."""
+    cdef Py_ssize_t next_without_row(self, Py_ssize_t* rounds_left) noexcept nogil:
+        """The lookahead's next pick that has no Gram row here; -1 if none comes."""
         cdef Py_ssize_t pick
         while rounds_left[0] > 0:
             rounds_left[0] -= 1
-            pick = self.scout.least_growth(self.scout_candidates)
-            self.scout.add_overlaps(pick, 1)
+            pick = self.lookahead.least_growth(self.places)
+            self.lookahead.add_overlaps(pick, 1)
             if self.gram_row[self.shortlist[pick]] < 0:
                 return self.shortlist[pick]
         return -1
@@ -264,19 +198,19 @@ cdef class SquaredError(ResidualLoss):
         self, Py_ssize_t member, double copies, Member* batch
     ) noexcept nogil:
         """Give rows to this member and the likeliest next ones; return their number."""
-        cdef Py_ssize_t n_batch = 0, scout_rounds = 0
+        cdef Py_ssize_t n_batch = 0, rounds_left = 0
         if self.n_gram_rows + GRAM_BATCH > self.gram.shape[0]:
             self.forget_gram_rows()
-        if self.scout is not None:
-            self.send_scout(member, copies)
-            scout_rounds = MAX_SCOUT_ROUNDS
+        if self.lookahead is not None:
+            self.start_lookahead(member, copies)
+            rounds_left = MAX_LOOKAHEAD_ROUNDS
         while member >= 0:
             batch[n_batch] = self.members[member]
             self.gram_row[member] = self.n_gram_rows + n_batch
             n_batch += 1
             if n_batch == GRAM_BATCH:
                 break
-            member = self.scouted_without_row(&scout_rounds)
+            member = self.next_without_row(&rounds_left)
             if member < 0:
                 member = self.likeliest_without_row()
         return n_batch
