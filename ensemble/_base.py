@@ -2,22 +2,23 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from skgrove.tree_search._format import VersionedEstimator
 from skgrove.tree_search.table.containers import frame_library
 from sklearn.base import MetaEstimatorMixin, is_classifier
 from sklearn.exceptions import FitFailedWarning
-from sklearn.metrics import check_scoring, get_scorer
+from sklearn.metrics import check_scoring, get_scorer, make_scorer, mean_pinball_loss
 from sklearn.utils import Tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _plots
 from ._candidates import (
-    SEARCHES,
     Candidate,
     fit_clone,
     given_estimators,
@@ -31,6 +32,7 @@ from ._exports import TreeExportsMixin
 from ._inputs import Pool, check_pool, check_weights, metadata_of_rows, rows_of
 from ._jobs import Failure, run_all
 from ._member_labels import label_members
+from ._members import Predictor, check_promises, find_predictors, shared_quantile
 from ._metrics import (
     Scoring,
     Truth,
@@ -39,12 +41,14 @@ from ._metrics import (
     is_regression_scorer,
     named_scoring,
 )
-from ._pickling import VersionedEstimator
+from ._out_of_bag import OutOfBag
 from ._routing import build_router, route
+from ._searches import SEARCHES
 from ._selection import Plan, Selection, select
 from ._validation import (
     Trial,
     choose_validation,
+    given_cv,
     is_prefit,
     try_all_rows,
     try_folds,
@@ -52,7 +56,7 @@ from ._validation import (
     try_prefit,
 )
 
-_FAILURES_NAMED = 5  # for each message; `candidates_` has them all
+_FAILURES_NAMED = 5  # A message names this many candidates; `candidates_` has all.
 
 
 class _InputTypeError(TypeError, ValueError):
@@ -107,7 +111,8 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
         sample_weight : array-like of shape (n_samples,), default=None
             Row weights, for the score and for each candidate's ``fit``.
         groups : array-like of shape (n_samples,), default=None
-            Group labels for the splitter.
+            Passed to the splitter, and to candidates that make their own folds. If
+            ``cv`` is a number, no group is split up.
         **params : dict
             Only with metadata routing on. Then these, ``sample_weight`` and ``groups``
             go to the candidates, the splitter and the scorer that request them.
@@ -132,36 +137,35 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
             self.coarse_draws,
             self.random_state,
         )
-        scorer = self._check_scoring()
         candidates = self._list_candidates()
-        fitted = [c.estimator for c in candidates] if is_prefit(self.cv) else []
+        cv = given_cv(self.cv, self.estimators)
+        fitted = [c.estimator for c in candidates] if is_prefit(cv) else []
         target, classes = self._check_target(y, fitted)
-        truth = Truth(target, classes=classes)
-        frame_library(X)  # refuses a lazy frame
+        named = [(repr(c.name), c.estimator) for c in candidates]
+        predictors = find_predictors(named, list(getattr(X, "columns", ())))
+        truth = Truth(target, None, classes, check_promises(predictors, classes))
+        scorer = self._check_scoring(predictors)
+        frame_library(X)  # This refuses a lazy frame.
         table, _, groups = indexable(X, truth.y, groups)
         if sample_weight is not None:
             weight = check_weights(sample_weight, len(truth.y), "sample_weight")
             params["sample_weight"] = weight
         if groups is not None:
             params["groups"] = groups
-        routed = route(self, candidates, params)
+        request = self._get_metadata_request().fit.requests["sample_weight"]
+        routed = route(self, candidates, params, request is not False)
         if "sample_weight" in routed.score_params:
             check_takes_weights(scorer)
 
         candidates = draws.resample(routed.candidates, table, truth)
         validation = choose_validation(
-            self.validation, self.cv, self.n_draws, candidates
+            self.validation, cv, self.n_draws, candidates, groups is not None
         )
         if validation == "prefit":
             trial = try_prefit(candidates, X, truth, self._run)
         elif validation == "folds":
             trial = try_folds(
-                candidates, table, truth, self._run, self.cv, routed.split_params
-            )
-        elif groups is not None:
-            raise ValueError(
-                f"groups is for a splitter, but n_draws is scored by {validation!r} "
-                "here. Pass one, such as cv=GroupKFold()."
+                candidates, table, truth, self._run, cv, routed.split_params
             )
         elif validation == "all_rows":
             trial = try_all_rows(candidates, table, truth, self._run)
@@ -169,8 +173,12 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
             trial = try_out_of_bag(candidates, table, truth, self._run)
         draws.share_type_errors(trial.outcomes)
 
-        scoring_for = _scoring_on(trial.rows, scorer, table, truth, routed.score_params)
-        while True:  # a chosen candidate that fails to refit calls for a new selection
+        def scoring_on(places: Any) -> Callable[[Pool], Scoring]:
+            rows = trial.rows[places]
+            return _scoring_on(rows, scorer, table, truth, routed.score_params)
+
+        scoring_for = scoring_on(slice(None))
+        while True:  # A chosen candidate that fails to refit calls for a new selection.
             alive = _survivors(candidates, trial.outcomes)
             pool = check_pool(trial.outcomes[j] for j in alive)
             selection = select(pool, scoring_for, plan, with_own_scores=True)
@@ -178,6 +186,9 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
             self._refit(chosen, candidates, trial, table if self.n_draws else X, truth)
             if all(j in trial.models for j in chosen):
                 break
+        if validation in ("all_rows", "out_of_bag"):
+            in_bags = [np.asarray(candidates[j].in_bag)[trial.rows] for j in alive]
+            selection = OutOfBag(pool, in_bags, scoring_on).rescore(selection)
 
         if len(alive) < len(candidates):
             warnings.warn(
@@ -208,8 +219,10 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
             raise ValueError("n_draws fits new models, which cv='prefit' rules out.")
         return list_candidates(self.estimators, list(self.get_params(deep=False)))
 
-    def _check_scoring(self) -> str | Callable:
+    def _check_scoring(self, predictors: list[Predictor]) -> str | Callable:
         """Return a name that suits the task, or a ``scorer(estimator, X, y)``."""
+        if self.scoring is None and not is_classifier(self):
+            return _score_of_quantile(shared_quantile(predictors))
         if callable(self.scoring):
             return check_scoring(scoring=self.scoring)
         if not isinstance(self.scoring, str):
@@ -217,7 +230,7 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
                 f"scoring must be a scorer or its name, got {self.scoring!r}."
             )
         scorer = get_scorer(self.scoring)
-        if is_classifier(self):  # a regression score applies to the predicted labels
+        if is_classifier(self):  # A regression score applies to the predicted labels.
             return scorer if is_regression_scorer(self.scoring) else self.scoring
         if not is_regression_scorer(self.scoring):
             raise ValueError(f"scoring={self.scoring!r} is not a regression score.")
@@ -390,11 +403,19 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
         return tags
 
     def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
-        state = super()._upgrade(state)
-        if "ensemble_" in state:
+        if "ensemble_" in state and "validation_" not in state:  # This is format 1.
             state["validation_"] = "prefit" if is_prefit(state["cv"]) else "folds"
-            state["round_members_"] = None  # the picks were not saved
+            state["round_members_"] = None
         return state
+
+
+def _score_of_quantile(level: float | None) -> str | Callable:
+    """Squared error would select the members that stray from a quantile to the mean."""
+    if level is None:
+        return "neg_mean_squared_error"
+    if level == 0.5:
+        return "neg_mean_absolute_error"
+    return make_scorer(mean_pinball_loss, greater_is_better=False, alpha=level)
 
 
 def _scoring_on(
@@ -404,7 +425,7 @@ def _scoring_on(
     weight = params.pop("sample_weight", None)
     if weight is not None:
         weight = check_weights(weight, len(rows), "The scored rows' sample_weight")
-    truth = Truth(truth.y[rows], weight, truth.classes)
+    truth = replace(truth, y=truth.y[rows], sample_weight=weight)
     if isinstance(scorer, str):
         return partial(named_scoring, truth=truth, name=scorer)
     X = rows_of(X, rows)

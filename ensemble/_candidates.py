@@ -7,12 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.model_selection import (
-    GridSearchCV,
-    ParameterGrid,
-    ParameterSampler,
-    RandomizedSearchCV,
-)
 from sklearn.utils import _safe_indexing, get_tags
 
 from ._combiner import align_proba
@@ -23,8 +17,7 @@ from ._inputs import (
     metadata_of_rows,
     rows_of,
 )
-
-SEARCHES = (GridSearchCV, RandomizedSearchCV)
+from ._searches import SEARCHES, search_settings, with_setting
 
 
 @dataclass(frozen=True)
@@ -32,10 +25,10 @@ class Candidate:
     name: str
     estimator: Any
     params: dict[str, Any]
-    source: str  # the name of what it comes from in `given_estimators`
+    source: str  # The name that `given_estimators` has for its estimator.
     fit_params: dict[str, Any] = field(default_factory=dict)
     draw: int | None = None
-    in_bag: NDArray | None = None  # marks the rows of its draw
+    in_bag: NDArray | None = None  # True for the rows of its draw.
 
     def task(self, X: Any, y: NDArray, train: NDArray | None = None) -> tuple:
         """The arguments of `fit_clone`, on those of the training rows it may see."""
@@ -99,23 +92,10 @@ def _can_predict(estimator: Any) -> bool:
 
 
 def _search_candidates(search: Any) -> list[Candidate]:
-    if hasattr(search, "cv_results_"):
-        settings = search.cv_results_["params"]
-    elif isinstance(search, GridSearchCV):
-        settings = ParameterGrid(search.param_grid)
-    else:
-        settings = ParameterSampler(
-            search.param_distributions, search.n_iter, random_state=search.random_state
-        )
-    [(source, estimator)] = given_estimators(search)
+    [(source, _)] = given_estimators(search)
     return [
-        Candidate(
-            f"{source}_{j}",
-            clone(estimator).set_params(**clone(params, safe=False)),
-            dict(params),
-            source,
-        )
-        for j, params in enumerate(settings)
+        Candidate(f"{source}_{j}", with_setting(search, setting), dict(setting), source)
+        for j, setting in enumerate(search_settings(search))
     ]
 
 
@@ -165,7 +145,7 @@ def fit_and_predict(classes: NDArray | None, *task: Any) -> tuple[Any, NDArray]:
 
 def _rows_for(estimator: Any, X: Any, rows: NDArray, train: NDArray) -> Any:
     X = rows_of(X, rows)
-    if has_input_tag(estimator, "pairwise"):  # the columns are rows too
+    if has_input_tag(estimator, "pairwise"):  # The columns stand for training rows.
         return _safe_indexing(X, train, axis=1)
     return X
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from skgrove.tree_search._format import VersionedEstimator
 from skgrove.tree_search.table import take
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.compose import ColumnTransformer
@@ -14,7 +15,6 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._inputs import shape_of
-from ._pickling import VersionedEstimator
 
 # Parameters that refer to columns. The first two can be narrowed to a subset.
 _NARROWED = ("categorical_features", "monotonic_cst")

@@ -1,18 +1,22 @@
 """The weighted mean of fitted models."""
 
+import copy
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from skgrove.tree_search._format import VersionedEstimator
 from skgrove.tree_search.table import plain_labels
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
 from ._column_subset import ColumnSubset
+from ._decision import negated_costs
 from ._exports import TreeExportsMixin
 from ._inputs import as_floats, check_classes, check_weights, columns_of
-from ._pickling import VersionedEstimator
+from ._members import check_promises, find_predictors
 
 
 def align_proba(model: Any, X: Any, classes: ArrayLike) -> NDArray:
@@ -58,8 +62,20 @@ def _class_name(model: Any) -> str:
     return type(model.estimator if isinstance(model, ColumnSubset) else model).__name__
 
 
+def _check_members(
+    models: list[Any], weights: NDArray, classes: NDArray | None
+) -> NDArray | None:
+    used = np.flatnonzero(weights)
+    members = [(f"{j} ({_class_name(models[j])})", models[j]) for j in used]
+    return check_promises(find_predictors(members), classes)
+
+
 class GreedyEnsemble(TreeExportsMixin, VersionedEstimator):
     """A weighted mean of fitted models, ready to predict.
+
+    If the members have a ``cost_matrix``, it predicts the cheapest class. Members whose
+    promises a mean would break are an error: those with a ``constraint``, an
+    ``error_function`` or ``criterion="f1"``, or with unlike costs or ``monotonic_cst``.
 
     Parameters
     ----------
@@ -79,6 +95,8 @@ class GreedyEnsemble(TreeExportsMixin, VersionedEstimator):
         The weights above zero and their models, heaviest first.
     classes_ : ndarray of shape (n_classes,) or None
         The given classes; None for regression.
+    cost_matrix_ : ndarray of shape (n_classes, n_classes) or None
+        The members' costs, in the order of ``classes_``.
 
     See Also
     --------
@@ -109,6 +127,7 @@ class GreedyEnsemble(TreeExportsMixin, VersionedEstimator):
         self.task = task
         self.classes = classes
         self.members_ = [(float(self.weights[j]), self.models[j]) for j in self._used()]
+        self.cost_matrix_ = _check_members(self.models, self.weights, self.classes_)
 
     def _used(self) -> NDArray:
         heaviest_first = np.argsort(-self.weights, kind="stable")
@@ -172,7 +191,7 @@ class GreedyEnsemble(TreeExportsMixin, VersionedEstimator):
         return mean.clip(0, 1)
 
     def predict(self, X: Any) -> NDArray:
-        """Predict the likeliest class, or the mean of the members' values.
+        """Predict the likeliest or cheapest class, or the members' mean value.
 
         Parameters
         ----------
@@ -184,9 +203,13 @@ class GreedyEnsemble(TreeExportsMixin, VersionedEstimator):
         ndarray of shape (n_samples,)
             Labels or values.
         """
-        if self.task == "classification":
-            return self.classes_[self.predict_proba(X).argmax(axis=1)]
-        return self._average(lambda model: model.predict(X))
+        if self.task == "regression":
+            return self._average(lambda model: model.predict(X))
+        classes, costs = self.classes_, self.cost_matrix_
+        scores = self._average(
+            lambda model: negated_costs(align_proba(model, X, classes), costs)
+        )
+        return classes[scores.argmax(axis=1)]
 
     def score(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -242,13 +265,25 @@ class GreedyEnsemble(TreeExportsMixin, VersionedEstimator):
         self.__dict__.update(checked.__dict__)
         return self
 
+    def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
+        if "cost_matrix_" in state:
+            return state
+        costs = None
+        try:
+            costs = _check_members(state["models"], state["weights"], state["classes_"])
+        except ValueError as error:  # A saved model must open, and go on predicting.
+            warnings.warn(
+                f"This saved ensemble should be replaced. {error}", stacklevel=2
+            )
+        return state | {"cost_matrix_": costs}
+
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         parts = (f"{row['model']}:{row['weight']:.2f}" for row in self.describe())
         return f"{type(self).__name__}({', '.join(parts)})"
 
     def __sklearn_clone__(self) -> Self:
         # The members stay fitted, since nothing would fit them again.
-        return type(self)(**self.get_params(deep=False))
+        return copy.copy(self)
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

@@ -104,7 +104,7 @@ class Draws:
         shape = shape_of(X)
         if len(shape) != 2:
             if self.max_features == 1 and not isinstance(self.max_features, Integral):
-                return 1, 1  # all of X, whatever it holds
+                return 1, 1  # A draw then has all of X, whatever it holds.
             raise ValueError(
                 f"X has shape {shape}, and no columns to draw. Reshape your data to "
                 "two dimensions, or pass max_features=1.0 to draw rows only."
@@ -121,7 +121,7 @@ class Draws:
 
 
 def _draw_rows(strata: NDArray, count: int, random: np.random.RandomState) -> NDArray:
-    """Mark rows at even steps through the shuffled strata: each keeps its share."""
+    """Mark rows at even steps through the shuffled strata, so each keeps its share."""
     total = len(strata)
     shuffled = random.permutation(total)
     shuffled = shuffled[np.argsort(strata[shuffled], kind="stable")]
@@ -134,8 +134,8 @@ def _draw_rows(strata: NDArray, count: int, random: np.random.RandomState) -> ND
 def _coarsen(candidates: list[Candidate], n_columns: int) -> list[Candidate]:
     """Give skgrove trees fewer thresholds, unless the user has chosen any tree's.
 
-    A search's time grows with up to their cube. Each draw places its own, so the pool
-    as a whole still has many.
+    A search's time grows with up to the cube of their number. Each draw places its own
+    thresholds, so the pool as a whole still has many.
     """
     trees: dict[int, Any] = {
         j: candidate.estimator

@@ -16,15 +16,16 @@ _DOCSTRING = """A weighted mean of {kind}s, chosen greedily from a pool.
     Each candidate is cross-validated, `greedy_selection` weights the out-of-fold
     {averaged}, and only the candidates with some weight are fitted on all the data.
     With ``n_draws``, the pool is made by resampling instead. A candidate that fails is
-    left out, with a ``FitFailedWarning``.
+    left out, with a ``FitFailedWarning``. Candidates that `GreedyEnsemble` would refuse
+    together, such as trees with a ``constraint``, are an error.
 
     Parameters
     ----------
     estimators : estimator, list of (str, estimator), GridSearchCV or RandomizedSearchCV
         The candidates. A search, fitted or not, gives one for each of its parameter
-        settings; its own ``cv`` and ``scoring`` are not used.
-    scoring : str or callable, default="{scoring}"
-        A scikit-learn scorer name, or a ``scorer(estimator, X, y)``.
+        settings. Its splitter replaces the default ``cv``; its ``scoring`` is not used.
+    scoring : str or callable, default={scoring}
+        A scikit-learn scorer name, or a ``scorer(estimator, X, y)``.{default_score}
     cv : int, splitter, iterable of splits or "prefit", default=5
         How to cross-validate. With ``"prefit"``, the candidates are fitted already
         and are selected on the data given to `fit`.
@@ -45,10 +46,10 @@ _DOCSTRING = """A weighted mean of {kind}s, chosen greedily from a pool.
         of columns, and at least 7. It is far faster, and no worse on new rows. It does
         not apply if any tree's ``max_thresholds`` differs from its default.
     validation : {{"auto", "folds", "all_rows", "out_of_bag"}}, default="auto"
-        The predictions that draws are scored on. ``"auto"`` is ``"all_rows"`` for the
-        draws of one candidate, unless ``cv`` differs from its default, and else
-        ``"folds"``. ``"out_of_bag"`` fits each draw once, and scores it on the rows
-        that it left out.
+        The predictions that draws are selected on. ``"auto"`` is ``"all_rows"`` for the
+        draws of one candidate, unless ``cv`` or ``groups`` is given, and else
+        ``"folds"``. ``"out_of_bag"`` fits each draw once, and selects on the rows that
+        it left out. The reported scores always come from rows that a draw did not see.
     n_init : int, default=0
         Start from this many of the best single candidates, and keep them all.
     n_bags : int, default=1
@@ -71,8 +72,8 @@ _DOCSTRING = """A weighted mean of {kind}s, chosen greedily from a pool.
     weights_ : ndarray of shape (n_candidates,)
         Each candidate's weight.
     best_score_ : float
-        The ensemble's score on the predictions that it was selected on, which
-        flatters it.
+        The ensemble's score on rows that its members were not fitted on. Those rows
+        also chose the weights.
     candidates_ : dict of columns
         Each candidate's ``name``, ``params``, own ``score``, ``weight`` and ``error``
         (None unless it failed), and with ``n_draws`` its ``draw``,
@@ -82,7 +83,7 @@ _DOCSTRING = """A weighted mean of {kind}s, chosen greedily from a pool.
     round_members_ : list of ndarray
         For each bag, the number of distinct members after each round.
     validation_ : str
-        How the pool was scored: as in ``validation``, or ``"prefit"``.{attributes}
+        How the pool was selected: as in ``validation``, or ``"prefit"``.{attributes}
     n_features_in_ : int
         Number of columns seen in `fit`, if ``X`` had columns.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -98,7 +99,8 @@ class EnsembleSelectionClassifier(ClassifierMixin, BaseEnsembleSelection):
     __doc__ = _DOCSTRING.format(
         kind="classifier",
         averaged="probabilities",
-        scoring="neg_log_loss",
+        scoring='"neg_log_loss"',
+        default_score="",
         attributes="\n    classes_ : ndarray of shape (n_classes,)\n"
         "        The labels, sorted.",
     )
@@ -204,7 +206,9 @@ class EnsembleSelectionRegressor(RegressorMixin, BaseEnsembleSelection):
     __doc__ = _DOCSTRING.format(
         kind="regressor",
         averaged="predictions",
-        scoring="neg_mean_squared_error",
+        scoring=None,
+        default_score="\n        By default, squared error; for candidates that"
+        " predict a quantile, its loss.",
         attributes="",
     )
 
@@ -212,7 +216,7 @@ class EnsembleSelectionRegressor(RegressorMixin, BaseEnsembleSelection):
         self,
         estimators: Any,
         *,
-        scoring: str | Callable = "neg_mean_squared_error",
+        scoring: str | Callable | None = None,
         cv: Any = 5,
         n_rounds: int = 25,
         max_members: int | None = None,

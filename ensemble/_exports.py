@@ -48,7 +48,12 @@ class TreeExportsMixin:
         ensemble = self._trees("to_text")
         members = tree_members(ensemble, feature_names, class_names, precision)
         rule = "Predicts the weighted mean of the trees' values."
-        if ensemble.classes_ is not None:
+        if ensemble.cost_matrix_ is not None:
+            rule = (
+                "Predicts the class of least expected cost under the weighted mean "
+                "rates in the trees."
+            )
+        elif ensemble.classes_ is not None:
             rule = (
                 "Predicts the class whose weighted mean rate in the trees is highest."
             )
@@ -72,8 +77,8 @@ class TreeExportsMixin:
             A name for each column of the whole table.
         output : {"prediction", "proba", "leaf"}, default="prediction"
             What ``predict``, ``predict_proba`` or each tree's ``apply`` returns.
-        dialect : str, default=None
-            The database, as in `DL85Classifier.to_sql`. By default, standard SQL.
+        dialect : str
+            The database, as in `DL85Classifier.to_sql`. Required.
 
         Returns
         -------
@@ -83,7 +88,8 @@ class TreeExportsMixin:
         """
         ensemble = self._trees("to_sql")
         members = tree_members(ensemble, feature_names)
-        return _sql.to_sql(members, ensemble.classes_, output, find_dialect(dialect))
+        classes, costs = ensemble.classes_, ensemble.cost_matrix_
+        return _sql.to_sql(members, classes, costs, output, find_dialect(dialect))
 
     def plot(
         self,

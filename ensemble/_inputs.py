@@ -117,14 +117,14 @@ def check_weights(weights: ArrayLike, count: int, name: str) -> NDArray:
 
 
 def shape_of(X: Any) -> tuple[int, ...]:
-    frame_library(X)  # refuses a lazy frame
+    frame_library(X)  # This refuses a lazy frame.
     if hasattr(X, "shape"):
         return X.shape
-    return np.asarray(X, dtype=object).shape  # rows of unequal length are no error
+    return np.asarray(X, dtype=object).shape  # Objects allow rows of unequal length.
 
 
 def rows_of(X: Any, rows: NDArray) -> Any:
-    """A list stays a list, for it may hold anything."""
+    """Take rows of any container. A list stays a list, as it may hold anything."""
     return take(X, rows) if frame_library(X) else _safe_indexing(X, rows)
 
 

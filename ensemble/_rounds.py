@@ -59,7 +59,7 @@ def run_rounds(
         swapped = _swap_each(metric, run, bag, initial)
         if swapped is run:
             break
-        # The newcomers took over their weights, and other weights may suit them better.
+        # A newcomer inherits a weight, and new rounds may find it a better one.
         fresh = rounds_among(np.unique(np.array(swapped.order, dtype=np.intp)))
         run = swapped
         if fresh.order and run.is_beaten_by(fresh.score):
@@ -77,7 +77,7 @@ def _swap_each(metric: Metric, run: Run, bag: NDArray, fixed: NDArray) -> Run:
         outsiders = np.setdiff1d(bag, members)
         newcomer, score = best_swap(metric, outsiders, members[stays], shares)
         if newcomer >= 0 and run.is_beaten_by(score):
-            # Scored again, since shares round otherwise than picks and can undo a tie.
+            # Shares and picks round differently, so the swap is scored again as picks.
             order[order == leaving] = newcomer
             score = score_of(metric, order)
             if run.is_beaten_by(score):

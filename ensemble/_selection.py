@@ -69,8 +69,10 @@ class Selection:
     weights: NDArray
     score: float
     order: list[int]
-    round_scores: list[NDArray]  # for each bag, the score after each round
-    round_members: list[NDArray]  # and the number of distinct members then
+    # These three have an entry for each bag, with one value for each round.
+    round_picks: list[list[int]]
+    round_scores: list[NDArray]
+    round_members: list[NDArray]  # The number of distinct members so far.
     own_scores: NDArray | None
 
 
@@ -119,6 +121,7 @@ def select(
         weights,
         float(score),
         [member for run in runs for member in run.order],
+        [run.picks for run in runs],
         [scoring.to_score(np.array(run.round_scores)) for run in runs],
         [run.round_members for run in runs],
         None if own is None else scoring.to_score(own),

@@ -14,31 +14,40 @@ from ._trees import TreeMember
 _GREATEST = {"SQLite": "MAX"} | dict.fromkeys(
     ["DuckDB", "PostgreSQL", "MySQL", "BigQuery"], "GREATEST"
 )
+_MAX_ARGUMENTS = 100  # SQLite allows a function 127.
 
 
 def to_sql(
     members: Sequence[TreeMember],
     classes: NDArray | None,
+    costs: NDArray | None,
     output: str,
     dialect: Dialect,
 ) -> Any:
     check_output(output)
     if output == "leaf":
         return [tree_to_sql(member.model, output, dialect) for member in members]
+    terms = [member.terms(None if output == "proba" else costs) for member in members]
     if classes is None:
         if output == "proba":
             raise ValueError("output='proba' needs a classification ensemble.")
-        return _sum(members, None, dialect)
-    sums = [_sum(members, column, dialect) for column in range(len(classes))]
+        return _sum(members, terms, dialect)
+    sums = [
+        _sum(members, [own[:, column] for own in terms], dialect)
+        for column in range(len(classes))
+    ]
     if output == "proba":
         return dict(zip(classes.tolist(), sums, strict=True))
     labels = [dialect.literal(label, "class label") for label in classes]
     return _argmax(sums, labels, dialect)
 
 
-def _sum(members: Sequence[TreeMember], column: int | None, dialect: Dialect) -> str:
+def _sum(members: Sequence[TreeMember], terms: list[NDArray], dialect: Dialect) -> str:
     """The products and their order are ``predict``'s, so ties fall the same way."""
-    cases = (case_expression(m.model, m.terms(column), dialect) for m in members)
+    cases = (
+        case_expression(m.model, own, dialect)
+        for m, own in zip(members, terms, strict=True)
+    )
     return "(" + "\n+ ".join(cases) + ")"
 
 
@@ -48,7 +57,7 @@ def _argmax(sums: list[str], labels: list[str], dialect: Dialect) -> str:
         return f"CASE WHEN 1 = 1 THEN {labels[0]} END"
     greatest = _GREATEST.get(dialect.title)
     if greatest and len(labels) > 2:
-        head, tests = f"CASE {greatest}({', '.join(sums)})", sums[:-1]
+        head, tests = f"CASE {_nested(greatest, sums)}", sums[:-1]
     else:
         head = "CASE"
         tests = [
@@ -57,3 +66,12 @@ def _argmax(sums: list[str], labels: list[str], dialect: Dialect) -> str:
         ]
     whens = (f"WHEN {t} THEN {label}" for t, label in zip(tests, labels, strict=False))
     return "\n".join([head, *whens, f"ELSE {labels[-1]}", "END"])
+
+
+def _nested(function: str, arguments: list[str]) -> str:
+    """Each call has at least two arguments, as MAX of one would be an aggregate."""
+    if len(arguments) > _MAX_ARGUMENTS:
+        half = len(arguments) // 2
+        halves = arguments[:half], arguments[half:]
+        arguments = [_nested(function, part) for part in halves]
+    return f"{function}({', '.join(arguments)})"

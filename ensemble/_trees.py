@@ -11,6 +11,7 @@ from skgrove.tree_search.export._model import Model, _as_names
 from sklearn.frozen import FrozenEstimator
 
 from ._column_subset import ColumnSubset, unwrap
+from ._decision import negated_costs
 from ._inputs import columns_of
 
 
@@ -22,21 +23,18 @@ class NotATreeError(ValueError, AttributeError):
 class TreeMember:
     number: int
     weight: float
-    model: Model  # under the names that the whole ensemble is shown with
-    class_columns: NDArray | None  # where its classes are among the ensemble's
+    model: Model  # It has the names that the whole ensemble is shown with.
+    rates: NDArray | None  # Its probabilities, by node and class of the ensemble.
 
     @property
     def title(self) -> str:
         return f"Tree {self.number}, weight {self.weight:.3g}"
 
-    def terms(self, column: int | None = None) -> NDArray:
-        """By node, what it adds to the prediction, or to one class's probability."""
-        leaves = self.model.leaves
-        if column is None:
-            return leaves.predictions * self.weight
-        assert leaves.probabilities is not None
-        own = leaves.probabilities[:, self.class_columns == column]
-        return own.sum(axis=1) * self.weight
+    def terms(self, costs: NDArray | None = None) -> NDArray:
+        """By node, what it adds to the prediction, or to each class's score."""
+        if self.rates is None:
+            return self.model.leaves.predictions * self.weight
+        return negated_costs(self.rates, costs) * self.weight
 
 
 def require_trees(ensemble: Any, names: Sequence[str], export: str) -> None:
@@ -74,7 +72,11 @@ def tree_members(
             own_class_names = class_names and [class_names[c] for c in columns]
         own_names = _column_names(member, feature_names)
         model = Model.of(tree, own_names, own_class_names, precision)
-        members.append(TreeMember(number, weight, model, columns))
+        rates = None
+        if columns is not None:
+            rates = np.zeros((model.tree.node_count, len(classes)))
+            rates[:, columns] = model.leaves.probabilities
+        members.append(TreeMember(number, weight, model, rates))
     return members
 
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import GroupKFold, check_cv
 
 from ._candidates import Candidate, fit_and_predict, predict_fold, predict_rows
 from ._jobs import Failure
 from ._metrics import Truth
+from ._searches import SEARCHES
 
 RunAll = Callable[[Callable, list[tuple], str], list[Any]]
 
@@ -23,12 +25,16 @@ class Trial:
     """What the candidates predict for some rows, and the models that need no refit."""
 
     rows: NDArray
-    outcomes: list[Any]  # by candidate, an array or a `Failure`
+    outcomes: list[Any]  # Each candidate has an array or a `Failure`.
     models: dict[int, Any]
 
 
 def choose_validation(
-    validation: Any, cv: Any, n_draws: int | None, candidates: list[Candidate]
+    validation: Any,
+    cv: Any,
+    n_draws: int | None,
+    candidates: list[Candidate],
+    has_groups: bool,
 ) -> str:
     """Return "prefit", "folds", "all_rows" or "out_of_bag"."""
     choices = ("auto", "folds", *_OF_DRAWS)
@@ -37,19 +43,42 @@ def choose_validation(
     if is_prefit(cv):
         if validation != "auto":
             raise ValueError(f"validation={validation!r} conflicts with cv='prefit'.")
+        if has_groups:
+            raise ValueError("groups is for making folds, and cv='prefit' makes none.")
         return "prefit"
-    wants_folds = not (isinstance(cv, int) and cv == _DEFAULT_CV)
-    if validation in _OF_DRAWS and n_draws is None:
-        raise ValueError(f"validation={validation!r} needs n_draws.")
-    if validation in _OF_DRAWS and wants_folds:
-        raise ValueError(f"validation={validation!r} has no use for cv={cv!r}.")
-    in_bag = candidates[0].in_bag
-    if validation == "out_of_bag" and in_bag is not None and in_bag.all():
-        raise ValueError("validation='out_of_bag' needs max_samples to leave rows out.")
-    if validation != "auto":
+    if validation == "folds":
         return validation
-    # Draws of one estimator overfit alike, so their training rows rank them fairly.
-    return "all_rows" if len(candidates) == n_draws and not wants_folds else "folds"
+    in_bag = candidates[0].in_bag
+    if in_bag is None:
+        obstacle = "needs n_draws"
+    elif in_bag.all():
+        obstacle = "needs max_samples to leave rows out"
+    elif not _is_default(cv):
+        obstacle = f"has no use for cv={cv!r}"
+    elif has_groups:
+        obstacle = "cannot keep groups together, as validation='folds' does"
+    elif validation == "auto":
+        # Draws of one estimator overfit alike, so their training rows rank them fairly.
+        return "all_rows" if len(candidates) == n_draws else "folds"
+    else:
+        return validation
+    if validation != "auto":
+        raise ValueError(f"validation={validation!r} {obstacle}.")
+    return "folds"
+
+
+def given_cv(cv: Any, estimators: Any) -> Any:
+    """A search's own splitter replaces the default, which could leak rows."""
+    own = estimators.cv if isinstance(estimators, SEARCHES) else None
+    return own if _is_default(cv) and not is_fold_count(own) else cv
+
+
+def is_fold_count(cv: Any) -> bool:
+    return cv is None or isinstance(cv, Integral)
+
+
+def _is_default(cv: Any) -> bool:
+    return isinstance(cv, int) and cv == _DEFAULT_CV
 
 
 def is_prefit(cv: Any) -> bool:
@@ -72,6 +101,8 @@ def try_folds(
     split_params: dict[str, Any],
 ) -> Trial:
     """Predict the rows of the test folds, end to end."""
+    if is_fold_count(cv) and split_params.get("groups") is not None:
+        cv = GroupKFold(check_cv(cv).get_n_splits())
     splitter = check_cv(cv, truth.y, classifier=truth.classes is not None)
     numbers = np.arange(len(truth.y))
     splits = [
@@ -88,7 +119,7 @@ def try_folds(
     ]
     folds = run(predict_fold, tasks, "Cross-validating")
     outcomes = []
-    while folds:  # freed as they are joined, so that the pool is held once
+    while folds:  # Folds are freed as they are joined, so the pool is held once.
         own = folds[: len(splits)]
         failures = [fold for fold in own if isinstance(fold, Failure)]
         outcomes.append(failures[0] if failures else np.concatenate(own))
@@ -111,10 +142,10 @@ def try_all_rows(
 def try_out_of_bag(
     candidates: list[Candidate], X: Any, truth: Truth, run: RunAll
 ) -> Trial:
-    """Like `try_all_rows`, but no model speaks for a row that it was fitted on.
+    """Like `try_all_rows`, but no model predicts a row that it was fitted on.
 
-    There it takes the mean of those draws of the same estimator that left the row out.
-    Rows that every draw holds are dropped.
+    For such a row, it gets the mean of the same estimator's draws that left the row
+    out. Rows that every draw holds are dropped.
     """
     trial = try_all_rows(candidates, X, truth, run)
     families: list[dict[int, Any]] = []
@@ -125,7 +156,7 @@ def try_out_of_bag(
             families[-1][j] = candidate.in_bag
     is_scored = np.ones(len(truth.y), dtype=bool)
     for bags in filter(None, families):
-        # Transposed, so that rows are the last axis with one column or several.
+        # The transposes put the rows last, whether there is one column or several.
         total = sum(trial.outcomes[j].T * ~in_bag for j, in_bag in bags.items())
         count = np.sum([~in_bag for in_bag in bags.values()], axis=0)
         mean = total / np.maximum(count, 1)

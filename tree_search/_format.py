@@ -4,6 +4,8 @@ import inspect
 from dataclasses import MISSING, fields
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 FORMAT_VERSION = 2
 
 
@@ -28,6 +30,25 @@ def parameter_defaults(cls: type) -> dict[str, Any]:
         for name, parameter in inspect.signature(constructor).parameters.items()
         if parameter.default is not parameter.empty
     }
+
+
+class VersionedEstimator(BaseEstimator):
+    """An estimator whose pickle carries the format version.
+
+    A parameter that an older pickle lacks takes its default.
+    """
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, **super().__getstate__()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = parameter_defaults(type(self)) | state
+        check_format_version(state.pop("format_version"))
+        super().__setstate__(self._upgrade(state))
+
+    def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Add the fitted attributes that an older pickle lacks. Runs on every load."""
+        return state
 
 
 class PlainPickle:

@@ -103,13 +103,13 @@ def test_each_class_keeps_its_share():
         assert_allclose(member.predict_proba(X[:1]), [[0.98, 0.02]])
 
 
-def test_one_estimator_is_scored_on_all_rows():
+def test_one_estimator_is_selected_on_all_rows():
     tree = DL85Regressor(max_depth=1)
     _, draws = every_draw(tree, X, target, 12)
     model = Regressor(tree, n_draws=12, max_members=3, random_state=0).fit(X, target)
     pool = [draw.predict(X) for draw in draws]
-    weights, score, _ = greedy_selection(pool, target, model.scoring, max_members=3)
-    assert (model.validation_, model.best_score_) == ("all_rows", score)
+    weights, *_ = greedy_selection(pool, target, "r2", max_members=3)
+    assert model.validation_ == "all_rows"
     assert_array_equal(model.weights_, weights)
     assert_allclose(model.predict(X), weights @ pool)
     assert model.candidates_["draw"] == list(range(12))
@@ -117,17 +117,29 @@ def test_one_estimator_is_scored_on_all_rows():
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
 
 
-def test_out_of_bag_scores_use_no_model_that_saw_the_row():
+@pytest.mark.parametrize("validation", ["auto", "out_of_bag"])
+def test_scores_use_no_model_that_saw_the_row(validation):
     model, spies = every_draw(
-        Spy(), frame, target, 3, max_features=1.0, validation="out_of_bag"
+        Spy(), frame, target, 3, max_features=1.0, validation=validation
     )
     is_out = np.array([~frame.index.isin(spy.seen_[0].index) for spy in spies])
     own = np.array([spy.predict(X) for spy in spies])
-    rows = is_out.any(axis=0)
-    mean = np.average(own[:, rows], axis=0, weights=is_out[:, rows])
-    filled = np.where(is_out[:, rows], own[:, rows], mean)
+    errors = np.average((own - target) ** 2, axis=1, weights=is_out)
+    assert_allclose(model.candidates_["score"], -errors)
+    rows, shares = is_out.any(axis=0), is_out * model.weights_[:, None]
     assert 0 < rows.sum() < 100
-    assert_allclose(model.candidates_["score"], -((filled - target[rows]) ** 2).mean(1))
+    mean = np.average(own[:, rows], axis=0, weights=shares[:, rows])
+    assert_allclose(model.best_score_, -np.mean((mean - target[rows]) ** 2))
+
+
+@pytest.mark.parametrize("options", [{}, {"max_samples": 1.0, "n_draws": 4}])
+def test_noise_scores_no_better_than_chance(options):
+    random = np.random.default_rng(0)
+    rows, noise = random.normal(size=(400, 5)), random.integers(2, size=400)
+    options = {"n_draws": 40, "scoring": "accuracy", "random_state": 0} | options
+    model = Classifier(DL85Classifier(), **options).fit(rows, noise)
+    scores = [model.best_score_, *model.candidates_["score"], *model.round_scores_[0]]
+    assert_allclose(scores, 0.5, atol=0.12)
 
 
 @pytest.mark.parametrize("validation", ["auto", "out_of_bag"])
@@ -272,6 +284,9 @@ def test_bad_parameters_are_named(options, message):
         Regressor(**{"estimators": Ridge(), "n_draws": 2} | options).fit(X, target)
 
 
-def test_groups_are_not_ignored():
-    with pytest.raises(ValueError, match=r"groups.*GroupKFold"):
-        Regressor(Ridge(), n_draws=2).fit(X, target, groups=np.arange(100) % 5)
+@pytest.mark.parametrize(
+    "options", [{"n_draws": 2, "validation": "out_of_bag"}, {"cv": "prefit"}]
+)
+def test_groups_are_not_ignored(options):
+    with pytest.raises(ValueError, match="groups"):
+        Regressor(Ridge(), **options).fit(X, target, groups=np.arange(100) % 5)

@@ -9,7 +9,8 @@ from scipy.stats import loguniform
 from skgrove import DL85Classifier
 from skgrove.ensemble import EnsembleSelectionClassifier as Classifier
 from skgrove.ensemble import EnsembleSelectionRegressor as Regressor
-from skgrove.ensemble import GreedyEnsemble, _pickling, greedy_selection
+from skgrove.ensemble import GreedyEnsemble, greedy_selection
+from skgrove.tree_search import _format
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
@@ -306,7 +307,7 @@ def test_pickles_from_a_later_format_are_refused(model, monkeypatch):
     model = clone(model).fit(X, y)
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
     with monkeypatch.context() as patch:
-        patch.setattr(_pickling, "FORMAT_VERSION", 99)
+        patch.setattr(_format, "FORMAT_VERSION", 99)
         later = pickle.dumps(model)
     with pytest.raises(ValueError, match=r"format version 99.*Upgrade"):
         pickle.loads(later)

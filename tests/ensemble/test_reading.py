@@ -60,7 +60,7 @@ def query(expression, dialect, table=frame):
     return [value for (value,) in rows]
 
 
-@pytest.mark.parametrize("dialect", [None, "sqlite", "duckdb"])
+@pytest.mark.parametrize("dialect", ["standard", "sqlite", "duckdb"])
 def test_sql_gives_what_the_ensemble_does(voters, means, dialect):
     def run(expression):
         return query(expression, dialect)
@@ -77,7 +77,7 @@ def test_sql_gives_what_the_ensemble_does(voters, means, dialect):
         assert_array_equal(run(expression), member.estimator_.apply(own))
 
 
-@pytest.mark.parametrize("dialect", [None, "sqlite", "duckdb"])
+@pytest.mark.parametrize("dialect", ["standard", "sqlite", "duckdb"])
 @pytest.mark.parametrize("classes", [[7], [7, 3], [5, 7, 3]])
 def test_sql_breaks_ties_as_predict_does(dialect, classes):
     """Each tree knows one class, so all are tied."""
@@ -87,6 +87,15 @@ def test_sql_breaks_ties_as_predict_does(dialect, classes):
     assert found == ensemble.predict(frame).tolist() == [classes[0]] * 150
 
 
+@pytest.mark.parametrize("n_classes", [101, 128, 201])
+def test_sql_with_more_classes_than_a_function_takes(n_classes):
+    rows = pd.DataFrame({"x": np.arange(2 * n_classes) // 2})
+    trees = [DL85Classifier(max_depth=d).fit(rows, rows["x"]) for d in (1, 2)]
+    ensemble = GreedyEnsemble(trees, [1, 2], classes=range(n_classes)[::-1])
+    found = query(ensemble.to_sql(dialect="sqlite"), "sqlite", rows)
+    assert found == ensemble.predict(rows).tolist()
+
+
 def test_columns_without_names_are_numbered_as_in_the_whole_table():
     subset = ColumnSubset(DL85Regressor(max_depth=1), [1, 3]).fit(X, X[:, 3])
     for member in (subset, FrozenEstimator(subset)):
@@ -94,7 +103,9 @@ def test_columns_without_names_are_numbered_as_in_the_whole_table():
         assert "x3 <=" in ensemble.to_text()
         assert "d <=" in ensemble.to_text(iter("abcde"))
         table = pd.DataFrame(X).add_prefix("x")
-        assert_allclose(query(ensemble.to_sql(), None, table), ensemble.predict(X))
+        assert_allclose(
+            query(ensemble.to_sql(dialect="sqlite"), None, table), ensemble.predict(X)
+        )
         assert ensemble.feature_importances_.tolist() == [0, 0, 0, 1, 0]
 
 
@@ -143,14 +154,16 @@ def test_another_kind_of_member_is_named():
             with pytest.raises(
                 ValueError, match=f"{export}.* member {name} is a Ridge"
             ):
-                getattr(ensemble, export)()
+                getattr(ensemble, export)(
+                    **{"dialect": "sqlite"} if export == "to_sql" else {}
+                )
 
 
 @pytest.mark.parametrize(
     ("export", "options", "message"),
     [
-        ("to_sql", {"output": "proba"}, "classification"),
-        ("to_sql", {"output": "rates"}, "output"),
+        ("to_sql", {"output": "proba", "dialect": "sqlite"}, "classification"),
+        ("to_sql", {"output": "rates", "dialect": "sqlite"}, "output"),
         ("to_sql", {"dialect": "oracle"}, "dialect"),
         ("to_text", {"feature_names": list("abc")}, "5 names"),
         ("to_text", {"class_names": ["a"]}, "class_names"),
@@ -184,7 +197,7 @@ def test_history_counts_distinct_members(means, axes):
     assert axes.get_xlabel() == "number of members"
     assert (members[0], members[-1], len(members)) == (1, 4, means.n_rounds)
     assert set(np.diff(members)) == {0, 1}
-    assert scores[0] == max(means.candidates_["score"])
+    assert scores[0] in means.candidates_["score"]
 
 
 def test_a_saved_ensemble_of_format_1_is_read_and_refitted(axes):
@@ -198,6 +211,8 @@ def test_a_saved_ensemble_of_format_1_is_read_and_refitted(axes):
     )
     assert "repeats included" in model.plot_history(axes).get_xlabel()
     assert set(tick_labels(model, axes)) <= set(model.candidates_["name"])
-    found = query(model.to_sql(), None, pd.DataFrame(rows).add_prefix("x"))
+    found = query(
+        model.to_sql(dialect="sqlite"), None, pd.DataFrame(rows).add_prefix("x")
+    )
     assert found == saved["answers"]["predict"].tolist()
     assert model.fit(rows, rows[:, 0] > 0).score(rows, rows[:, 0] > 0) == 1

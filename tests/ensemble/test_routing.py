@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from skgrove import DL85Classifier, greedy_selection
+from skgrove import DL85Classifier, DL85RegressorCV, greedy_selection
 from skgrove import EnsembleSelectionClassifier as Classifier
 from skgrove import EnsembleSelectionRegressor as Regressor
 from sklearn import config_context
@@ -17,12 +17,15 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
+    KFold,
+    TimeSeriesSplit,
     cross_val_predict,
     cross_validate,
 )
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(60, 3))
@@ -78,7 +81,7 @@ def test_what_nobody_asked_for_is_an_error(routing):
         Regressor(Recorder()).fit(X, y, ids=y)
     for name in ("groups", "typo"):
         with pytest.raises(TypeError, match=name):
-            Regressor(Ridge()).fit(X, y, **{name: groups})
+            Regressor(Ridge(), cv=KFold()).fit(X, y, **{name: groups})
 
 
 def test_further_arguments_need_routing():
@@ -101,6 +104,40 @@ def test_routes_agree_with_plain_arguments():
             model, X, y, params=params, cv=GroupKFold(2), scoring=scoring
         )
         assert np.isfinite(folds["test_score"]).all()
+
+
+@pytest.mark.parametrize("is_routed", [False, True])
+@pytest.mark.parametrize("options", [{}, {"cv": 4}, {"cv": None}, {"n_draws": 3}])
+def test_a_number_of_folds_keeps_groups_together(options, is_routed):
+    ids = np.tile(np.arange(20), 5)
+    model = Regressor(DecisionTreeRegressor(), random_state=0, **options)
+    with config_context(enable_metadata_routing=is_routed):
+        model.fit(ids[:, None], ids % 2, groups=ids)
+    assert model.best_score_ < -0.5
+
+
+def test_members_that_make_folds_get_the_groups():
+    class Tree(DL85RegressorCV):
+        def fit(self, X, y, sample_weight=None, *, groups):
+            assert len(groups) == len(y)
+            return super().fit(X, y, groups=groups)
+
+    pool = [
+        ("tree", make_pipeline("passthrough", Tree(cv=2, max_depth=1))),
+        ("search", GridSearchCV(Ridge(), {}, cv=GroupKFold(2))),
+        ("ungrouped search", GridSearchCV(Ridge(), {}, cv=2)),
+    ]
+    model = Regressor(pool, cv=2).fit(X, y, groups=groups)
+    assert model.candidates_["error"] == [None] * 3
+
+
+def test_a_search_brings_its_splitter():
+    def score(estimators, **options):
+        return Regressor(estimators, **options).fit(X, y).best_score_
+
+    search = GridSearchCV(Ridge(), {}, cv=TimeSeriesSplit(3))
+    assert score(search) == score(Ridge(), cv=TimeSeriesSplit(3))
+    assert score(search, cv=3) == score(Ridge(), cv=3)
 
 
 def test_the_score_is_weighted_as_requested(routing):
