@@ -1,10 +1,11 @@
 """What a fitted tree keeps of the columns of its table."""
 
 import math
+import re
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Any
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ TEMPORAL = (DATE, DATETIME, TIME, DURATION)
 EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
 DAY = timedelta(days=1) // MICROSECOND
+
+_OFFSET = re.compile(r"([-+])(\d\d):?(\d\d)?:?(\d\d)?")
 
 # A day, an hour, a minute, a second and a millisecond.
 _ROUND_STEPS = (DAY, 3_600_000_000, 60_000_000, 1_000_000, 1_000)
@@ -54,9 +57,14 @@ class Columns(PlainPickle):
         ``"+0200"``.
     rounded : frozenset of int
         The columns in which different training values got the same code, such as
-        integers above 2**53. No threshold could be tried between those.
+        times within one microsecond. No threshold could be tried between those.
     other_names : tuple of str or None
-        The names of a DataFrame's columns as text, if they were not strings.
+        The names of a DataFrame's columns as text, if none was a string.
+    text_forms : dict of int to str
+        For each column of numbers or times that was text in ``fit``, how it was
+        written: ``"number"``, ``"month"`` (2024-02), ``"date"`` (2024-02-01),
+        ``"datetime"`` (any mix of ISO 8601 dates with and without a time), ``"time"``
+        (9:30) or ``"duration"`` (PT9H, or 0 days 09:00:00).
     """
 
     names: tuple[str, ...] | None
@@ -67,6 +75,7 @@ class Columns(PlainPickle):
     time_zones: dict[int, str] = field(default_factory=dict)
     rounded: frozenset[int] = frozenset()
     other_names: tuple[str, ...] | None = None
+    text_forms: dict[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.kinds)
@@ -105,8 +114,16 @@ class Columns(PlainPickle):
         return float(middle) if float(middle) < above else below
 
 
-def time_zone(name: str) -> tzinfo | None:
-    """The zone that an entry of ``Columns.time_zones`` names."""
-    if name == "UTC":
+def time_zone(name: str) -> tzinfo:
+    """The zone of an IANA name or an offset.
+
+    A zone decides only how instants are printed, so UTC serves for an unknown one.
+    """
+    if offset := _OFFSET.fullmatch(name):
+        hours, minutes, seconds = map(int, offset.groups("0")[1:])
+        shift = timedelta(hours=hours, minutes=minutes, seconds=seconds)
+        return timezone(-shift if offset[1] == "-" else shift)
+    try:
+        return UTC if name.upper() == "UTC" else ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError):
         return UTC
-    return datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)

@@ -28,8 +28,11 @@ def test_unsupported_columns(kind):
     X = GOOD.assign(odd=BAD_COLUMNS[kind])
     with pytest.raises(ValueError, match="Column 'odd'"):
         DL85Classifier().fit(X, Y)
+    tested = DL85Classifier().fit(GOOD.assign(size=0, odd=Y, pet="a"), Y)
     with pytest.raises(ValueError, match="Column 'odd'"):
-        DL85Classifier().fit(GOOD, Y).predict(X)
+        tested.predict(X)
+    if "infinity" not in kind:  # A column that the tree never tests is not read.
+        assert DL85Classifier().fit(GOOD, Y).predict(X).tolist() == Y
 
 
 @pytest.mark.parametrize("kind", ["infinity", "lists", "bytes"])
@@ -116,14 +119,8 @@ def test_numbers_in_a_boolean_column(holder):
 
 def test_swapped_columns_whose_names_are_numbers():
     X = pd.DataFrame(np.eye(3))
-    with pytest.raises(ValueError, match="Found column 1 where fit had column 0"):
+    with pytest.raises(ValueError, match="Found '1' where fit had '0'"):
         DL85Classifier().fit(X, Y).predict(X[[1, 0, 2]])
-
-
-def test_a_reordered_pyarrow_table():
-    X = pytest.importorskip("pyarrow").table(GOOD)
-    with pytest.raises(ValueError, match="Found 'odd' where fit had 'size'"):
-        DL85Classifier().fit(X, Y).predict(X.select([1, 0, 2]))
 
 
 def test_a_lazy_frame():

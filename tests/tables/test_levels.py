@@ -1,7 +1,6 @@
 """A level is the same level whatever its batch, its dtype or its spelling."""
 
 import pickle
-import re
 from dataclasses import replace
 from decimal import Decimal
 
@@ -96,51 +95,56 @@ def test_large_integers_beside_floats_in_a_list_of_rows_stay_apart():
     assert_array_equal(memorize(X, [0]).predict(X), [0, 1])
 
 
-@pytest.mark.parametrize(
-    ("texts", "named"),
-    [
-        ([*"12345678", "?"], r"numbers .* '\?'"),
-        ([f"{i},5" for i in range(6)], "numbers .* '0,5'"),
-        ([f"${i},000" for i in range(6)], "numbers"),
-        ([f"2020-01-0{i}" for i in range(1, 7)], "dates .* '2020-01-01'"),
-        ([f"{i}/02/2024 10:00" for i in range(1, 7)], "dates"),
-        (["a", "NA", None], "both missing values and 'NA'"),
-    ],
-)
-def test_text_that_was_not_parsed_gets_a_warning(texts, named):
-    y = np.arange(len(texts)) % 2
-    with pytest.warns(UserWarning, match=f"Column 'x' holds {named}") as caught:
-        DL85Classifier(max_depth=1).fit(frame(texts), y)
-    assert caught[0].filename == __file__
-    DL85Classifier(max_depth=1).fit(frame(texts, "category"), y)
-    DL85Classifier(max_depth=1, categorical_features=["x"]).fit(frame(texts), y)
+SPELLINGS = [
+    ("cook", "Cook"),
+    ("cook", " cook\t"),
+    ("Cook ", "COOK\xa0"),
+    ("caf\xe9", "CAFE\u0301"),
+    ("cook", "\uff43ook"),
+    ("Cooper's", "Cooper\u2019s"),
+    ("007", "007 "),
+    ("TRUE", "true"),
+]
 
 
-@pytest.mark.parametrize(
-    "texts", [["0", "1", "2", "3+"], [*"12345678"], [f"0{i}" for i in range(30)]]
-)
-def test_numerals_that_are_meant_as_categories_get_none(texts):
-    model = DL85Classifier(max_depth=1).fit(frame(texts), [0] + [1] * (len(texts) - 1))
-    assert model._columns.levels[0] == tuple(sorted(texts))
+@pytest.mark.parametrize(("known", "other"), SPELLINGS)
+def test_another_spelling_is_that_level_unless_fit_saw_both(known, other):
+    model = memorize(frame([known, "no", "vet"]))
+    assert_array_equal(model.predict(frame([other, "No", " vet"])), [0, 1, 2])
+    with pytest.warns(UserWarning, match="Column 'x' .*different categories"):
+        model = memorize(frame([known, other, "no"]))
+    assert_array_equal(model.predict(frame([other, known])), [1, 0])
+    with pytest.raises(ValueError, match=r"Column 'x' .*could be the category"):
+        model.predict(frame([f"  {known}"]))
 
 
 @pytest.mark.parametrize(
     ("known", "other"),
-    [("yes", "Yes"), ("yes", "yes "), ("a", "a\u200b"), ("caf\xe9", "cafe\u0301")],
+    [("a b", "a  b"), ("a", "a\u200b"), ("1-5", "1\u20135"), ("007", "7")],
 )
-def test_two_spellings_get_a_warning(known, other):
-    first, second = re.escape(repr(known)), re.escape(repr(other))
-    with pytest.warns(UserWarning, match=f"Column 'x' .*{second}.*{first}"):
+def test_a_looser_likeness_is_an_error_that_names_both(known, other):
+    with pytest.raises(ValueError, match=f"Column 'x' .*new category or '{known}'"):
         memorize(frame([known, "no"])).predict(frame([other]))
-    with pytest.warns(UserWarning, match=f"Column 'x' .*{first}.*{second}"):
-        model = memorize(frame([known, other, "no"]))
-    assert_array_equal(model.predict(frame([other, known])), [1, 0])
 
 
-@pytest.mark.parametrize(("fitted", "given"), [("NA", None), (None, "NA"), (None, "")])
-def test_missing_values_that_a_file_has_respelled_get_a_warning(fitted, given):
-    with pytest.warns(UserWarning, match="Column 'x' .*missing"):
-        memorize(frame(["EU", fitted])).predict(frame([given], object))
+@pytest.mark.parametrize("position", range(3))
+@pytest.mark.parametrize(("fitted", "given"), [("NA", None), (None, "NA"), (None, " ")])
+def test_missing_values_that_a_file_has_respelled(fitted, given, position):
+    cells = ["EU", "US"]
+    cells.insert(position, fitted)
+    assert memorize(frame(cells)).predict(frame([given], object)) == [position]
+
+
+def test_a_level_named_like_a_missing_value_stays_apart_from_those():
+    X = frame(["None", None, "brick"])
+    assert_array_equal(memorize(X).predict(X), [0, 1, 2])
+
+
+def test_a_forgotten_spelling_is_not_taken_for_a_kept_one():
+    X = frame([f"id{i}" for i in range(100)] + ["Cook"] + ["cook"] * 5)
+    with pytest.warns(UserWarning, match="'Cook', 'cook'"):
+        model = DL85Classifier(max_depth=1).fit(X, X["x"] == "cook")
+    assert_array_equal(model.predict(frame(["Cook", "cook"])), [False, True])
 
 
 def test_forgotten_levels_are_not_mistaken_for_kept_ones():
@@ -192,10 +196,9 @@ def test_an_arrow_dictionary_of_integers_is_a_category():
         frame([Decimal(BIG), Decimal(BIG + 1)]),
     ],
 )
-def test_numbers_that_float64_merges_are_reported(X):
-    with pytest.warns(UserWarning, match="Column ('x'|0) .* float64"):
-        model = DL85Classifier().fit(X, [0, 1, 1][: len(X)])
-    assert not model.exhaustive_splits_
+def test_numbers_that_float64_merges_are_refused(X):
+    with pytest.raises(ValueError, match=r"Column ('x'|0) .* float64"):
+        DL85Classifier().fit(X, [0, 1, 1][: len(X)])
 
 
 def test_large_numbers_that_stay_apart_are_not():
@@ -209,12 +212,3 @@ def test_boolean_labels_of_any_dtype_are_scored(dtype):
     search = GridSearchCV(DL85Classifier(), {"max_depth": [0, 1]}, cv=2).fit(X, y)
     assert search.best_score_ == search.score(X, y) == 1
     assert search.predict(X).dtype == bool
-
-
-def test_weights_in_the_place_of_x_error_get_a_warning():
-    X, flat = frame([0, 1, 5]), np.array([1.0, 2, 9])
-    with pytest.warns(UserWarning, match="X_error.*sample_weight="):
-        model = DL85Cluster().fit(X, None, flat)
-    with pytest.warns(UserWarning, match="DL85Cluster.score"):
-        model.score(X, None, flat)
-    DL85Cluster().fit(X, X_error=flat).fit(X, None, flat[:, None])

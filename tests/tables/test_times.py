@@ -136,6 +136,37 @@ def test_naive_and_zoned_times_do_not_mix():
         fit([SORTS["naive"][0], SORTS["zoned"][1]], object)
 
 
-def test_dates_are_clustered():
-    days = pd.to_datetime(["2020-01-01", "2020-01-03", "2021-01-01", "2021-01-02"])
-    assert_array_equal(DL85Cluster(max_depth=1).fit(frame(days)).labels_, [0, 0, 1, 1])
+@pytest.mark.parametrize("sort", list(SORTS)[1:])
+def test_times_are_clustered_only_by_x_error(sort):
+    X = frame(SORTS[sort] * 2)
+    with pytest.raises(ValueError, match=r"Column 't' .*X_error"):
+        DL85Cluster().fit(X)
+    model = DL85Cluster(max_depth=1).fit(X, X_error=[[0], [5], [0], [5]])
+    assert_array_equal(model.labels_, [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("zone", "hours"),
+    [("utc", 0), ("+05", 5), ("-03:30", -3.5), ("+0100", 1), ("Not/Installed", 0)],
+)
+def test_any_zone_that_arrow_names(zone, hours):
+    pa = pytest.importorskip("pyarrow")
+    X = pa.table({"t": pa.array([0, 10**6], pa.timestamp("s", zone))})
+    model = DL85Classifier().fit(X, [0, 1])
+    assert threshold(model).utcoffset() == timedelta(hours=hours)
+    assert_array_equal(model.predict(X), [0, 1])
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["PT9H", "PT9H0.000001S"],
+        ["-P1W", "P0DT9H30M0S"],
+        ["P-1DT23H", "PT540.5M"],
+        ["0 days", "1 days"],
+        [" 9:00:00", "9:00:01 "],
+    ],
+)
+def test_durations_as_text_at_predict(texts):
+    model = fit([timedelta(hours=8), timedelta(hours=10)])
+    assert_array_equal(model.predict(frame(texts)), [0, 1])

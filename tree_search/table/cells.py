@@ -1,6 +1,7 @@
 """One column of a table, and its cells as numbers, times or levels."""
 
 import heapq
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import DATETIME, DURATION, TIME
 from skgrove.tree_search.table.containers import row_slices
-from skgrove.tree_search.table.spelling import meaning, parse_number
+from skgrove.tree_search.table.spelling import NUMERAL, meaning, parse_number
 from skgrove.tree_search.table.times import (
     Moment,
     UnreadableTimeError,
     describe_times,
     microseconds,
+    parse_datetimes,
     parse_moment,
 )
 from skgrove.tree_search.table.values import (
@@ -23,13 +25,12 @@ from skgrove.tree_search.table.values import (
     UnsupportedColumnError,
     Value,
     as_level,
+    infinity_error,
     plain_value,
 )
 
 Block = tuple[NDArray[Any], Iterable[Any]]
 """Consecutive rows, as positions among some values, and those values."""
-
-_MAX_SORTED_ROWS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -60,15 +61,24 @@ class Cells:
         position_of: dict[Value | None, int] = {}
         array, start = np.empty(n_rows, dtype=np.int32), 0
         for positions, values in blocks:
-            plain = (plain_value(title, value, is_category) for value in values)
+            plain = [
+                x if type(x) is str else plain_value(title, x, is_category)
+                for x in values
+            ]
             joined = [position_of.setdefault(x, len(position_of)) for x in plain]
-            array[start : start + len(positions)] = np.array(joined)[positions]
+            array[start : start + len(positions)] = np.array(joined, np.int32)[
+                positions
+            ]
             start += len(positions)
         return cls(title, array, list(position_of), has_category_dtype=is_category)
 
     @cached_property
     def present(self) -> list[Value]:
         return [value for value in self.distinct or () if value is not None]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [value for value in self.present if isinstance(value, str)]
 
     @cached_property
     def _types(self) -> set[type]:
@@ -83,14 +93,9 @@ class Cells:
         return self.array.dtype.kind in "mM" or Moment in self._types
 
     @property
-    def looks_categorical(self) -> bool:
-        """Text mixed with numbers does not: it is more often a dirty numeric column.
-
-        Objects that are all missing do, since other rows of theirs may hold text.
-        """
-        if self.distinct is None:
-            return False
-        return self.has_category_dtype or self._types <= {str}
+    def is_text(self) -> bool:
+        """Objects that are all missing count, since other rows may hold text."""
+        return self.distinct is not None and self._types <= {str}
 
     def numbers(self) -> NDArray[Any]:
         """The codes of a numeric or boolean column."""
@@ -103,14 +108,47 @@ class Cells:
                 return self.array
             missing = np.float32(np.nan) if self.array.itemsize < 4 else np.nan
             return np.where(self.missing, missing, self.array)
-        if str in self._types:
-            texts = [value for value in self.present if isinstance(value, str)]
-            text = next((x for x in texts if parse_number(x) is None), texts[0])
+        values: list[Any] = self.distinct
+        if self.texts:
+            values = [self._number(x) if isinstance(x, str) else x for x in values]
+        return np.array(values, dtype=np.float64)[self.array]
+
+    def _number(self, text: str) -> Any:
+        if NUMERAL.fullmatch(text):
+            if math.isinf(number := float(text)):
+                raise infinity_error(self.title)
+            return number
+        if (value := parse_number(text)) is None and text.strip():
             raise UnsupportedColumnError(
-                f"{self.title} is read as numbers but holds the text {text!r}. "
-                "Convert it, or list it in categorical_features when fitting."
+                f"{self.title} is read as numbers but holds the text {text!r}. Convert "
+                "it, mark it as missing, or list the column in categorical_features "
+                "when fitting."
             )
-        return np.array(self.distinct, dtype=np.float64)[self.array]
+        return value
+
+    def with_parsed_times(self, are_durations: bool = False) -> "Cells":
+        """The same column with times for its text. Blank text is missing."""
+        if self.distinct is None or not self.texts:
+            return self
+        if self.is_text and (parsed := parse_datetimes(self.texts)):
+            values, zone = parsed
+            if len(values) < len(self.distinct):
+                values = np.insert(values, self.distinct.index(None), "NaT")
+            return Cells(self.title, values[self.array], zone=zone)
+
+        def parse(text: str) -> Moment | None:
+            moment = parse_moment(text)
+            if moment is None and text.strip():
+                raise self._error(
+                    f"{text!r}, which is not a date, a time or a duration in ISO 8601. "
+                    "Convert it, or mark it as missing."
+                )
+            if moment and moment.kind == TIME and are_durations:  # Such as "1:30:00".
+                return moment._replace(kind=DURATION)
+            return moment
+
+        distinct = [parse(x) if isinstance(x, str) else x for x in self.distinct]
+        return replace(self, distinct=distinct)
 
     def time_kind(self) -> tuple[int, str | None]:
         """The kind and the zone of a temporal column. Several zones count as UTC."""
@@ -122,11 +160,13 @@ class Cells:
 
     def times(self, kind: int, zone: str | None) -> NDArray[np.float64]:
         """The codes of a temporal column, whose cells must be of the given sort."""
+        if self.texts:
+            return self.with_parsed_times(kind == DURATION).times(kind, zone)
         form = describe_times(kind, zone)
         if self.array.dtype.kind in "mM":
             found = describe_times(*self.time_kind())
             if found != form and not np.isnat(self.array).all():
-                raise self._error(f"{found}, but held {form} in fit.")
+                raise self._error(f"{found}, but is read as {form}.")
             codes = np.empty(len(self.array))
             try:
                 for rows in row_slices(len(codes)):
@@ -138,28 +178,20 @@ class Cells:
         def code(value: Value | None) -> float:
             if value is None:
                 return np.nan
-            moment = parse_moment(value) if isinstance(value, str) else value
-            if not isinstance(moment, Moment):
+            if not isinstance(value, Moment):
                 raise self._error(f"{value!r}, but is read as {form}. Convert it.")
-            is_clock = isinstance(value, str) and (moment.kind, kind) == (
-                TIME,
-                DURATION,
-            )
-            if moment.form != form and not is_clock:
-                raise self._error(f"{moment.form}, but is read as {form}.")
-            return moment.code
+            if value.form != form:
+                raise self._error(f"{value.form}, but is read as {form}.")
+            return value.code
 
         cells = self.factorized()
         codes = np.array([code(x) for x in cells.distinct or ()], dtype=np.float64)
         return codes[cells.array]
 
     def is_rounded(self, codes: NDArray[Any]) -> bool:
-        """Whether different cells got the same code.
-
-        A column too long to sort quickly counts as rounded if any of its cells was.
-        """
+        """Whether different cells got the same code."""
         if self.distinct is not None:
-            if self._types <= {float, bool}:
+            if self._types <= {float, bool} or self.texts:
                 return False
             exact = {
                 x.nanoseconds if isinstance(x, Moment) else x for x in self.present
@@ -167,16 +199,14 @@ class Cells:
             code_of = np.empty(len(self.distinct))
             code_of[self.array] = codes
             n_codes = len(np.unique(code_of[~np.isnan(code_of)]))
-            return n_codes < len(exact) and str not in self._types
+            return n_codes < len(exact)
         if self.array.itemsize < 8 or self.array.dtype == np.float64:
             return False
         if all(_is_exact(self.array[s], codes[s]) for s in row_slices(len(codes))):
             return False
-        if len(codes) > _MAX_SORTED_ROWS:
-            return True
-        present = codes == codes
-        n_codes = len(np.unique(codes[present].astype(np.float64)))
-        return n_codes < len(np.unique(self.array[present]))
+        values = np.sort(self.array[codes == codes])
+        rounded = microseconds(values) if self.is_temporal else values.astype(float)
+        return bool(((rounded[1:] == rounded[:-1]) & (values[1:] != values[:-1])).any())
 
     def factorized(self) -> "Cells":
         """The same column, with ``distinct`` filled in."""
@@ -205,6 +235,8 @@ class Cells:
         if self.order is not None:
             declared = (plain_value(self.title, x, True) for x in self.order)
             return tuple(dict.fromkeys(as_level(x) for x in declared if x is not None))
+        if self.is_text:
+            return tuple(_sorted(self.texts))
         values = dict.fromkeys(as_level(value) for value in self.present)
         text = [value for value in values if isinstance(value, str)]
         numbers = [value for value in values if not isinstance(value, str)]

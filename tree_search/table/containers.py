@@ -1,7 +1,7 @@
 """What holds a user's table or labels, and how to take parts of it."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,29 @@ def frame_library(X: Any) -> str | None:
     return _library(X, _FRAMES)
 
 
+def series_library(values: Any) -> str | None:
+    """The library whose single column ``values`` is, if any."""
+    return _library(values, _SERIES)
+
+
+def column_names(X: Any) -> list[Any] | None:
+    """The headers of a data frame; None for any other table."""
+    library = frame_library(X)
+    if library is None:
+        return None
+    if library == "pandas":
+        return X.columns.tolist()
+    return X.column_names if library == "pyarrow" else X.columns
+
+
+def frame_column(frame: Any, column: int) -> Any:
+    """The column at a position of a data frame."""
+    library = frame_library(frame)
+    if library == "pandas":
+        return frame.iloc[:, column]
+    return frame.column(column) if library == "pyarrow" else frame.to_series(column)
+
+
 def row_slices(n_rows: int, height: int | None = None) -> Iterator[slice]:
     """Cut a range of rows into blocks, by default of ``BLOCK_ROWS``."""
     height = BLOCK_ROWS if height is None else max(1, height)
@@ -48,7 +71,7 @@ def as_array(values: Any) -> NDArray[Any]:
         if values.dtype.kind in "mM":
             missing = values.dtype.type("NaT")
         return np.where(values.mask, missing, values.data)
-    library = _library(values, _SERIES)
+    library = series_library(values)
     if library == "pyarrow" and getattr(values, "chunks", None):
         # Converted whole, a chunked dictionary gives one of its values for a null.
         return np.concatenate([as_array(chunk) for chunk in values.chunks])
@@ -58,8 +81,9 @@ def as_array(values: Any) -> NDArray[Any]:
     array = np.asarray(values)
     if not isinstance(values, list | tuple):
         return array
-    if array.dtype == np.float64 and (np.abs(array) >= EXACT_INTEGERS).any():
-        return np.array(values, dtype=object)
+    if array.dtype == np.float64:
+        is_large = (np.abs(array) >= EXACT_INTEGERS) & np.isfinite(array)
+        return np.array(values, dtype=object) if is_large.any() else array
     if array.dtype.kind == "U":
         objects = np.array(values, dtype=object)
         if not all(isinstance(value, str) for value in objects.flat):
@@ -67,9 +91,17 @@ def as_array(values: Any) -> NDArray[Any]:
     return array
 
 
+def check_length(argument: str, values: Sized, n_rows: int) -> None:
+    if len(values) != n_rows:
+        raise ValueError(
+            f"X and {argument} have inconsistent numbers of samples: X has {n_rows} "
+            f"rows and {argument} has {len(values)}."
+        )
+
+
 def take(X: Any, rows: Any = None, columns: Any = None) -> Any:
     """The rows and columns at these positions, with their dtypes. None means all."""
-    library = frame_library(X) or _library(X, _SERIES)
+    library = frame_library(X) or series_library(X)
     if sparse.issparse(X):
         X = X if X.format in ("csr", "csc") else X.tocsr()
     elif library is None and not isinstance(X, np.ndarray):
@@ -87,6 +119,8 @@ def take(X: Any, rows: Any = None, columns: Any = None) -> Any:
 
 
 def _library(value: Any, classes: dict[str, tuple[str, ...]]) -> str | None:
+    if type(value) is np.ndarray:
+        return None
     # A library that nobody has imported cannot have made the value.
     for library, names in classes.items():
         module = sys.modules.get(library)

@@ -1,12 +1,22 @@
-"""Validate the target of a classifier or a regressor."""
+"""Columns beside the table: labels, groups and regression targets."""
 
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.table.containers import as_array, row_slices
-from skgrove.tree_search.table.values import is_missing
+from skgrove.tree_search.table.containers import (
+    as_array,
+    check_length,
+    frame_column,
+    frame_library,
+    row_slices,
+    series_library,
+)
+from skgrove.tree_search.table.matching import as_levels, level_codes
+from skgrove.tree_search.table.readers import read_column
+from skgrove.tree_search.table.spelling import respellings
+from skgrove.tree_search.table.values import is_missing, some
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
@@ -27,10 +37,76 @@ def read_labels(
     if not _are_whole_numbers(classes) and (not is_text or 2 * len(classes) > len(y)):
         assert_all_finite(y, input_name="y")
         check_classification_targets(y)
+    if is_text:
+        _check_spellings(classes.tolist(), "y")
     positions = np.empty(len(y), dtype=np.intp)
+    position_of = {label: position for position, label in enumerate(classes.tolist())}
     for rows in blocks:
-        positions[rows] = np.searchsorted(classes, y[rows])
+        if y.dtype == object:  # Hashing objects is far quicker than comparing them.
+            positions[rows] = np.fromiter(map(position_of.get, y[rows]), np.intp)
+        else:
+            positions[rows] = np.searchsorted(classes, y[rows])
     return classes, positions
+
+
+def encode_labels(
+    y: Any, classes: NDArray[Any], argument: str = "y", allow_new: bool = False
+) -> NDArray[np.intp]:
+    """Each label's position among fitted classes, found as ``predict`` finds levels.
+
+    A label that is no class is an error or, with ``allow_new``, ``len(classes)``.
+    """
+    y = _as_vector(y)
+    cells = read_column(argument, y).factorized()
+    codes = level_codes(cells, as_levels(classes, argument)).astype(np.intp)
+    if not allow_new and (is_new := codes == len(classes)).any():
+        raise ValueError(
+            f"{argument} holds {y[is_new][:1].tolist()[0]!r}, which is not one of the "
+            f"classes {some(classes.tolist(), 10)}."
+        )
+    return codes
+
+
+def read_groups(
+    values: Any, argument: str, n_rows: int
+) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The groups that occur, in their order, and each row's position among them."""
+    if frame_library(values) and values.shape[1] == 1:
+        values = frame_column(values, 0)
+    elif not series_library(values):
+        array = as_array(values)
+        if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+            got = repr(values) if array.ndim == 0 else f"shape {array.shape}"
+            raise ValueError(
+                f"{argument} must be one column, with each row's group; got {got}."
+            )
+        values = array.ravel()
+    check_length(argument, values, n_rows)
+    cells = read_column(argument, values).factorized()
+    if None in (cells.distinct or ()):
+        raise ValueError(
+            f"{argument} holds missing values. Give those rows a group, or drop them."
+        )
+    _check_spellings(cells.texts, argument)
+    levels = cells.levels()
+    codes = level_codes(cells, levels).astype(np.intp)
+    occurs = np.bincount(codes, minlength=len(levels)) > 0
+    groups = as_array(list(levels))
+    return groups[occurs], (occurs.cumsum(dtype=np.intp) - 1)[codes]
+
+
+def _check_spellings(labels: list[str], argument: str) -> None:
+    if not all(map(str.strip, labels)):
+        raise ValueError(
+            f"{argument} holds blank text, which stands for missing values. Name those "
+            "rows' class or group, or drop them."
+        )
+    if alike := respellings(labels):
+        raise ValueError(
+            f"{argument} holds {some(alike, 12)}, which differ only in case, spaces or "
+            "Unicode form. Spell each one way or, if they do differ, replace them with "
+            "numbers or with names that differ more."
+        )
 
 
 def plain_labels(y: Any) -> NDArray[Any]:
@@ -100,7 +176,6 @@ def _types(y: NDArray[np.object_]) -> set[type]:
 
 
 def _distinct(y: NDArray[Any]) -> NDArray[Any]:
-    # Hashing objects is far quicker than sorting them.
     return np.array(list(set(y)), dtype=object) if y.dtype == object else np.unique(y)
 
 

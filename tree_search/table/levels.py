@@ -1,4 +1,4 @@
-"""Dropping from a fitted model the category levels that it treats as unseen anyway."""
+"""What a fitted tree keeps of its category levels, and where it sends missing ones."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import Columns
 from skgrove.tree_search._tree import Tree
-from skgrove.tree_search.table.spelling import likeness, marks_missing, meaning
+from skgrove.tree_search.table.spelling import likeness, marks_missing
 from skgrove.tree_search.table.values import Level
 
 _MAX_KEPT_LEVELS = 64
@@ -23,6 +23,7 @@ def forget_levels(
     An ordered column keeps all, since a test also covers those that it does not name.
     Also gives, for the columns that lose levels, the old code of each new one.
     """
+    tree = _send_missing_with_marks(tree, columns)
     crowded = [
         column
         for column, names in columns.levels.items()
@@ -39,7 +40,8 @@ def forget_levels(
         is_kept[needed.get(column, [])] = True
         for node in nodes:
             is_kept |= sides[node] != sides[node][-1]
-        _keep_witnesses(names, is_kept[:-1])
+        if nodes or is_kept[:-1].any():
+            _keep_witnesses(names, is_kept[:-1])
         for node in nodes:
             sides[node] = sides[node][is_kept]
         kept[column] = np.flatnonzero(is_kept)
@@ -52,18 +54,33 @@ def forget_levels(
     return tree, replace(columns, levels=levels), kept
 
 
+def _send_missing_with_marks(tree: Tree, columns: Columns) -> Tree:
+    """Where ``fit`` saw a level such as "NA" and no missing value, those go with it.
+
+    One reader of CSV files leaves such text as it is, and another makes it missing.
+    """
+    for column in columns.levels.keys() & set(tree.feature.tolist()):
+        marks = np.flatnonzero(list(map(marks_missing, columns.levels[column])))
+        if columns.has_missing[column] or not len(marks):
+            continue
+        nodes = np.flatnonzero(tree.feature == column)
+        goes_left = tree.missing_go_to_left.copy()
+        goes_left[nodes] = tree.level_goes_left[tree.level_offsets[nodes] + marks[0]]
+        tree = replace(tree, missing_go_to_left=goes_left)
+    return tree
+
+
 def _keep_witnesses(names: tuple[Level, ...], is_kept: NDArray[np.bool_]) -> None:
     """Also keep the levels without which ``predict`` would misjudge a cell.
 
     They are those that resemble a kept level or a missing value, and one of each sort.
     """
-    kept = [names[code] for code in np.flatnonzero(is_kept)]
-    if not kept:
-        return
-    lookalikes = {likeness(name) for name in kept}
-    sorts = {(isinstance(name, str), meaning(name)[0]) for name in kept}
-    for code, name in enumerate(names):
-        sort = isinstance(name, str), meaning(name)[0]
-        if sort not in sorts or likeness(name) in lookalikes or marks_missing(name):
+    keys = list(map(likeness, names))
+    kept = np.flatnonzero(is_kept).tolist()
+    lookalikes = {keys[code] for code in kept}
+    sorts = {(isinstance(names[code], str), keys[code][0]) for code in kept}
+    for code, (name, key) in enumerate(zip(names, keys, strict=True)):
+        sort = isinstance(name, str), key[0]
+        if sort not in sorts or key in lookalikes or marks_missing(name):
             is_kept[code] = True
             sorts.add(sort)

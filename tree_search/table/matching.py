@@ -5,6 +5,7 @@ Every cell is judged alone, so that a row's code never depends on the other rows
 
 import math
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -12,50 +13,101 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import DURATION, MICROSECOND
 from skgrove.tree_search.table.cells import Cells
-from skgrove.tree_search.table.doubts import warn_of_unseen
-from skgrove.tree_search.table.spelling import NUMBERS, meaning, narrowed
+from skgrove.tree_search.table.spelling import (
+    NUMBERS,
+    likeness,
+    marks_missing,
+    meaning,
+    narrowed,
+    spelling_key,
+)
 from skgrove.tree_search.table.times import Moment
 from skgrove.tree_search.table.values import (
     Level,
     UnsupportedColumnError,
     Value,
     as_level,
+    plain_value,
+    some,
 )
 
 
-def level_codes(cells: Cells, levels: tuple[Level, ...]) -> NDArray[Any]:
-    """The codes of a factorized categorical column."""
-    index = _LevelIndex(cells, levels)
-    values = cells.distinct or []
-    codes = [math.nan if value is None else index.find(value) for value in values]
-    unseen = [x for x, code in zip(values, codes, strict=True) if code == len(levels)]
-    if unseen:
-        warn_of_unseen(cells.title, unseen, levels)
+def level_codes(
+    cells: Cells, levels: tuple[Level, ...], had_missing: bool = False
+) -> NDArray[Any]:
+    """The codes of a factorized categorical column.
+
+    If the column ``had_missing`` values in ``fit``, new text such as "NA" is one.
+    """
+    index = _LevelIndex(cells.title, levels, cells.float_type, had_missing)
     dtype = np.float32 if len(levels) < 2**24 else np.float64
-    return np.array(codes, dtype=dtype)[cells.array]
+    return np.array(index.find_all(cells.distinct or []), dtype=dtype)[cells.array]
+
+
+def find_level(value: Any, levels: Iterable[Any], argument: str) -> int:
+    """The position of the level or class that ``predict`` would take a value for."""
+    known = as_levels(levels, argument)
+    float_type = type(value) if isinstance(value, np.floating) else None
+    plain = plain_value(argument, value, is_category=True)
+    (code,) = _LevelIndex(argument, known, float_type, False).find_all([plain])
+    if not code < len(known):
+        raise ValueError(
+            f"{argument} holds {value!r}, which is not one of {some(list(known), 10)}."
+        )
+    return int(code)
+
+
+def as_levels(values: Iterable[Any], title: str) -> tuple[Any, ...]:
+    """Classes or levels of any dtype, as a fitted model stores levels."""
+    plain: Any = (plain_value(title, value, is_category=True) for value in values)
+    return tuple(map(as_level, plain))
 
 
 class _LevelIndex:
-    """Looks a value up as it is, and failing that by what it stands for."""
+    """Looks a value up as it is, then in any case and padding, then by its meaning."""
 
-    def __init__(self, cells: Cells, levels: tuple[Level, ...]) -> None:
-        self._title, self._float_type = cells.title, cells.float_type
-        self._levels = levels
-        keys = [
-            x if isinstance(x, str) else narrowed(x, self._float_type) for x in levels
-        ]
-        self._by_value = dict(zip(keys, range(len(keys)), strict=True))
-        # Levels that the cells' floats cannot tell apart are left to the slower way.
-        for code, key in enumerate(keys):
-            if self._by_value.get(key) != code:
-                self._by_value.pop(key, None)
+    def __init__(
+        self,
+        title: str,
+        levels: tuple[Level, ...],
+        float_type: type | None,
+        had_missing: bool,
+    ) -> None:
+        self._title, self._levels = title, levels
+        self._float_type, self._had_missing = float_type, had_missing
+        self._by_value: dict[Value | None, float] = {}
+        if float_type is None:
+            self._by_value.update(zip(levels, range(len(levels)), strict=True))
+        else:
+            # Levels that are equal as the cells' floats are looked up by meaning.
+            alike = self._codes_by(
+                lambda x: x if isinstance(x, str) else narrowed(x, float_type)
+            )
+            self._by_value.update((x, c[0]) for x, c in alike.items() if len(c) == 1)
+        self._by_value[None] = math.nan
+
+    def find_all(self, values: list[Any]) -> list[float]:
+        """The codes: NaN for a missing value, the number of levels for a new one."""
+        found = zip(values, map(self._by_value.get, values), strict=True)
+        return [self._find(value) if code is None else code for value, code in found]
+
+    def _codes_by(self, key: Callable[[Level], Any]) -> dict[Any, list[int]]:
+        codes = defaultdict(list)
+        for code, level in enumerate(self._levels):
+            codes[key(level)].append(code)
+        return codes
+
+    @cached_property
+    def _by_spelling(self) -> dict[Any, list[int]]:
+        return self._codes_by(lambda x: spelling_key(x) if isinstance(x, str) else None)
 
     @cached_property
     def _by_meaning(self) -> dict[Any, list[int]]:
-        codes = defaultdict(list)
-        for code, level in enumerate(self._levels):
-            codes[meaning(level, self._float_type)].append(code)
-        return codes
+        return self._codes_by(lambda level: meaning(level, self._float_type))
+
+    @cached_property
+    def _by_likeness(self) -> dict[Any, list[int]]:
+        return self._codes_by(likeness)
 
     @cached_property
     def _forms(self) -> set[str]:
@@ -65,24 +117,37 @@ class _LevelIndex:
     def _has_text(self) -> bool:
         return any(isinstance(level, str) for level in self._levels)
 
-    def find(self, value: Value) -> int:
+    def _find(self, value: Value) -> float:
         if (code := self._by_value.get(as_level(value))) is not None:
             return code
-        codes = self._respelled(value)
-        if len(codes) > 1:
+        is_text = isinstance(value, str)
+        codes = self._by_spelling.get(spelling_key(str(value))) if is_text else None
+        if not codes and self._had_missing and marks_missing(value):
+            return math.nan
+        codes = codes or self._same_meaning(value)
+        if len(codes) == 1:
+            return codes[0]
+        if codes:
             first, second = (self._levels[code] for code in codes[:2])
+            remedy = "Spell it as" if is_text else "Give it the type that it had"
             raise UnsupportedColumnError(
                 f"{self._title} holds {as_level(value)!r}, which could be the category "
-                f"{first!r} or {second!r}. Give the column the type that it had in fit."
+                f"{first!r} or {second!r}. {remedy} in fit."
             )
-        return codes[0] if codes else len(self._levels)
+        if is_text and (alike := self._by_likeness.get(likeness(value))):
+            raise UnsupportedColumnError(
+                f"{self._title} holds {value!r}, which could be a new category or "
+                f"{self._levels[alike[0]]!r}. Spell it as in fit, or give a new "
+                "category a name that differs more."
+            )
+        return len(self._levels)
 
-    def _respelled(self, value: Value) -> list[int]:
+    def _same_meaning(self, value: Value) -> list[int]:
         if isinstance(value, Moment) and value.kind == DURATION:
             # Python writes a duration of less than a day like a time of day.
             written = str(value.code * MICROSECOND)
             if written in self._by_value:
-                return [self._by_value[written]]
+                return [self._levels.index(written)]
         form, key = meaning(value, self._float_type)
         is_text = isinstance(value, str)
         # Values of another sort would all pass for unseen levels.
@@ -97,8 +162,6 @@ class _LevelIndex:
                 f"categories were {fitted} in fit."
             )
         codes = self._by_meaning.get((form, key), [])
-        if (
-            codes and is_text and form == NUMBERS
-        ):  # As text, "007" and "7" are two codes.
+        if is_text and form == NUMBERS:  # As text, "007" and "7" may be two codes.
             return [code for code in codes if not isinstance(self._levels[code], str)]
         return codes

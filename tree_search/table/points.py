@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._columns import Columns
+from skgrove.tree_search._columns import TEMPORAL, Columns
 from skgrove.tree_search.table.table import Table, level_groups
 
 _MAX_LEVEL_AXES = 64
@@ -17,6 +17,13 @@ Fitted models pickle this."""
 
 def choose_axes(table: Table, columns: Columns, weights: NDArray[np.float64]) -> Axes:
     """One dimension for each number, and one for each of a category's main levels."""
+    for column in np.flatnonzero(np.isin(columns.kinds, TEMPORAL))[:1].tolist():
+        name = (columns.names or columns.other_names or range(len(columns)))[column]
+        raise ValueError(
+            f"Column {name!r} holds dates, times or durations, which have no unit in "
+            "which to measure distances. Pass X_error with the numbers that should "
+            "decide the clusters, or convert the column to a number, such as of years."
+        )
     levels = [np.array([-1])] * table.n_columns
     for column, names in columns.levels.items():
         groups = level_groups(table.column(column), len(names))

@@ -12,13 +12,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.table.cells import Block, Cells
-from skgrove.tree_search.table.containers import row_slices
+from skgrove.tree_search.table.containers import as_array, row_slices, series_library
 from skgrove.tree_search.table.times import zone_name
 from skgrove.tree_search.table.values import unsupported_error
 
 
-def read_array(title: str, array: NDArray[Any]) -> Cells:
-    """Read a column of a NumPy array."""
+def read_column(title: str, values: Any) -> Cells:
+    """Read one column, whatever holds it."""
+    readers = {"pandas": _read_pandas, "polars": _read_polars, "pyarrow": _read_pyarrow}
+    library = series_library(values)
+    return (
+        readers[library](title, values)
+        if library
+        else _read_array(title, as_array(values))
+    )
+
+
+def _read_array(title: str, array: NDArray[Any]) -> Cells:
     if array.dtype.kind in "biufmM":
         return Cells(title, array)
     if array.dtype.kind not in "OUT":
@@ -27,13 +37,16 @@ def read_array(title: str, array: NDArray[Any]) -> Cells:
     return Cells.of_blocks(title, len(array), blocks)
 
 
-def read_pandas(title: str, series: Any) -> Cells:
-    """Read a pandas Series."""
+def _read_pandas(title: str, series: Any) -> Cells:
     pandas, dtype = sys.modules["pandas"], series.dtype
-    if isinstance(dtype, np.dtype | pandas.SparseDtype):
-        return read_array(title, np.asarray(series))
+    # pandas hashes strings quicker than Python, but not all other objects as well.
+    is_text = (
+        dtype == np.dtype(object) and pandas.api.types.infer_dtype(series) == "string"
+    )
+    if isinstance(dtype, np.dtype | pandas.SparseDtype) and not is_text:
+        return _read_array(title, np.asarray(series))
     if isinstance(dtype, pandas.ArrowDtype):
-        return read_pyarrow(title, sys.modules["pyarrow"].array(series.array))
+        return _read_pyarrow(title, sys.modules["pyarrow"].array(series.array))
     if isinstance(dtype, pandas.DatetimeTZDtype):
         in_utc = series.dt.tz_convert(None).to_numpy()
         return Cells(title, in_utc, zone=zone_name(dtype.tz))
@@ -56,13 +69,13 @@ def read_pandas(title: str, series: Any) -> Cells:
     return replace(cells, order=dtype.categories) if is_ordered else cells
 
 
-def read_polars(title: str, series: Any) -> Cells:
-    """Read a polars Series."""
+def _read_polars(title: str, series: Any) -> Cells:
     polars, dtype = sys.modules["polars"], series.dtype
     if dtype.is_nested():
         raise unsupported_error(title, dtype)
     if dtype.is_float() or dtype in (polars.Date, polars.Datetime, polars.Duration):
-        return Cells(title, series.to_numpy(), zone=getattr(dtype, "time_zone", None))
+        zone = zone_name(getattr(dtype, "time_zone", None))
+        return Cells(title, series.to_numpy(), zone=zone)
     if dtype == polars.Boolean or (dtype.is_integer() and "128" not in str(dtype)):
         if not series.has_nulls():
             return Cells(title, series.to_numpy())
@@ -84,8 +97,7 @@ def read_polars(title: str, series: Any) -> Cells:
     return replace(cells, order=dtype.categories) if dtype == polars.Enum else cells
 
 
-def read_pyarrow(title: str, column: Any) -> Cells:
-    """Read a pyarrow Array or ChunkedArray."""
+def _read_pyarrow(title: str, column: Any) -> Cells:
     pyarrow, dtype = sys.modules["pyarrow"], column.type
     types = pyarrow.types
     column = pyarrow.chunked_array(getattr(column, "chunks", [column]), dtype)
@@ -96,7 +108,9 @@ def read_pyarrow(title: str, column: Any) -> Cells:
         types.is_duration,
     )
     if any(test(dtype) for test in numpy_holds):
-        return Cells(title, column.to_numpy(), zone=getattr(dtype, "tz", None))
+        return Cells(
+            title, column.to_numpy(), zone=zone_name(getattr(dtype, "tz", None))
+        )
     if types.is_integer(dtype) or types.is_boolean(dtype):
         if not column.null_count:
             return Cells(title, column.to_numpy())
@@ -111,8 +125,8 @@ def read_pyarrow(title: str, column: Any) -> Cells:
             if values.type == "string_view":  # pyarrow cannot take from those.
                 values = values.cast(pyarrow.large_string())
             return used.indices.to_numpy(), values.take(used.dictionary).to_pylist()
-        if types.is_string(dtype) or types.is_large_string(dtype):
-            used = part.dictionary_encode("encode")
+        if str(dtype) in ("string", "large_string", "string_view"):
+            used = part.cast(pyarrow.large_string()).dictionary_encode("encode")
             return used.indices.to_numpy(), used.dictionary.to_pylist()
         return _objects(part.to_pylist())
 

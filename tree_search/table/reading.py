@@ -1,7 +1,6 @@
 """Turn a user's table into codes, at ``fit`` and at ``predict``."""
 
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,16 @@ from skgrove.tree_search._columns import (
     TEMPORAL,
     Columns,
 )
-from skgrove.tree_search.table import doubts
+from skgrove.tree_search._messages import warn
+from skgrove.tree_search.table.arguments import chosen_columns
 from skgrove.tree_search.table.cells import Cells
 from skgrove.tree_search.table.containers import EXACT_INTEGERS, row_slices
 from skgrove.tree_search.table.matching import level_codes
 from skgrove.tree_search.table.source import Source
+from skgrove.tree_search.table.spelling import respellings
 from skgrove.tree_search.table.table import Table
-from skgrove.tree_search.table.values import infinity_error
+from skgrove.tree_search.table.text_forms import text_form
+from skgrove.tree_search.table.values import infinity_error, some
 from sklearn.base import BaseEstimator
 
 
@@ -30,40 +32,48 @@ def read_table(
     estimator: BaseEstimator, X: Any, categorical_features: Any
 ) -> tuple[Table, Columns]:
     """Read a training table, and set the estimator's feature names and count."""
-    source = Source(estimator, X, reset=True)
-    listed = _listed_columns(categorical_features, source)
+    source = Source(estimator, X, None)
     from_dtype = isinstance(categorical_features, str)
+    listed = np.zeros(source.n_columns, dtype=bool)
+    if not from_dtype and categorical_features is not None:
+        listed = chosen_columns(categorical_features, source, "categorical_features")
     kinds = np.full(source.n_columns, NUMERIC, dtype=np.uint8)
     unread = np.arange(source.n_columns)
     if source.number_types is not None:  # Wide tables cost no work per column.
         kinds[:] = [BOOLEAN if t.kind == "b" else NUMERIC for t in source.number_types]
         unread = unread[listed]
 
-    codes, levels, zones, ordered, rounded = {}, {}, {}, set(), set()
+    codes, levels, zones, forms, ordered, rounded = {}, {}, {}, {}, set(), set()
     for column in unread.tolist():
         cells = source.cells(column)
-        if listed[column] or (from_dtype and cells.looks_categorical):
+        is_categorical = listed[column] or (from_dtype and cells.has_category_dtype)
+        if cells.is_text and not is_categorical:
+            form = text_form(cells, may_be_categories=from_dtype)
+            is_categorical = form is None
+            if form is not None:
+                forms[column] = form
+                cells = cells if form == "number" else cells.with_parsed_times()
+        if is_categorical:
             kinds[column] = CATEGORICAL
-            levels[column], codes[column] = _read_levels(cells, listed[column])
+            levels[column], codes[column] = _read_levels(cells)
             if cells.order is not None:
                 ordered.add(column)
-            continue
-        if cells.is_temporal:
+        elif cells.is_temporal:
             kinds[column], zone, codes[column] = _read_times(cells)
             if zone is not None:
                 zones[column] = zone
+            if cells.is_rounded(codes[column]):
+                rounded.add(column)
         else:
             kinds[column] = BOOLEAN if cells.is_boolean else NUMERIC
             codes[column] = cells.numbers()
-        if cells.is_rounded(codes[column]):
-            rounded.add(column)
+            _check_digits(cells, codes[column])
 
     table = source.table(codes, by_column=True)
     has_missing = _check_finite(table, source)
-    rounded.update(c for c in _rounded_numbers(table, source) if not listed[c])
-    for column in sorted(rounded):
-        if kinds[column] == NUMERIC:
-            doubts.warn_of_rounding(source.title(column))
+    for column in _columns_of_wide_numbers(table, source):
+        if not listed[column]:
+            _check_digits(cells := source.cells(column), cells.array)
     return table, Columns(
         source.names,
         kinds,
@@ -73,6 +83,7 @@ def read_table(
         zones,
         frozenset(rounded),
         source.other_names,
+        forms,
     )
 
 
@@ -81,36 +92,40 @@ def encode_table(
 ) -> Table:
     """Read new rows as in training.
 
-    Only the ``needed`` categories and times are converted; the codes of the others
-    mean nothing.
+    Only the ``needed`` columns are converted. The codes of the others mean nothing,
+    and they may hold anything but infinity in a column of floats.
     """
-    source = Source(estimator, X, reset=False)
-    _check_other_names(source, columns)
-    is_needed = np.zeros(len(columns), dtype=bool)
-    is_needed[needed[needed >= 0]] = True
-    is_number = (columns.kinds == NUMERIC) | (columns.kinds == BOOLEAN)
-    is_read = np.where(is_number, source.number_types is None, is_needed)
-    codes = {
-        column: _encode(source.cells(column), columns, column)
-        for column in np.flatnonzero(is_read).tolist()
-    }
+    source = Source(estimator, X, columns)
+    codes, booleans = {}, []
+    has_numbers = source.number_types is not None
+    if not has_numbers or columns.kinds.any():  # Else all is NUMERIC, as in fit.
+        is_needed = np.zeros(len(columns), dtype=bool)
+        is_needed[needed[needed >= 0]] = True
+        is_number = (columns.kinds == NUMERIC) | (columns.kinds == BOOLEAN)
+        is_read = is_needed & ~is_number if has_numbers else is_needed | is_number
+        codes = {
+            column: _encode(source.cells(column), columns, column)
+            for column in np.flatnonzero(is_read).tolist()
+            if is_needed[column] or source.has_float_dtype(column)
+        }
+        booleans = np.flatnonzero(is_needed & (columns.kinds == BOOLEAN)).tolist()
     table = source.table(codes, by_column=False)
     if table.is_float_rows:
         table.pending_check = partial(_check_finite, Table(table.matrix), source)
     else:
         _check_finite(table, source)
-    if source.number_types != [np.dtype(bool)]:
-        booleans = np.flatnonzero(is_needed & (columns.kinds == BOOLEAN))
-        _check_booleans(table, booleans, source)
+    if booleans and source.number_types != [np.dtype(bool)]:
+        _check_booleans(table, np.array(booleans, dtype=np.intp), source)
     return table
 
 
-def _read_levels(cells: Cells, is_listed: bool) -> tuple[tuple[Any, ...], NDArray[Any]]:
+def _read_levels(cells: Cells) -> tuple[tuple[Any, ...], NDArray[Any]]:
     cells = cells.factorized()
-    is_declared = is_listed or cells.has_category_dtype
-    if not is_declared:
-        doubts.warn_of_unparsed(cells)
-    doubts.warn_of_respellings(cells, is_declared)
+    if alike := respellings(cells.texts):
+        warn(
+            f"{cells.title} holds {some(alike, 6)}, which count as different "
+            "categories. If some are one, spell them alike."
+        )
     levels = cells.levels()
     return levels, level_codes(cells, levels)
 
@@ -130,35 +145,21 @@ def _encode(cells: Cells, columns: Columns, column: int) -> NDArray[Any]:
         return cells.times(kind, columns.time_zones.get(column))
     if kind != CATEGORICAL:
         return cells.numbers()
-    cells = cells.factorized()
-    if not columns.has_missing[column]:
-        doubts.warn_of_new_missing(cells, columns.levels[column])
-    return level_codes(cells, columns.levels[column])
+    had_missing = bool(columns.has_missing[column])
+    return level_codes(cells.factorized(), columns.levels[column], had_missing)
 
 
-def _listed_columns(categorical_features: Any, source: Source) -> NDArray[np.bool_]:
-    """The columns that ``categorical_features`` names, numbers or marks."""
-    listed = np.zeros(source.n_columns, dtype=bool)
-    if categorical_features is None or isinstance(categorical_features, str):
-        return listed
-    entries = list(categorical_features)
-    are_marks = all(isinstance(entry, bool | np.bool_) for entry in entries)
-    if are_marks and len(entries) == len(listed):
-        return np.array(entries)
-    for entry in entries:
-        is_position = isinstance(entry, Integral) and not isinstance(entry, bool)
-        known = range(len(listed)) if is_position else source.names or ()
-        if not (is_position or isinstance(entry, str)) or entry not in known:
-            raise ValueError(
-                f"categorical_features must hold names of columns of X, positions "
-                f"below {len(listed)}, or one boolean per column; got {entry!r}."
-            )
-        listed[known.index(entry)] = True
-    return listed
+def _check_digits(cells: Cells, codes: NDArray[Any]) -> None:
+    if cells.is_rounded(codes):
+        raise ValueError(
+            f"{cells.title} holds numbers that differ only in digits that float64 does "
+            "not keep. Subtract a constant from them, convert them to floats if those "
+            "digits do not matter, or list the column in categorical_features."
+        )
 
 
-def _rounded_numbers(table: Table, source: Source) -> list[int]:
-    """Of a table of NumPy's numbers, the columns in which float64 merges values."""
+def _columns_of_wide_numbers(table: Table, source: Source) -> list[int]:
+    """Of a table of NumPy's numbers, the columns in which float64 may merge values."""
     types = source.number_types or []
     is_wide = [t.itemsize >= 8 and t != np.float64 for t in types]
     if not any(is_wide):
@@ -167,25 +168,7 @@ def _rounded_numbers(table: Table, source: Source) -> list[int]:
     if not any(t.itemsize > 8 for t in types):
         large = table.columns_where(lambda x: np.abs(x, dtype=float) >= EXACT_INTEGERS)
         suspects = suspects & large
-    cells = {c: source.cells(c) for c in np.flatnonzero(suspects).tolist()}
-    return [column for column, x in cells.items() if x.is_rounded(x.array)]
-
-
-def _check_other_names(source: Source, columns: Columns) -> None:
-    """scikit-learn checks only names that are strings.
-
-    Names such as 0 and 1 are often just positions, so only the same names in another
-    order are refused.
-    """
-    fitted, given = columns.other_names, source.other_names
-    if fitted is None or given is None or set(given) != set(fitted):
-        return
-    for found, wanted in zip(given, fitted, strict=True):
-        if found != wanted:
-            raise ValueError(
-                "The columns of X must be in the same order as they were in fit. "
-                f"Found column {found} where fit had column {wanted}."
-            )
+    return np.flatnonzero(suspects).tolist()
 
 
 def _check_finite(table: Table, source: Source) -> NDArray[np.bool_]:
@@ -199,7 +182,7 @@ def _check_finite(table: Table, source: Source) -> NDArray[np.bool_]:
 
 
 def _check_booleans(table: Table, booleans: NDArray[np.intp], source: Source) -> None:
-    for _, block, positions in table.row_blocks(booleans) if len(booleans) else ():
+    for _, block, positions in table.row_blocks(booleans):
         values = block[:, positions]
         is_odd = (values != 0) & (values != 1) & (values == values)
         if is_odd.any():

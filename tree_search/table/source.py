@@ -6,22 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from skgrove.tree_search._columns import Columns
 from skgrove.tree_search.table.cells import Cells
 from skgrove.tree_search.table.containers import (
     BLOCK_ROWS,
     as_array,
+    frame_column,
     frame_library,
     row_slices,
 )
-from skgrove.tree_search.table.readers import (
-    read_array,
-    read_pandas,
-    read_polars,
-    read_pyarrow,
-)
+from skgrove.tree_search.table.names import check_names, record_names
+from skgrove.tree_search.table.readers import read_column
 from skgrove.tree_search.table.table import Table, table_of_columns, table_of_matrix
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array
 
 _BLOCK_ENTRIES = 1 << 20
 
@@ -37,28 +35,36 @@ class Source:
         If NumPy holds every column as numbers, their dtypes: one, if it is a matrix.
     """
 
-    def __init__(self, estimator: BaseEstimator, X: Any, reset: bool) -> None:
+    def __init__(
+        self, estimator: BaseEstimator, X: Any, fitted: Columns | None
+    ) -> None:
+        """Record the names in the estimator, or check them against ``fitted``."""
         self._library = frame_library(X)
         self._data = X if self._library else _as_matrix(estimator, X)
         self.n_rows, self.n_columns = self._data.shape
         if not self.n_rows or not self.n_columns:
             raise ValueError(f"X has shape {X.shape}, but needs a row and a column.")
-        _check_names(estimator, X, self._library, reset)
-        names = getattr(estimator, "feature_names_in_", None)
-        self.names = None if names is None else tuple(map(str, names))
-        self.other_names = None
+        named = self._data if isinstance(X, list | tuple) else X
+        if fitted is None:
+            self.other_names = record_names(estimator, named)
+            names = getattr(estimator, "feature_names_in_", None)
+            self.names = None if names is None else tuple(map(str, names))
+        else:
+            check_names(estimator, named, fitted.other_names)
+            self.names, self.other_names = fitted.names, fitted.other_names
 
         dtypes: list[Any] = [None] if self._library else [self._data.dtype]
         if self._library == "pandas":
             dtypes = list(X.dtypes)
-            if names is None and not isinstance(X.columns[0], str):
-                self.other_names = tuple(map(str, X.columns.tolist()))
             if _is_sparse_frame(dtypes):
                 self._library, self._data = None, X.sparse.to_coo().tocsc()
                 dtypes = [dtype.subtype for dtype in dtypes]
         self.is_sparse = sparse.issparse(self._data)
         is_numeric = all(isinstance(t, np.dtype) and t.kind in "biuf" for t in dtypes)
         self.number_types: list[Any] | None = dtypes if is_numeric else None
+
+    def __len__(self) -> int:
+        return self.n_columns
 
     def title(self, column: int) -> str:
         """How a message refers to a column."""
@@ -68,16 +74,19 @@ class Source:
 
     def cells(self, column: int) -> Cells:
         """Read one column."""
-        title, data = self.title(column), self._data
-        if self._library == "pandas":
-            return read_pandas(title, data.iloc[:, column])
-        if self._library == "polars":
-            return read_polars(title, data.to_series(column))
-        if self._library == "pyarrow":
-            return read_pyarrow(title, data.column(column))
+        return read_column(self.title(column), self._column(column))
+
+    def has_float_dtype(self, column: int) -> bool:
+        values = self._column(column)
+        dtype = values.type if self._library == "pyarrow" else values.dtype
+        return str(dtype).lower().startswith(("float", "double", "halffloat"))
+
+    def _column(self, column: int) -> Any:
+        if self._library:
+            return frame_column(self._data, column)
         if self.is_sparse:
-            return read_array(title, data[:, [column]].toarray().ravel())
-        return read_array(title, data[:, column])
+            return self._data[:, [column]].toarray().ravel()
+        return self._data[:, column]
 
     def table(self, codes: dict[int, NDArray[Any]], by_column: bool) -> Table:
         """The table with these columns. Others are kept if numeric, else are zero.
@@ -121,28 +130,6 @@ def _as_matrix(estimator: BaseEstimator, X: Any) -> Any:
         estimator=estimator,
         input_name="X",
     )
-
-
-def _check_names(
-    estimator: BaseEstimator, X: Any, library: str | None, reset: bool
-) -> None:
-    if reset and type(X) is np.ndarray and not hasattr(estimator, "feature_names_in_"):
-        # All that scikit-learn would do, at a cost that small fits notice.
-        estimator.n_features_in_ = X.shape[1]
-        return
-    try:
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-    except ValueError as error:
-        expected = getattr(estimator, "feature_names_in_", ())
-        given = X.column_names if library == "pyarrow" else getattr(X, "columns", ())
-        if reset or set(given) != set(expected):
-            raise
-        # For columns that are only out of order, scikit-learn names none.
-        for found, wanted in zip(given, expected, strict=False):
-            if found != wanted:
-                message = f"{error}Found {found!r} where fit had {wanted!r}."
-                raise ValueError(message) from None
-        raise
 
 
 def _is_sparse_frame(dtypes: list[Any]) -> bool:

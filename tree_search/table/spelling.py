@@ -2,28 +2,50 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable
+from collections import Counter
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from skgrove.tree_search.table.times import Moment, parse_moment
+from skgrove.tree_search.table.times import ISO_DURATION, Moment, parse_moment
 from skgrove.tree_search.table.values import Number, Value, plain_number
 
 NUMBERS, TEXT = "numbers", "text"
 
-# What readers of CSV files take for a missing value, or writers put for one.
-_MISSING_MARKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"}
+MISSING_MARKS = frozenset(
+    {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"}
+)
+"""What readers of CSV files take for a missing value, or writers put for one."""
 
-_NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _INTERVAL = re.compile(r"([(\[])([^,]+), ([^,]+)([)\]])")
 _BOOLEANS = {"false": 0, "true": 1}
+
+_APOSTROPHES = str.maketrans("\u2018\u2019\u02bc", "'''")
+_QUOTES_AND_DASHES = str.maketrans("\u201c\u201d\u2010\u2013\u2014\u2212", '""----')
+
+
+def spelling_key(text: str) -> str:
+    """What the spellings of one level share: SQL's ``LOWER(TRIM(text))``.
+
+    Unicode forms of a letter or of an apostrophe share it too.
+    """
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_APOSTROPHES)
+    return text.strip().lower()
+
+
+def written_keys(level: str) -> list[str]:
+    """What ``LOWER(TRIM(cell))`` may give for the usual spellings of a level."""
+    key = spelling_key(level)
+    forms = [key, unicodedata.normalize("NFD", key), level.strip().lower()]
+    return list(dict.fromkeys([*forms, *(x.replace("'", "\u2019") for x in forms)]))
 
 
 def parse_number(text: str) -> Number | None:
     """The number or boolean that the text spells, if any."""
     text = text.strip()
-    if _NUMERAL.fullmatch(text):
+    if NUMERAL.fullmatch(text):
         return plain_number(Decimal(text))
     return _BOOLEANS.get(text.lower())
 
@@ -35,7 +57,8 @@ def meaning(value: Value, float_type: type | None = None) -> tuple[str, Any]:
     """
     if isinstance(value, str):
         # Two short cuts, since a column of identifiers has a level for each row.
-        if value[:1].isalpha() and value.rstrip().lower() not in _BOOLEANS:
+        is_word = value[:1].isalpha() and not ISO_DURATION.fullmatch(value)
+        if is_word and value.rstrip().lower() not in _BOOLEANS:
             return TEXT, value
         if len(value) < 16 and value.isdecimal() and float_type is None:
             return NUMBERS, int(value)
@@ -65,20 +88,32 @@ def narrowed(number: Number, float_type: type | None) -> Number:
     return number if result is None else result
 
 
-def likeness(value: Value) -> Hashable:
-    """A key shared by values that a person would take for the same."""
-    form, key = meaning(fold(value) if isinstance(value, str) else value)
-    if form != NUMBERS:
-        return form, key
-    return float(key) if isinstance(key, int) else narrowed(key, np.float32)
+def likeness(value: Value) -> tuple[str, Any]:
+    """A key shared by values that a person might take for the same."""
+    return meaning(fold(value) if isinstance(value, str) else value)
 
 
 def fold(text: str) -> str:
-    """The text without regard to case, spacing, hidden marks or forms of a letter."""
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return text if text.isprintable() else "".join(filter(str.isprintable, text))
+    """The ``spelling_key`` without regard to inner spacing, hidden marks or dashes."""
+    text = " ".join(spelling_key(text).split())
+    if not text.isascii():
+        text = text.casefold().translate(_QUOTES_AND_DASHES)
+    return (
+        text if text.isprintable() else "".join(filter(str.isprintable, text)).strip()
+    )
+
+
+def respellings(texts: list[str]) -> list[str]:
+    """The texts that fold to the same as another one, with those side by side."""
+    keys = list(map(fold, texts))
+    if len(set(keys)) == len(keys):
+        return []
+    counts = Counter(keys)
+    return [
+        text for key, text in sorted(zip(keys, texts, strict=True)) if counts[key] > 1
+    ]
 
 
 def marks_missing(value: Value) -> bool:
     """Whether the value is text such as "NA"."""
-    return isinstance(value, str) and value.strip().lower() in _MISSING_MARKS
+    return isinstance(value, str) and spelling_key(value) in MISSING_MARKS

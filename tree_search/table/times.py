@@ -1,7 +1,8 @@
 """Dates, times and durations, from any unit or spelling to microseconds."""
 
 import re
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from skgrove.tree_search._columns import (
     EPOCH,
     MICROSECOND,
     TIME,
+    time_zone,
 )
 
 _ATTOSECONDS = {
@@ -29,7 +31,19 @@ _LIMITS = {
     "m": (timedelta.min // MICROSECOND, timedelta.max // MICROSECOND),
 }
 
+ISO_MONTH = re.compile(r"[12]\d{3}-(?:0[1-9]|1[0-2])")
+ISO_DATETIME = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d(?::?\d\d)?)?)?"
+)
+# Years and months are left out, as they have no fixed length. pandas signs the days.
+ISO_DURATION = re.compile(
+    r"(-?)P(?=T?-?\d)(?:(\d{1,8})W)?(?:(-?\d{1,8})D)?"
+    r"(?:T(?:{0}H)?(?:{0}M)?(?:{0}S)?)?".replace("{0}", r"(\d{1,12}(?:\.\d+)?)")
+)
+_SECONDS_OF_DURATION_PARTS = (604_800, 86_400, 3_600, 60, 1)
+
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DAYS = re.compile(r"(-?\d{1,9}) days?")
 _CLOCK = re.compile(r"(?:(-?\d{1,9}) days?,? \+?)?(\d\d?)(:\d\d(?::[\d.]+)?)")
 _NANOSECONDS = re.compile(r"\.\d{6}(\d{1,3})")
 
@@ -72,8 +86,10 @@ def describe_times(kind: int, zone: str | None) -> str:
 
 def zone_name(zone: tzinfo | str | None) -> str | None:
     """A zone as ``Columns.time_zones`` names it. UTC stands in if it has no name."""
-    if zone is None or isinstance(zone, str):
-        return zone
+    if isinstance(zone, str):
+        zone = time_zone(zone)
+    if zone is None:
+        return None
     if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
         return str(name)
     return EPOCH.replace(tzinfo=zone).strftime("%z") if zone.utcoffset(None) else "UTC"
@@ -103,10 +119,19 @@ def to_moment(value: Any) -> Moment | None:
 
 def parse_moment(text: str) -> Moment | None:
     """Text in ISO 8601, or a duration as pandas writes it. Others are ambiguous."""
+    text = text.strip()
+    if match := ISO_DURATION.fullmatch(text):
+        parts = zip(match.groups("0")[1:], _SECONDS_OF_DURATION_PARTS, strict=True)
+        nanoseconds = int(sum(Decimal(n) * seconds for n, seconds in parts) * 10**9)
+        return Moment(DURATION, -nanoseconds if match[1] else nanoseconds)
     value: Any = None
     try:
         if _ISO_DATE.match(text):
             value = datetime.fromisoformat(text)
+        elif ISO_MONTH.fullmatch(text):
+            value = date.fromisoformat(f"{text}-01")
+        elif match := _DAYS.fullmatch(text):
+            value = timedelta(days=int(match[1]))
         elif match := _CLOCK.fullmatch(text):
             value = time.fromisoformat(match[2].zfill(2) + match[3])
             if match[1]:
@@ -119,6 +144,24 @@ def parse_moment(text: str) -> Moment | None:
         nanoseconds = moment.nanoseconds + int(finer[1].ljust(3, "0"))
         return moment._replace(nanoseconds=nanoseconds)
     return moment
+
+
+def parse_datetimes(texts: list[str]) -> tuple[NDArray[Any], str | None] | None:
+    """The datetimes and the zone of ISO 8601 texts, far quicker than one by one.
+
+    Gives None if any text needs ``parse_moment``, or an error that names it.
+    """
+    if not all(map(_ISO_DATE.match, texts)) or _NANOSECONDS.search(" ".join(texts)):
+        return None
+    try:
+        values = list(map(datetime.fromisoformat, texts))
+        epoch = EPOCH.replace(tzinfo=UTC) if values[0].tzinfo else EPOCH
+        counts = [(value - epoch) // MICROSECOND for value in values]
+    except (TypeError, ValueError):  # Some have a zone and some none; no such date.
+        return None
+    zones = {value.tzinfo for value in values}
+    zone = zone_name(zones.pop()) if len(zones) == 1 else "UTC"
+    return np.array(counts, dtype=np.int64).view("M8[us]"), zone
 
 
 def microseconds(array: NDArray[Any]) -> NDArray[np.float64]:

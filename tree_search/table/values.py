@@ -69,6 +69,11 @@ def as_level(value: Value) -> Level:
     return str(value) if isinstance(value, Moment) else value
 
 
+def some(values: list[Any], most: int = 3) -> str:
+    """The first few values, for a message."""
+    return ", ".join(map(repr, values[:most])) + ", ..." * (len(values) > most)
+
+
 def infinity_error(title: str) -> ValueError:
     return ValueError(
         f"{title} holds infinity or a value too large for float64. Replace it with a "
