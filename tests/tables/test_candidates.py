@@ -4,52 +4,32 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from skgrove import DL85Classifier, DL85Regressor
-from skgrove.tree_search.solver.problem import Settings
-from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS, Guide, find_candidates
-from skgrove.tree_search.table import read_table
+from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-
-def candidates_of(X, y, limit, weights=None, categorical=None, **settings):
-    table, columns = read_table(DL85Classifier(), X, categorical)
-    guide = Guide(y, np.ones(len(y)) if weights is None else weights.astype(float))
-    return find_candidates(table, columns, guide, Settings(**settings), limit)
-
-
-def conditions_of(candidates):
-    return candidates.conditions(np.arange(candidates.splits.n_cuts.sum()))
-
-
-def left_rows(splits):
-    """A row for each split, read from what the solver gets."""
-    return np.vstack(
-        [splits.codes_of(chain) <= np.c_[:n] for chain, n in enumerate(splits.n_cuts)]
-    )
-
-
-def mixed_table(rng, n_rows):
-    """Columns 0 and 5 are meant as categories."""
-    X = rng.integers(0, [4, 2, 1000, 1, 2, 9, 3, 1000, 1], (n_rows, 9)).astype(float)
-    X[:, 4:][rng.random((n_rows, 5)) < 0.2] = np.nan
-    return X
+from splitting import candidates_of, left_rows, mixed_table, questions_of
 
 
 @pytest.mark.parametrize("limit", [1, 4, None])
 @pytest.mark.parametrize("n_rows", [40, 129, 300])
-def test_each_split_sends_left_the_rows_that_its_condition_names(limit, n_rows):
+def test_each_split_sends_left_the_rows_that_its_test_names(limit, n_rows):
     rng = np.random.default_rng(n_rows)
     X = mixed_table(rng, n_rows)
     candidates = candidates_of(X, rng.integers(3, size=n_rows), limit, None, [0, 5])
-    conditions = conditions_of(candidates)
-    assert [c.column for c in conditions] == sorted(c.column for c in conditions)
-    assert {c.column for c in conditions} == set(range(9)) - {3}
-    for condition, left in zip(conditions, left_rows(candidates.splits), strict=True):
-        x = X[:, condition.column]
-        if condition.level_goes_left is None:
-            present = x <= condition.threshold
+    tests = candidates.tests()
+    assert_array_equal(tests.feature, candidates.split_columns)
+    assert_array_equal(tests.feature, np.sort(tests.feature))
+    assert set(tests.feature) == set(range(9)) - {3}
+    for split, left in enumerate(left_rows(candidates.splits)):
+        column, (start, stop) = tests.feature[split], tests.level_offsets[split:][:2]
+        x = X[:, column]
+        if start == stop:
+            present = x <= tests.threshold[split]
         else:
-            present = condition.level_goes_left[np.unique(x).searchsorted(x)]
-        assert_array_equal(left, np.where(np.isnan(x), condition.missing_left, present))
+            present = tests.level_goes_left[start + np.unique(x).searchsorted(x)]
+        missing_left = tests.missing_go_to_left[split]
+        assert_array_equal(left, np.where(np.isnan(x), missing_left, present))
+        bins = candidates.binned.bins(column)
+        assert_array_equal(left, candidates.left_bins(split)[bins])
         assert 0 < left.sum() < n_rows
 
 
@@ -73,7 +53,7 @@ def test_few_levels_give_each_partition_once(n_levels):
 def thresholds_of(x, y, limit, weights=None):
     """The thresholds that are kept when there is no greedy tree to add its own."""
     candidates = candidates_of(np.c_[x], y, limit, weights, max_depth=0)
-    return [condition.threshold for condition in conditions_of(candidates)]
+    return [question.threshold for question in questions_of(candidates)]
 
 
 def test_thresholds_follow_the_weights():

@@ -7,29 +7,10 @@ from scipy import sparse
 from scipy.special import xlogy
 from skgrove import DL85Classifier
 from skgrove.tree_search.fitting.targets import Values
-from skgrove.tree_search.solver.problem import LEAF, Settings
-from skgrove.tree_search.splits import Guide, choosing, find_candidates, thresholds
-from skgrove.tree_search.table import read_table
+from skgrove.tree_search.solver.problem import LEAF
+from skgrove.tree_search.splits import choosing, edges
 from sklearn.tree import DecisionTreeClassifier
-
-
-def candidates_of(
-    X, y, weights=None, categorical=None, limit=2, errors=None, **settings
-):
-    table, columns = read_table(DL85Classifier(), X, categorical)
-    guide = Guide(y, np.ones(len(y)) if weights is None else weights)
-    return find_candidates(
-        table, columns, guide, Settings(**settings), limit, node_errors=errors
-    )
-
-
-def goes_left(X, condition):
-    x = X[:, condition.column]
-    if condition.level_goes_left is None:
-        present = x <= condition.threshold
-    else:
-        present = condition.level_goes_left[np.unique(x).searchsorted(x)]
-    return np.where(np.isnan(x), condition.missing_left, present)
+from splitting import candidates_of, goes_left, questions_of
 
 
 def nodes_of(X, candidates):
@@ -39,7 +20,7 @@ def nodes_of(X, candidates):
         rows, depth = waiting.pop()
         left = None
         if split != LEAF:
-            left = goes_left(X, *candidates.conditions(np.array([split])))[rows]
+            left = goes_left(X, *candidates.questions(np.array([split])))[rows]
             waiting += (rows[~left], depth + 1), (rows[left], depth + 1)
         yield rows, depth, left
     assert not waiting
@@ -79,7 +60,7 @@ def sums_left_of_sets(x, sums):
 
 
 def check_greedy(X, y, weights, held_as=np.asarray, categorical=(), **settings):
-    candidates = candidates_of(held_as(X), y, weights, list(categorical), **settings)
+    candidates = candidates_of(held_as(X), y, 2, weights, list(categorical), **settings)
     entropy = y.ndim == 1 and settings["heuristic"] != "gini"
     all_sums, min_sup = row_sums(y, weights), settings["min_sup"]
     for rows, depth, left in nodes_of(X, candidates):
@@ -168,17 +149,17 @@ def test_the_scale_of_the_weights_does_not_matter(heuristic, factor):
     X = rng.normal(size=(2000, 3))
     y = draw_target(rng, X, 3)
     plain, scaled = (
-        candidates_of(X, y, np.full(2000, weight), heuristic=heuristic)
+        candidates_of(X, y, 2, np.full(2000, weight), heuristic=heuristic)
         for weight in (1.0, factor)
     )
-    assert plain.conditions(plain.greedy[:3]) == scaled.conditions(scaled.greedy[:3])
+    assert plain.questions(plain.greedy[:3]) == scaled.questions(scaled.greedy[:3])
 
 
 def test_a_leaf_budget_is_spent_where_it_gains_most():
     x = np.arange(8.0)
     y = np.array([0, 0, 1, 1, 100, 100, 120, 120.0])
-    candidates = candidates_of(np.c_[x], np.c_[y], max_leaves=3)
-    tests = candidates.conditions(candidates.start[candidates.start != LEAF])
+    candidates = candidates_of(np.c_[x], np.c_[y], 2, max_leaves=3)
+    tests = candidates.questions(candidates.start[candidates.start != LEAF])
     assert [test.threshold for test in tests] == [3, 5]
 
 
@@ -187,25 +168,22 @@ def test_tests_that_a_penalty_prunes_are_no_candidates():
     X = rng.normal(size=(3000, 3))
     y = np.c_[5.0 * (X[:, 0] > 0) + 5 * (X[:, 1] > 1) + rng.normal(size=3000)]
     errors = Values(y, np.ones(3000), "y").node_errors
-    free = candidates_of(X, y, errors=errors, max_depth=12)
-    charged = candidates_of(X, y, errors=errors, max_depth=64, leaf_penalty=30)
+    free = candidates_of(X, y, 2, errors=errors, max_depth=12)
+    charged = candidates_of(X, y, 2, errors=errors, max_depth=64, leaf_penalty=30)
     assert free.splits.n_splits > 300
     assert 7 <= len(charged.start) < 15
     assert charged.splits.n_splits < 30
 
 
-def every_test(candidates):
-    return candidates.conditions(np.arange(candidates.splits.n_splits))
-
-
 def test_a_sample_loses_no_value_of_a_column_with_few(monkeypatch):
-    monkeypatch.setattr(thresholds, "SAMPLE_ROWS", 50)
+    monkeypatch.setattr(edges, "SHORT_TABLE_ROWS", 50)
+    monkeypatch.setattr(edges, "EDGE_SAMPLE_ROWS", 50)
     X = np.zeros((5000, 2))
     X[:, 0], X[[7, 1234], 0] = np.arange(5000) % 3, [-1, 0.5]
     X[:400, 1] = np.arange(400)
     y = np.arange(5000) % 2
     few = candidates_of(X[:, :1], y, limit=4, max_depth=0)
-    assert [test.threshold for test in every_test(few)] == [-1, 0, 0.5, 1]
+    assert [test.threshold for test in questions_of(few)] == [-1, 0, 0.5, 1]
     assert few.exhaustive
     many = candidates_of(X[:, 1:], y, limit=8, max_depth=0)
     assert many.splits.n_splits == 8
@@ -213,7 +191,7 @@ def test_a_sample_loses_no_value_of_a_column_with_few(monkeypatch):
 
 
 def test_mostly_zero_columns_of_a_large_table_take_a_few_bits_a_row(monkeypatch):
-    monkeypatch.setattr(thresholds, "LARGE_TABLE_CELLS", 1000)
+    monkeypatch.setattr(edges, "LARGE_TABLE_CELLS", 1000)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1000, 30)) * (rng.random((1000, 30)) < 0.03)
     X[:5, 0] = np.nan
@@ -221,8 +199,8 @@ def test_mostly_zero_columns_of_a_large_table_take_a_few_bits_a_row(monkeypatch)
     dense, stored = (candidates_of(t, y, limit=32) for t in (X, sparse.csr_array(X)))
     assert not stored.splits.columns and not stored.exhaustive
     assert 30 <= stored.splits.n_splits <= 4 * 30
-    assert every_test(stored) == every_test(dense)
-    wanted = np.transpose([goes_left(X, test) for test in every_test(stored)])
+    assert questions_of(stored) == questions_of(dense)
+    wanted = np.transpose([goes_left(X, test) for test in questions_of(stored)])
     assert_array_equal(stored.splits.unpacked_bits(), wanted)
     assert_array_equal(dense.splits.unpacked_bits(), wanted)
 

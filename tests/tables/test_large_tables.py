@@ -13,7 +13,14 @@ from skgrove import DL85Classifier, DL85Regressor
 from skgrove.tree_search.fitting.parameters import thread_count
 from skgrove.tree_search.solver.driver import engine
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
-from skgrove.tree_search.splits import ColumnReader, choosing, greedy, memory
+from skgrove.tree_search.splits import (
+    ColumnReader,
+    binning,
+    candidates,
+    choosing,
+    greedy,
+    memory,
+)
 from skgrove.tree_search.table import Table
 from sklearn.exceptions import ConvergenceWarning
 
@@ -49,11 +56,12 @@ def test_a_stop_in_any_phase_leaves_the_tree_so_far(estimator, error, monkeypatc
     X, y = mixed_problem()
     errors = []
     for stop in (
+        (binning, "rank_values", 1),
         (choosing, "Category", 0),
         (greedy.Grower, "_question", 1),
         (greedy.Grower, "_question", 12),
-        (choosing.Thresholds, "spread", 0),
-        (choosing, "pack_splits", 1),
+        (choosing.Spreader, "spread", 0),
+        (candidates, "pack_splits", 0),
         (engine, "listening_clock", 0),
     ):
         model = estimator(max_depth=5, leaf_penalty=0.5)
@@ -67,14 +75,15 @@ def test_a_stop_in_any_phase_leaves_the_tree_so_far(estimator, error, monkeypatc
         assert not model.exhaustive_splits_
         errors.append(np.square(model.predict(X) * 1.0 - y).sum())
         assert model.train_error_ == pytest.approx(errors[-1])
-    assert errors[0] > errors[1] > errors[2] > errors[3] == errors[4] == errors[5]
+    assert errors[0] == errors[1] > errors[2] > errors[3] > errors[4]
+    assert errors[4] == errors[5] == errors[6]
 
 
 def test_the_deadline_cuts_the_greedy_tree_short_only_on_a_large_table(monkeypatch):
     X, y = mixed_problem()
     with pytest.warns(ConvergenceWarning):
         assert DL85Classifier(max_time=1e-9).fit(X, y).get_n_leaves() > 2
-    monkeypatch.setattr(choosing, "FREE_WORK", 0)
+    monkeypatch.setattr(binning, "FREE_WORK", 0)
     model = DL85Classifier(max_depth=1, max_time=1e-9, warm_start=True)
     with pytest.warns(ConvergenceWarning):
         assert model.fit(X, y).get_n_leaves() == 1
@@ -97,12 +106,12 @@ def test_the_deadline_cuts_short_the_filling_of_a_view(max_thresholds, monkeypat
 def test_a_refusal_needs_no_pass_over_the_table_and_its_advice_works(
     held_as, monkeypatch
 ):
-    monkeypatch.setattr(memory, "_CELLS_WORTH_A_GLIMPSE", 0)
+    monkeypatch.setattr(memory, "_CELLS_WORTH_A_PREVIEW", 0)
     rng = np.random.default_rng(0)
     X, y = held_as(rng.normal(size=(20_000, 5))), rng.integers(2, size=20_000)
     model = DL85Classifier(max_depth=2, max_memory=0.5)
     with monkeypatch.context() as patch, pytest.raises(ValueError) as refusal:
-        patch.setattr(choosing, "ColumnReader", None)
+        patch.setattr(binning, "ColumnReader", None)
         model.fit(X, y)
     (advice,) = re.findall(r"Raise max_memory to ([\d.]+),", str(refusal.value))
     assert "max_thresholds" in str(refusal.value)

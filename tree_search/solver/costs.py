@@ -8,7 +8,10 @@ import math
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import psutil
+from numpy.typing import NDArray
+from skgrove.tree_search.solver.problem import Settings
 from skgrove.tree_search.solver.splits import Splits
 
 MIB = 2**20
@@ -33,6 +36,44 @@ def default_max_memory() -> float:
     texts = (path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists())
     limits = [psutil.virtual_memory().total, *map(int, filter(str.isdigit, texts))]
     return float(math.ceil(_SHARE_OF_MACHINE * min(limits) / MIB))
+
+
+_MOST_CUTS_FOR_BITS = 48
+"""Cuts in the average chain. With more, the solver holds the table sorted."""
+
+
+def search_bytes(
+    n_rows: int,
+    n_cuts: NDArray[np.intp],
+    n_columns: int,
+    n_bits: int,
+    n_slots: int,
+    settings: Settings,
+) -> float:
+    """The large arrays of a search on one thread, told before its splits are made.
+
+    Its chains have ``n_cuts``. They are ``n_bits`` bits, and the chains of ``n_columns``
+    columns of bins. The target has ``n_slots`` classes or coordinates.
+    """
+    n_splits, n_chains = float(n_cuts.sum()), len(n_cuts)
+    depth = min(settings.max_depth, n_splits, n_rows // settings.min_sup - 1)
+    # One view builds trees. As in Engine, room is held for those of the first levels.
+    n_frames = (
+        depth if settings.leaf_penalty or settings.max_leaves else max(depth - 2, 1)
+    )
+    n_frames += bool(settings.leaf_penalty)
+    n_views = 1 + (
+        1 + min(n_frames - 1, 5) / 0.75 if depth > 2 else 2 * n_frames / 0.75
+    )
+    common = n_views * 44 * n_splits + (8 + n_columns + n_bits / 8) * n_rows
+    if n_splits <= _MOST_CUTS_FOR_BITS * n_chains:
+        n_lanes = 32 * math.ceil(n_splits / 32)
+        by_row = (2 + (depth > 1) + 2 * n_views) * n_lanes / 8 + 4 * (n_views + 1)
+        by_lane = 8 * n_slots * n_views + 128 * (n_slots - 1) * (depth > 1)
+        return common + by_row * n_rows + by_lane * n_lanes
+    by_chain = 12 + 8 * n_views + 33 * (depth > 1)
+    by_row = 12 + 9 * n_views + (12 + 8 * n_slots) * (depth > 1)
+    return common + (by_chain * n_chains + by_row) * n_rows
 
 
 # Identical rows.

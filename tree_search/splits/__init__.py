@@ -1,21 +1,35 @@
 """From a table of numbers to the tests that a tree may use."""
 
-from skgrove.tree_search.splits._reader import ColumnReader
+from skgrove.tree_search.splits._binning import ColumnReader
+from skgrove.tree_search.splits.binned_table import BinnedTable
+from skgrove.tree_search.splits.binning import DEFAULT_MAX_THRESHOLDS, bin_table
 from skgrove.tree_search.splits.candidates import Candidates
-from skgrove.tree_search.splits.choosing import (
-    DEFAULT_MAX_THRESHOLDS,
-    cut_candidates_back,
-    find_candidates,
-)
-from skgrove.tree_search.splits.guide import Guide
-from skgrove.tree_search.splits.memory import check_fits
+from skgrove.tree_search.splits.choosing import choose_candidates, even_candidates
+from skgrove.tree_search.splits.given import read_threshold
+from skgrove.tree_search.splits.memory import check_fits, check_table_fits
+from skgrove.tree_search.splits.old import cut_candidates_back, find_candidates
+from skgrove.tree_search.splits.placing import Threshold
+from skgrove.tree_search.splits.questions import Question, Tests
+from skgrove.tree_search.splits.target import SplitTarget
+
+Guide = SplitTarget
 
 __all__ = [
     "DEFAULT_MAX_THRESHOLDS",
+    "BinnedTable",
     "Candidates",
     "ColumnReader",
     "Guide",
+    "Question",
+    "SplitTarget",
+    "Tests",
+    "Threshold",
+    "bin_table",
     "check_fits",
+    "check_table_fits",
+    "choose_candidates",
     "cut_candidates_back",
+    "even_candidates",
     "find_candidates",
+    "read_threshold",
 ]

@@ -1,43 +1,38 @@
-"""The candidate splits of a whole table, and what each split number means."""
+"""The candidate splits of a table, and what each split number means."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain as chained
 
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.problem import LEAF
-from skgrove.tree_search.solver.splits import Splits
+from skgrove.tree_search.solver.splits import IN_BITS, Splits
+from skgrove.tree_search.splits.binned_table import BinnedTable
 from skgrove.tree_search.splits.chains import (
     Chain,
-    Condition,
-    Question,
     ThresholdChain,
-    by_column,
-    of_thresholds,
+    further_sets,
+    threshold_chains,
 )
+from skgrove.tree_search.splits.packing import pack_splits
+from skgrove.tree_search.splits.questions import Question, Tests, by_column
 
 
 @dataclass
 class Candidates:
-    """The chains of a table, in column order.
+    """Splits are numbered in column order. Equal splits of two columns stay apart."""
 
-    A column of two values and no missing ones is described by ``low`` and ``high``
-    alone, so that a table of bits costs no Python work per column.
-    """
-
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
-    """By column: equal if it is constant, NaN if it is described in ``chains``."""
+    binned: BinnedTable
+    splits: Splits
 
     chain_columns: NDArray[np.intp]
+    """The table's column for each chain of ``splits``."""
+
     chains: dict[int, Chain]
-    """By chain number."""
+    """By chain number. The other chains are the table's ``bit_tests``, in order."""
 
-    n_levels: dict[int, int]
-    """By categorical column."""
-
-    splits: Splits
     exhaustive: bool = False
     coarse: NDArray[np.intp] | None = None
     """When every threshold is kept, the splits that the default limit would keep."""
@@ -52,46 +47,112 @@ class Candidates:
     """The status, if time ran out or Ctrl-C came first. Then the splits are only those
     of ``start``, and a search over them proves nothing."""
 
-    def questions(self, tree: NDArray[np.int32]) -> list[Question | None]:
-        """What the solver's splits ask; None for a leaf."""
-        firsts = self._first_splits()
-        tests = tree[tree != LEAF]
-        numbers = firsts.searchsorted(tests, "right") - 1
-        cuts = (tests - firsts[numbers]).tolist()
-        columns = self.chain_columns[numbers].tolist()
-        asked = (
-            self.chains[number].question(cut)
-            if number in self.chains
-            else Question(column, self.low.item(column))
-            for number, cut, column in zip(numbers.tolist(), cuts, columns, strict=True)
-        )
-        return [None if split == LEAF else next(asked) for split in tree.tolist()]
+    @classmethod
+    def of_chains(
+        cls, binned: BinnedTable, chains: dict[int, list[Chain]]
+    ) -> "Candidates":
+        """The table's bits, and these chains of its other columns in rising order."""
+        splits, chain_columns = pack_splits(binned, chains)
+        numbers = (splits.chain_columns != IN_BITS).nonzero()[0].tolist()
+        numbered = dict(zip(numbers, chained(*chains.values()), strict=True))
+        return cls(binned, splits, chain_columns, numbered)
 
-    def conditions(self, split_numbers: NDArray[np.int32]) -> list[Condition]:
-        """What the solver's splits test. A threshold is the last value to go left."""
-        return [
-            question.condition(self.n_levels.get(question.column))
-            for question in filter(None, self.questions(split_numbers))
-        ]
+    @classmethod
+    def of_tree(
+        cls,
+        binned: BinnedTable,
+        tree: Sequence[Question | None],
+        status: str,
+        required: Sequence[Question] = (),
+    ) -> "Candidates":
+        """No more than it takes to return this tree, with this status."""
+        asked = by_column([*tree, *required])
+        binned = binned.of_columns(list(asked), [q.column for q in required])
+        chains: dict[int, list[Chain]] = {}
+        for column in binned.binned_columns:
+            n_levels = len(binned.columns.levels.get(column, ()))
+            chains[column] = [
+                *threshold_chains(column, np.empty(0), False, asked[column]),
+                *further_sets(asked[column], [], n_levels),
+            ]
+        candidates = cls.of_chains(binned, chains)
+        candidates.start = candidates.greedy = candidates.numbered(tree)
+        candidates.stopped = status
+        return candidates
 
-    def numbered(self, tree: Sequence[Question | None]) -> NDArray[np.int32]:
-        """The split numbers of a tree's questions, which must be candidates."""
-        firsts = self._first_splits().tolist()
-        wanted = by_column(filter(None, tree))
+    def cut_back(self, status: str) -> "Candidates":
+        """Only the tests of ``start``, for when setting up a search was stopped."""
+        tree = [None] if self.start is None else self.questions(self.start)
+        return self.of_tree(self.binned, tree, status)
+
+    @property
+    def split_columns(self) -> NDArray[np.intp]:
+        """The table's column for each split."""
+        return self.chain_columns.repeat(self.splits.n_cuts)
+
+    def questions(self, numbers: NDArray[np.int32]) -> list[Question | None]:
+        """What these splits ask; None for ``LEAF``."""
+        firsts, tests = self._first_splits, numbers[numbers != LEAF]
+        chains = firsts.searchsorted(tests, "right") - 1
+        cuts = (tests - firsts[chains]).tolist()
+        asked = map(self._question, chains.tolist(), cuts)
+        return [None if split == LEAF else next(asked) for split in numbers.tolist()]
+
+    def tests(self, numbers: NDArray[np.int32] | None = None) -> Tests:
+        """What these splits test, or all. See ``BinnedTable.place`` for thresholds."""
+        if numbers is None:
+            numbers = np.arange(self.splits.n_splits, dtype=np.int32)
+        return Tests.of(self.questions(numbers), self.binned.columns)
+
+    def numbered(self, questions: Sequence[Question | None]) -> NDArray[np.int32]:
+        """The split numbers of questions that are candidates, and ``LEAF`` for None.
+
+        A set of levels must have been required, or be asked by a greedy tree.
+        """
+        firsts = self._first_splits
         numbers: dict[Question | None, int] = {None: LEAF}
-        for column, questions in wanted.items():
-            if not math.isnan(self.low[column]):
-                numbers[questions[0]] = firsts[self.chain_columns.searchsorted(column)]
-        for number, chain in self.chains.items():
-            if chain.column not in wanted:
-                continue
-            if chain.n_cuts == 1:
-                numbers.setdefault(chain.question(0), firsts[number])
-            elif isinstance(chain, ThresholdChain):
-                own = of_thresholds(wanted[chain.column], chain.missing_left)
-                cuts = chain.values.searchsorted([q.threshold for q in own])
-                numbers.update(zip(own, (cuts + firsts[number]).tolist(), strict=True))
-        return np.array([numbers[question] for question in tree], dtype=np.int32)
+        for column, own in by_column(questions).items():
+            ends = self.chain_columns.searchsorted([column, column + 1]).tolist()
+            for number in range(*ends):
+                chain, first = self.chains.get(number), firsts.item(number)
+                if isinstance(chain, ThresholdChain):
+                    cuts = chain.values.searchsorted([q.threshold for q in own])
+                    for cut in np.minimum(cuts, chain.n_cuts - 1).tolist():
+                        numbers[chain.question(cut)] = first + cut
+                elif chain is None or chain.n_cuts == 1:
+                    numbers.setdefault(self._question(number, 0), first)
+        return np.array([numbers[question] for question in questions], dtype=np.int32)
 
+    def left_bins(self, split: int) -> NDArray[np.bool_]:
+        """Whether a split sends left each bin of its column in ``binned``. A bin that
+        the split cuts in two, as a greedy tree's may, counts as going right."""
+        (question,) = filter(None, self.questions(np.array([split], dtype=np.int32)))
+        sides = question.level_sides(self.binned.columns)
+        if sides is None:
+            goes_left = self.binned.edges(question.column) <= question.threshold
+        else:
+            goes_left = sides[:-1].view(bool)
+        return np.append(goes_left, question.missing_left)
+
+    def leaves(self, preorder: NDArray[np.int32]) -> NDArray[np.intp]:
+        """The node that each row reaches in a tree of split numbers, by its bins."""
+        leaves = np.empty(self.binned.n_rows, dtype=np.intp)
+        waiting = [np.arange(self.binned.n_rows)]
+        for node, split in enumerate(preorder.tolist()):
+            rows = waiting.pop()
+            if split == LEAF:
+                leaves[rows] = node
+            else:
+                goes_left = self.splits.goes_left(split, rows)
+                waiting += rows.compress(~goes_left), rows.compress(goes_left)
+        return leaves
+
+    def _question(self, chain: int, cut: int) -> Question:
+        if chain in self.chains:
+            return self.chains[chain].question(cut)
+        bit = self.splits.places.item(chain) if self.chains else chain
+        return self.binned.bit_tests.question(bit)
+
+    @cached_property
     def _first_splits(self) -> NDArray[np.intp]:
         return self.splits.n_cuts.cumsum(dtype=np.intp) - self.splits.n_cuts

@@ -4,17 +4,19 @@ from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.splits._reader import ColumnReader
-from skgrove.tree_search.splits.chains import LevelChain, Question
-from skgrove.tree_search.splits.guide import Guide
-from skgrove.tree_search.splits.thresholds import even_cuts
-from skgrove.tree_search.table.table import level_groups
+from skgrove.tree_search.splits._binning import even_cuts
+from skgrove.tree_search.splits.binned_table import BinnedTable
+from skgrove.tree_search.splits.chains import LevelChain
+from skgrove.tree_search.splits.questions import Question
+from skgrove.tree_search.splits.target import SplitTarget
 
 MAX_SUBSET_LEVELS = 6
 """Up to this many levels, every subset is tried: 31 tests, like a numeric column."""
 
 MAX_SINGLE_LEVELS = 64
 """The most levels of a column that are each tried against the rest."""
+
+CHANCE_MULTIPLE = 1.0
 
 _RARE_ROWS = 50
 """Levels with fewer rows may be identifiers."""
@@ -37,22 +39,23 @@ class Category:
     """
 
     def __init__(
-        self, reader: ColumnReader, column: int, n_levels: int, guide: Guide
+        self, binned: BinnedTable, column: int, target: SplitTarget, is_simple: bool
     ) -> None:
-        self.column, self.n_levels = column, n_levels
-        codes = level_groups(reader.values(column), n_levels)
-        self._weights = np.bincount(codes, guide.weights, n_levels + 1)
+        self.column, self.binned_column = column, binned.binned_columns[column]
+        self.n_levels = n_levels = len(self.binned_column.edges)
+        self._reader = reader = binned.reader
+        self.most_named: int | None = None
+        codes = self.binned_column.bins.astype(np.intp)
+        self._weights = np.bincount(codes, target.weights, n_levels + 1)
         self._levels = np.flatnonzero(self._weights[:-1])
         self.has_missing = bool(self._weights[-1])
         self.has_every_set = len(self._levels) <= MAX_SUBSET_LEVELS
         self.groups = np.arange(1, n_levels + 2, dtype=np.int32)
         reader.spend(10 * len(codes))
         if not self.has_every_set:
-            self._weigh_levels(codes, guide, reader)
+            self._weigh_levels(codes, target)
 
-    def _weigh_levels(
-        self, codes: NDArray[np.intp], guide: Guide, reader: ColumnReader
-    ) -> None:
+    def _weigh_levels(self, codes: NDArray[np.intp], target: SplitTarget) -> None:
         """Pool the identifiers, and find the levels that tell most and their order."""
         weights, counts = self._weights, np.bincount(codes, None, self.n_levels + 1)
         is_rare = (counts > 0) & (counts < _RARE_ROWS)
@@ -60,8 +63,8 @@ class Category:
         n_rare, n_rows = int(is_rare.sum()), int(counts[is_rare].sum())
         effects, most = np.zeros(len(weights)), -1.0
         between = within = 0.0
-        for signal in guide.signals():
-            sums = np.bincount(codes, signal * guide.weights, len(weights))
+        for signal in target.numeric_columns():
+            sums = np.bincount(codes, signal * target.weights, len(weights))
             means = sums / np.where(weights, weights, 1)
             own = weights * np.square(means - sums.sum() / weights.sum())
             effects += own
@@ -70,9 +73,9 @@ class Category:
             if n_rare > MAX_SINGLE_LEVELS:
                 rare_mean = sums[is_rare].sum() / weights[is_rare].sum()
                 between += np.square(means - rare_mean)[is_rare] @ weights[is_rare]
-                squares = np.square(signal - means[codes]) * guide.weights
+                squares = np.square(signal - means[codes]) * target.weights
                 within += np.bincount(codes, squares, len(weights))[is_rare].sum()
-            reader.spend(30 * len(codes))
+            self._reader.spend(30 * len(codes))
 
         # Sorted by their means, identifiers would fit any target. They seldom repeat,
         # or chance explains over half of their differences (an F ratio below 2).
@@ -88,7 +91,7 @@ class Category:
             telling = _rising(-effects[levels] / rest)[:MAX_SINGLE_LEVELS]
             levels = np.sort(levels[telling])
         self._singles: list[int] = levels.tolist()
-        self._is_share = guide.has_classes
+        self._is_share = target.has_classes
 
     def question(self, first: list[int], second: list[int]) -> Question:
         """The test that parts these groups. It names the smaller side."""
@@ -132,7 +135,7 @@ class Category:
         n_groups = len(groups)
         sizes = np.arange(1, n_groups)
         if limit is not None and len(sizes) > limit:
-            sizes = even_cuts(weights[groups], limit) + 1
+            sizes = even_cuts(self._reader.clock, weights[groups], limit) + 1
             if self._is_share:  # The fewest errors are where the majority changes.
                 n_below = np.count_nonzero(means < 0.5)
                 sizes = np.union1d(sizes, np.clip(n_below, 1, n_groups - 1))

@@ -1,52 +1,10 @@
-"""Tests of one column, and chains of them whose left sides are nested."""
+"""Chains: tests of one column, each sending left all that the one before does."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-
-class Condition(NamedTuple):
-    """When a row goes left, in the terms of ``Tree``."""
-
-    column: int
-    threshold: float
-    missing_left: bool = False
-    level_goes_left: NDArray[np.bool_] | None = None
-
-
-class Question(NamedTuple):
-    """Sends left the codes up to ``threshold`` or, if there are any, the ``levels``.
-
-    A threshold of infinity sets the missing values against all others.
-    """
-
-    column: int
-    threshold: float
-    missing_left: bool = False
-    levels: tuple[int, ...] = ()
-
-    @classmethod
-    def among(cls, column: int, codes: list[int], n_levels: int) -> "Question":
-        """Sends these codes left; ``n_levels`` stands for the missing values."""
-        levels = tuple(sorted(code for code in codes if code < n_levels))
-        if not levels:
-            return cls(column, math.inf)
-        return cls(column, 0.0, len(levels) < len(codes), levels)
-
-    def condition(self, n_levels: int | None) -> Condition:
-        """``n_levels`` is None for a column that is no category."""
-        if n_levels is None:
-            return Condition(self.column, self.threshold, self.missing_left)
-        if self.levels:
-            goes_left = np.zeros(n_levels + 1, dtype=bool)
-            goes_left[list(self.levels)] = True
-        else:
-            goes_left = np.arange(n_levels + 1) <= self.threshold
-        return Condition(self.column, math.nan, self.missing_left, goes_left)
+from skgrove.tree_search.splits.questions import Question
 
 
 class ThresholdChain(NamedTuple):
@@ -62,7 +20,14 @@ class ThresholdChain(NamedTuple):
         return len(self.values)
 
     def question(self, cut: int) -> Question:
-        return Question(self.column, float(self.values[cut]), self.missing_left)
+        return Question(self.column, self.values.item(cut), self.missing_left)
+
+    def ranks(self, edges: NDArray[np.float64]) -> NDArray[np.int32]:
+        """The first cut to send each bin left, and last the missing values."""
+        ranks = np.empty(len(edges) + 1, dtype=np.int32)
+        ranks[:-1] = self.values.searchsorted(edges)
+        ranks[-1] = 0 if self.missing_left else self.n_cuts
+        return ranks
 
 
 class LevelChain(NamedTuple):
@@ -86,23 +51,51 @@ class LevelChain(NamedTuple):
     def question(self, cut: int) -> Question:
         return Question.among(self.column, self.order[: self.ends[cut]], self.n_levels)
 
-    def code_of_level(self) -> NDArray[np.int32]:
-        """The first cut to send each level left, and last the missing values."""
-        codes = np.full(self.n_levels + 1, self.n_cuts, dtype=np.int32)
-        codes[self.order] = np.searchsorted(self.ends, range(len(self.order)), "right")
-        return codes
+    def ranks(self, edges: NDArray[np.float64]) -> NDArray[np.int32]:
+        """As for thresholds. Each level of ``order`` must be one of the edges."""
+        ranks = np.full(len(edges) + 1, self.n_cuts, dtype=np.int32)
+        cuts = np.searchsorted(self.ends, range(len(self.order)), "right")
+        ranks[edges.searchsorted(self.order)] = cuts
+        return ranks
 
 
 Chain = ThresholdChain | LevelChain
 
 
-def by_column(questions: Iterable[Question]) -> dict[int, list[Question]]:
-    found = defaultdict(list)
-    for question in questions:
-        found[question.column].append(question)
-    return found
+def threshold_chains(
+    column: int, values: NDArray[np.float64], has_missing: bool, asked: list[Question]
+) -> list[ThresholdChain]:
+    """These thresholds and those that are asked, with missing values right, then left.
+
+    With missing values, the first chain also sets them against all others.
+    """
+    sides = (np.append(values, np.inf), values) if has_missing else (values, values[:0])
+    chains = []
+    for missing_left, own in zip((False, True), sides, strict=True):
+        if further := thresholds_asked(asked, missing_left):
+            own = np.unique(np.concatenate([own, further]))
+        if len(own):
+            chains.append(ThresholdChain(column, own, missing_left))
+    return chains
 
 
-def of_thresholds(questions: list[Question], missing_left: bool) -> list[Question]:
+def thresholds_asked(questions: list[Question], missing_left: bool) -> list[float]:
     """Those that belong in the chain with the missing values on this side."""
-    return [q for q in questions if not q.levels and q.missing_left == missing_left]
+    return [
+        q.threshold
+        for q in questions
+        if not q.levels and q.missing_left == missing_left
+    ]
+
+
+def further_sets(
+    asked: list[Question], chains: list[LevelChain], n_levels: int
+) -> list[LevelChain]:
+    """Chains for the sets of levels that are asked and have no chain to themselves."""
+    wanted = {question for question in asked if question.levels}
+    if wanted:
+        wanted -= {chain.question(0) for chain in chains if chain.n_cuts == 1}
+    return [
+        LevelChain.asking(question, n_levels)
+        for question in sorted(wanted, key=lambda q: (len(q.levels), q))
+    ]

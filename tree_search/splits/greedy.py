@@ -1,4 +1,4 @@
-"""Greedy trees over every threshold, and over the levels sorted at each node."""
+"""Greedy trees over the edges of all bins, and over the levels sorted at each node."""
 
 import heapq
 import math
@@ -8,13 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.problem import Settings
-from skgrove.tree_search.splits import _splitter
-from skgrove.tree_search.splits._gains import NodeGains
-from skgrove.tree_search.splits._reader import ColumnReader
-from skgrove.tree_search.splits.categories import Category
-from skgrove.tree_search.splits.chains import Question
-from skgrove.tree_search.splits.guide import Guide
-from skgrove.tree_search.splits.thresholds import sample_rows
+from skgrove.tree_search.splits import _greedy
+from skgrove.tree_search.splits.binned_table import BinnedTable
+from skgrove.tree_search.splits.categories import CHANCE_MULTIPLE, Category
+from skgrove.tree_search.splits.questions import Question
+from skgrove.tree_search.splits.target import SplitTarget
 
 NodeErrors = Callable[[NDArray[np.intp], NDArray[np.intp]], NDArray[np.float64]]
 """The objective's error of each node of a tree in preorder, as a leaf, given each row's
@@ -34,10 +32,6 @@ on with single levels."""
 _SECONDS_PER_TEST = 8e-5
 """About what is still to be done with each test once the time is up: pruning it, and
 placing its threshold. A deep tree stops growing that much sooner."""
-
-_ROWS_WORTH_BINNING = 1024
-_MOST_BINS = 4096
-_SAMPLES_PER_BIN = 8
 
 
 @dataclass
@@ -96,43 +90,40 @@ class Grower:
 
     def __init__(
         self,
-        reader: ColumnReader,
-        guide: Guide,
+        binned: BinnedTable,
+        target: SplitTarget,
         settings: Settings,
         node_errors: NodeErrors | None,
     ) -> None:
         self.trees: list[GreedyTree] = []
-        self._reader, self._guide = reader, guide
+        self._binned, self._target = binned, target
         self._settings, self._node_errors = settings, node_errors
 
-    def prepare(
-        self,
-        low: NDArray[np.float64],
-        bit_columns: NDArray[np.intp],
-        bits: NDArray[np.uint8],
-        numeric: NDArray[np.intp],
-        categories: dict[int, Category],
-    ) -> None:
-        """``bits`` says whether each row has the ``low`` value in ``bit_columns``."""
-        reader = self._reader
-        node = NodeGains(reader.clock, self._guide, len(low), self._settings.min_sup)
-        finders: list[_splitter.Finder] = []
-        if len(bit_columns):
-            limits = low[bit_columns]
-            finders.append(_splitter.BitFinder(node, reader, bit_columns, limits, bits))
-        if categories:
-            columns = np.array(list(categories), dtype=np.intp)
-            groups = [category.groups for category in categories.values()]
-            self._levels = _splitter.LevelFinder(node, reader, columns, groups)
-            finders.append(self._levels)
-        if len(numeric) and reader.is_sparse:
-            finders.append(_splitter.SparseFinder(node, reader, numeric))
-        elif len(numeric):
-            bins = (
-                _bins(reader, numeric) if reader.n_rows >= _ROWS_WORTH_BINNING else ()
+    def prepare(self, with_order: list[int], categories: dict[int, Category]) -> None:
+        """The trees ask the table's bits, thresholds of the columns ``with_order``, and
+        sets of the categories' levels."""
+        binned, reader = self._binned, self._binned.reader
+        n_bits = len(binned.bit_tests.columns)
+        n_features = n_bits + len(with_order) + len(categories) + 1
+        node = _greedy.NodeGains(
+            reader.clock, self._target, n_features, self._settings.min_sup
+        )
+        # Thresholds come first: one is refined only if it is the best cut so far.
+        finders: list[_greedy.Finder] = []
+        if with_order:
+            columns = np.array(with_order, dtype=np.intp)
+            own = [binned.binned_columns[column] for column in with_order]
+            finders.append(_greedy.ThresholdFinder(node, reader, columns, own))
+        if n_bits:
+            finders.append(
+                _greedy.BitFinder(node, reader, binned.bit_tests, binned.bits)
             )
-            finders.append(_splitter.DenseFinder(node, reader, numeric, *bins))
-        self._splitter = _splitter.Splitter(node, reader, finders)
+        if categories:
+            self._levels = _greedy.LevelFinder(
+                node, reader, list(categories.values()), CHANCE_MULTIPLE
+            )
+            finders.append(self._levels)
+        self._splitter = _greedy.Splitter(node, reader, finders)
         self._categories = categories
         self._places = {column: place for place, column in enumerate(categories)}
 
@@ -165,15 +156,14 @@ class Grower:
         while waiting:
             _, node, depth, question = heapq.heappop(waiting)
             (start, stop), left = tree.spans[node], len(tree.spans)
-            category = self._categories.get(question.column)
-            condition = question.condition(category.n_levels if category else None)
-            middle = splitter.divide(start, stop, condition)
+            sides = question.level_sides(self._binned.columns)
+            middle = splitter.divide(start, stop, question, sides)
             tree.spans += (start, middle), (middle, stop)
             tree.tests[node] = question, left
             if len(tree.tests) == most_tests:
                 break
             if len(tree.tests) > n_reserved:
-                self._reader.reserve(_SECONDS_PER_TEST)
+                self._binned.reader.reserve(_SECONDS_PER_TEST)
             n_sets += len(question.levels) > 1
             consider(left, depth + 1)
             consider(left + 1, depth + 1)
@@ -211,33 +201,3 @@ class Grower:
         if node_errors is not None and (must_prune or differ):
             trees.sort(key=lambda tree: tree.prune(node_errors, penalty))
         return trees
-
-
-def _bins(
-    reader: ColumnReader, columns: NDArray[np.intp]
-) -> tuple[NDArray[np.uint16], NDArray[np.float64], NDArray[np.intp]]:
-    """Each cell's bin, and each column's edges and their number; see ``DenseFinder``.
-
-    The edges affect only the speed.
-    """
-    n_bins = min(_MOST_BINS, int(4 * math.sqrt(reader.n_rows)))
-    rows = sample_rows(reader.n_rows, n_bins * _SAMPLES_PER_BIN)
-    step = -(-len(rows) // n_bins)
-    edges = np.zeros((len(columns), n_bins))
-    n_edges = np.empty(len(columns), dtype=np.intp)
-    jobs = []
-    for place, column in enumerate(columns.tolist()):
-        values = reader.values(column, rows)
-        picks = np.sort(values[~np.isnan(values)])[::step]
-        # A common value gets a bin to itself, which never has to be sorted.
-        repeated = np.flatnonzero(picks[:-1] == picks[1:])
-        with np.errstate(all="ignore"):
-            picks[repeated] = np.nextafter(picks[repeated], -np.inf)
-        picks = np.unique(picks)
-        edges[place, : len(picks)], n_edges[place] = picks, max(len(picks), 1)
-        own = edges[place, : n_edges[place]]
-        jobs.append((place, column, own, _splitter.missing_bin))
-        reader.spend(30_000 + 20 * len(rows))
-    bins = np.empty((len(columns), reader.n_rows), dtype=np.uint16)
-    reader.encode(jobs, bins)
-    return bins, edges, n_edges

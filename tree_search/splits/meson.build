@@ -1,6 +1,2 @@
-cython_modules += [
-  'tree_search/splits/_gains',
-  'tree_search/splits/_reader',
-  'tree_search/splits/_splitter',
-]
-cython_headers += 'tree_search/splits/_sorting'
+cython_modules += ['tree_search/splits/_binning', 'tree_search/splits/_greedy']
+cython_headers += ['tree_search/splits/_sorting', 'tree_search/splits/routing']

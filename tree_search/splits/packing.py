@@ -1,69 +1,74 @@
-"""From chains of tests to the bits and bins that the solver takes."""
+"""From chains of tests to the bits, bins and ranks that the solver takes."""
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.splits import IN_BITS, Bins, Splits, bin_type
-from skgrove.tree_search.splits._reader import ColumnReader
-from skgrove.tree_search.splits.chains import Chain, LevelChain
-from skgrove.tree_search.table.table import level_groups
+from skgrove.tree_search.solver.splits import IN_BITS, Bins, Splits
+from skgrove.tree_search.splits._binning import renumber_bins
+from skgrove.tree_search.splits.binned_column import BinnedColumn
+from skgrove.tree_search.splits.binned_table import BinnedTable
+from skgrove.tree_search.splits.chains import Chain, LevelChain, ThresholdChain
+
+_BYTE_BINS = 256
 
 
 def pack_splits(
-    reader: ColumnReader,
-    low: NDArray[np.float64],
-    chain_columns: NDArray[np.intp],
-    chains: dict[int, Chain],
-) -> Splits:
-    """A chain that is not in ``chains`` asks for its column's ``low`` value."""
-    n_cuts = np.ones(len(chain_columns), dtype=np.int32)
-    limits, missing_left = low[chain_columns], np.zeros(len(n_cuts), dtype=np.uint8)
-    by_column: dict[int, dict[int, Chain]] = {}
-    for number, chain in chains.items():
-        n_cuts[number] = chain.n_cuts
-        by_column.setdefault(chain.column, {})[number] = chain
-
-    places = np.full(len(n_cuts), IN_BITS, dtype=np.int32)
+    binned: BinnedTable, chains: dict[int, list[Chain]]
+) -> tuple[Splits, NDArray[np.intp]]:
+    """The table's bits and these chains of its other columns, all in column order, and
+    the table's column for each chain. The solver shares the table's bins if it can."""
     columns: list[Bins] = []
-    ranks: dict[int, NDArray[np.int32]] = {}
-    for column, own in by_column.items():
-        if any(isinstance(c, LevelChain) or c.n_cuts > 1 for c in own.values()):
-            bins, own_ranks = _bin_column(reader, column, list(own.values()))
-            places[list(own)] = len(columns)
+    ranks: list[NDArray[np.int32]] = []
+    described: list[tuple[int, int, int]] = []
+    for column, own in chains.items():
+        if own:
+            bins, edges, *_ = _suiting(binned, column, own)
+            ranks += (chain.ranks(edges) for chain in own)
+            described += ((column, len(columns), chain.n_cuts) for chain in own)
             columns.append(bins)
-            ranks.update(zip(own, own_ranks, strict=True))
-            continue
-        for number, chain in own.items():
-            assert not isinstance(chain, LevelChain)
-            limits[number], missing_left[number] = chain.values[0], chain.missing_left
+    in_table = binned.bit_tests.columns
+    n_cuts = np.ones(len(in_table), dtype=np.int32)
+    places = np.full(len(in_table), IN_BITS, dtype=np.int32)
+    if described:
+        of_chains = np.array(described, dtype=np.int32).T
+        in_table = np.concatenate([in_table, of_chains[0]])
+        order = in_table.argsort(kind="stable")
+        in_table = in_table[order]
+        places = np.concatenate([places, of_chains[1]])[order]
+        n_cuts = np.concatenate([n_cuts, of_chains[2]])[order]
+    return Splits(n_cuts, binned.bits, tuple(columns), places, tuple(ranks)), in_table
 
-    is_bit = places == IN_BITS
-    bits = reader.pack(chain_columns[is_bit], limits[is_bit], missing_left[is_bit])
-    in_order = tuple(ranks[number] for number in sorted(ranks))
-    return Splits(n_cuts, bits, tuple(columns), places, in_order)
+
+def _suiting(binned: BinnedTable, column: int, chains: list[Chain]) -> BinnedColumn:
+    """The column in bins that no chain cuts, and not far more bins than they need."""
+    own = binned.binned_columns[column]
+    if own.is_exact and len(own.edges) < _BYTE_BINS:
+        return own
+    values = [chain.values for chain in chains if isinstance(chain, ThresholdChain)]
+    cuts = np.unique(np.concatenate([np.empty(0), *values]))
+    cuts = cuts[cuts < np.inf]
+    if column in binned.columns.levels:
+        return _join_levels(own, cuts, chains)
+    if len(own.cuts_bins(cuts)) or len(own.edges) >= max(_BYTE_BINS, 2 * len(cuts)):
+        return own.cut_only_at(cuts, binned.reader, column)
+    return own
 
 
-def _bin_column(
-    reader: ColumnReader, column: int, chains: list[Chain]
-) -> tuple[Bins, list[NDArray[np.int32]]]:
-    """Each row's bin, of which the last is for missing values, and each chain's ranks."""
-    bins: Bins
-    if n_levels := [c.n_levels for c in chains if isinstance(c, LevelChain)]:
-        tops = np.arange(n_levels[0], dtype=np.float64)
-        bins = level_groups(reader.values(column), n_levels[0])
-        reader.spend(3 * reader.n_rows)
-    else:
-        thresholds = [c.values for c in chains if not isinstance(c, LevelChain)]
-        edges = np.unique(np.concatenate(thresholds))
-        tops = np.append(edges, np.inf)
-        codes = np.empty((1, reader.n_rows), dtype=np.int32)
-        reader.encode([(0, column, edges, len(tops))], codes)
-        bins = codes[0]
-    ranks = [
-        chain.code_of_level()
-        if isinstance(chain, LevelChain)
-        else np.append(
-            chain.values.searchsorted(tops), 0 if chain.missing_left else chain.n_cuts
-        ).astype(np.int32)
-        for chain in chains
-    ]
-    return bins.astype(bin_type(len(tops) + 1)), ranks
+def _join_levels(
+    own: BinnedColumn, cuts: NDArray[np.float64], chains: list[Chain]
+) -> BinnedColumn:
+    """Between two cuts of their order, the levels that no set names share the bin of
+    the first of them. That level is the bin's edge, and stands for the others."""
+    n_levels = len(own.edges)
+    is_named = np.zeros(n_levels + 1, dtype=bool)
+    is_named[-1] = True
+    for chain in chains:
+        if isinstance(chain, LevelChain):
+            is_named[chain.order] = True
+    stands_for = np.arange(n_levels + 1)
+    others = np.flatnonzero(~is_named)
+    stretches = cuts.searchsorted(others)
+    stands_for[others] = others[stretches.searchsorted(stretches)]
+    is_kept = stands_for == np.arange(n_levels + 1)
+    numbers = (is_kept.cumsum(dtype=np.int32) - 1)[stands_for]
+    edges = own.edges[is_kept[:-1]]
+    return BinnedColumn(renumber_bins(own, numbers, len(edges) + 1), edges)

@@ -1,10 +1,19 @@
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.splits._gains import NodeGains
-from skgrove.tree_search.splits._reader import ColumnReader
-from skgrove.tree_search.splits.chains import Condition
+from skgrove.tree_search.solver.runtime.clock import Clock
+from skgrove.tree_search.splits._binning import ColumnReader
+from skgrove.tree_search.splits.binned_column import BinnedColumn
+from skgrove.tree_search.splits.binned_table import BitTests
+from skgrove.tree_search.splits.categories import Category
+from skgrove.tree_search.splits.questions import Question
+from skgrove.tree_search.splits.target import SplitTarget
 
-missing_bin: int
+class NodeGains:
+    def __init__(
+        self, clock: Clock, target: SplitTarget, most_contenders: int, min_rows: int
+    ) -> None: ...
 
 class Finder: ...
 
@@ -13,25 +22,17 @@ class BitFinder(Finder):
         self,
         node: NodeGains,
         reader: ColumnReader,
-        columns: NDArray[np.intp],
-        limits: NDArray[np.float64],
+        tests: BitTests,
         bits: NDArray[np.uint8],
     ) -> None: ...
 
-class DenseFinder(Finder):
+class ThresholdFinder(Finder):
     def __init__(
         self,
         node: NodeGains,
         reader: ColumnReader,
         columns: NDArray[np.intp],
-        bins: NDArray[np.uint16] | None = None,
-        edges: NDArray[np.float64] | None = None,
-        n_edges: NDArray[np.intp] | None = None,
-    ) -> None: ...
-
-class SparseFinder(Finder):
-    def __init__(
-        self, node: NodeGains, reader: ColumnReader, columns: NDArray[np.intp]
+        binned_columns: list[BinnedColumn],
     ) -> None: ...
 
 class LevelFinder(Finder):
@@ -40,8 +41,8 @@ class LevelFinder(Finder):
         self,
         node: NodeGains,
         reader: ColumnReader,
-        columns: NDArray[np.intp],
-        groups: list[NDArray[np.int32]],
+        categories: Sequence[Category],
+        chance_multiple: float,
     ) -> None: ...
     def left_groups(
         self, k: int, variant: int, threshold: int
@@ -56,4 +57,10 @@ class Splitter:
     def best_cuts(
         self, start: int, stop: int
     ) -> list[tuple[int, float, int, float]]: ...
-    def divide(self, start: int, stop: int, condition: Condition) -> int: ...
+    def divide(
+        self,
+        start: int,
+        stop: int,
+        question: Question,
+        level_sides: NDArray[np.uint8] | None,
+    ) -> int: ...

@@ -2,18 +2,37 @@
 
 cimport cython
 from libc.math cimport INFINITY, fabs, ilogb, ldexp, log
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
+from skgrove.tree_search.solver.runtime.clock cimport Clock
+from skgrove.tree_search.splits._sorting cimport Item
+
 import numpy as np
+
+# A set of rows is summed up as its row count, its weight, then one sum per slot: the
+# weight of a class, or the weighted deviation of a coordinate from the node's mean.
+cdef enum:
+    COUNT = 0
+    WEIGHT = 1
+    SLOTS = 2
+
+
+cdef struct Cut:
+    double gain  # negative if there is no cut
+    Py_ssize_t feature  # twice the column, plus one for a set of levels
+    Py_ssize_t variant  # which sweep of the feature found it
+    double threshold
+    double n_left
+
 
 # Gains this close, as a share of the node's scale, are tied. Weighted rows and repeated
 # rows round differently, and must still give the same tree.
 cdef double ROUNDING = 1e-11
-# A running sum over a sweep may drift this much further.
+# A running sum over a sweep may drift by this many times that tolerance.
 cdef double DRIFT = 100
 
-# With more, scoring one cut is work enough to count.
+# With more slots than this, scoring one cut is enough work to report to the clock.
 cdef Py_ssize_t MANY_SLOTS = 16
 
 # Sums are mostly small whole numbers, and a look-up is far cheaper than a logarithm.
@@ -45,24 +64,58 @@ cdef inline double entropy_of(const double* sums, Py_ssize_t width) noexcept nog
 cdef class NodeGains:
     """For classes, squared error is Gini impurity. Only a node's own classes get a slot."""
 
-    def __init__(self, Clock clock, guide, Py_ssize_t n_columns, Py_ssize_t min_rows):
-        cdef Py_ssize_t n_rows = len(guide.weights)
+    cdef Clock clock
+    cdef list buffers
+    cdef const Py_ssize_t[::1] classes
+    cdef const double[:, ::1] points
+    cdef const double[::1] weights
+    cdef bint has_classes
+    cdef bint is_counted  # The target is a class, and every weight is 1.
+    cdef Py_ssize_t max_width
+    cdef bint entropy
+    cdef Py_ssize_t min_rows
+
+    # The current node. Its rows are known by their positions in `rows`. At each position,
+    # `fields` says where in the sums the row's class is, or `amounts` has its deviations.
+    cdef const int32_t* rows
+    cdef Py_ssize_t n_rows, width, n_amounts
+    cdef int32_t* fields
+    cdef double* row_weights
+    cdef double* amounts
+    cdef double* total
+    cdef int32_t* field_of_class
+    cdef double impurity, scale, tolerance
+
+    # The current sweep: the sums of the rows on the left so far, and the feature's best cut.
+    cdef double* left
+    cdef double* terms
+    cdef Py_ssize_t variant
+    cdef double handicap  # It is taken off the gain of each cut that is tried.
+    cdef Cut cut
+
+    # No cut whose gain is below the floor can be the node's best, or tie with it.
+    cdef double floor
+    cdef Cut* contenders
+    cdef Py_ssize_t n_contenders
+
+    def __init__(self, Clock clock, target, Py_ssize_t most_contenders, Py_ssize_t min_rows):
+        cdef Py_ssize_t n_rows = len(target.weights)
         self.clock = clock
-        self.buffers, self.weights, self.min_rows = [], guide.weights, min_rows
-        self.has_classes, self.max_width = guide.has_classes, SLOTS + guide.n_slots
+        self.buffers, self.weights, self.min_rows = [], target.weights, min_rows
+        self.has_classes, self.max_width = target.has_classes, SLOTS + target.n_slots
         self.row_weights = <double*>self.take(n_rows, sizeof(double))
         if self.has_classes:
-            self.classes = np.ascontiguousarray(guide.targets, np.intp)
-            self.is_counted = (guide.weights == 1).all()
+            self.classes = np.ascontiguousarray(target.targets, np.intp)
+            self.is_counted = (target.weights == 1).all()
             self.fields = <int32_t*>self.take(n_rows, sizeof(int32_t))
-            self.field_of_class = <int32_t*>self.take(guide.n_slots, sizeof(int32_t))
+            self.field_of_class = <int32_t*>self.take(target.n_slots, sizeof(int32_t))
         else:
-            self.points = np.ascontiguousarray(guide.targets, np.float64)
-            self.n_amounts = guide.n_slots
+            self.points = np.ascontiguousarray(target.targets, np.float64)
+            self.n_amounts = target.n_slots
             self.amounts = <double*>self.take(n_rows * self.n_amounts, sizeof(double))
         self.total = <double*>self.take(3 * self.max_width, sizeof(double))
         self.left, self.terms = self.total + self.max_width, self.total + 2 * self.max_width
-        self.contenders = <Cut*>self.take(2 * n_columns, sizeof(Cut))
+        self.contenders = <Cut*>self.take(most_contenders, sizeof(Cut))
 
     cdef void* take(self, Py_ssize_t count, size_t size) except NULL:
         """Memory that lives as long as this object. Pages cost nothing until written."""
@@ -71,6 +124,7 @@ cdef class NodeGains:
         return &buffer[0]
 
     cdef bint load(self, const int32_t* rows, Py_ssize_t n_rows) noexcept nogil:
+        """Turn to a node. The result is false if all its rows have one target."""
         self.rows, self.n_rows = rows, n_rows
         self.floor, self.n_contenders, self.cut.gain = 0, 0, -1
         memset(self.total, 0, self.max_width * sizeof(double))
@@ -108,7 +162,7 @@ cdef class NodeGains:
             if self.row_weights[i] > self.row_weights[heaviest]:
                 heaviest = i
         for k in range(n_amounts):
-            # From the heaviest point, so that nothing is lost far from zero.
+            # Sums start from the heaviest point, so that nothing is lost far from zero.
             origin, mean, amounts = self.points[self.rows[heaviest], k], 0, self.amounts + k
             for i in range(self.n_rows):
                 amounts[i * n_amounts] = self.points[self.rows[i], k] - origin
@@ -123,14 +177,27 @@ cdef class NodeGains:
         self.tolerance = ROUNDING * self.impurity
         return 0 < self.scale < INFINITY
 
+    cdef double chance_gain(self) noexcept nogil:
+        """About what a split gains on average if it is unrelated to the target."""
+        cdef double squares = 0, weight = self.total[WEIGHT]
+        cdef Py_ssize_t k
+        if not self.has_classes:
+            return self.impurity / self.n_rows
+        if self.entropy:
+            return weight / self.n_rows / 2
+        for k in range(SLOTS, self.width):
+            squares += (self.total[k] / weight) ** 2
+        return (1 - squares) * weight / self.n_rows / (self.width - SLOTS - 1)
+
     cdef double gain(self, const double* left) noexcept nogil:
+        """The gain of sending these rows left; negative if a side has too few rows."""
         cdef const double* total = self.total
         cdef double right_weight = total[WEIGHT] - left[WEIGHT]
         cdef double share, excess, gain = 0
         cdef Py_ssize_t k
         if min(left[COUNT], total[COUNT] - left[COUNT]) < self.min_rows:
             return -1
-        if right_weight <= 0 or left[WEIGHT] <= 0:  # Lost in rounding beside the other.
+        if right_weight <= 0 or left[WEIGHT] <= 0:  # Rounding has lost one side's weight.
             return 0
         if self.entropy:
             gain = self.impurity - x_log_x(left[WEIGHT]) - x_log_x(right_weight)
@@ -144,6 +211,10 @@ cdef class NodeGains:
         return gain / share if gain > 0 else 0
 
     cdef double bound(self, const double* before, const double* between) noexcept nogil:
+        """At least the gain of sending left ``before`` and any rows of ``between``.
+
+        For points, the sums of ``between`` are followed by those of the amounts' sizes.
+        """
         # A gain is the squared excess of each slot on the left, over the product of the
         # sides' shares of the weight. Both are bounded on their own.
         cdef const double* total = self.total
@@ -175,17 +246,20 @@ cdef class NodeGains:
         return min(result, self.impurity - removed)
 
     cdef void begin_sweep(self, Py_ssize_t variant, const double* sums) noexcept nogil:
-        self.variant = variant
+        """Start with these rows on the left, or with none."""
+        self.variant, self.handicap = variant, 0
         if sums == NULL:
             memset(self.left, 0, self.width * sizeof(double))
         else:
             memcpy(self.left, sums, self.width * sizeof(double))
 
     cdef int move_sums(self, const double* sums, double value) except -1 nogil:
+        """Move rows of one value to the left, and try the cut after them."""
         add_sums(self.left, sums, self.width)
         return self._try_cut(value)
 
     cdef int move_items(self, const Item* items, Py_ssize_t n) except -1 nogil:
+        """Move sorted rows to the left, and try the cut after each value."""
         cdef Py_ssize_t i
         if self.has_classes and self.entropy:
             sweep_entropy(self, items, n)
@@ -199,7 +273,7 @@ cdef class NodeGains:
         return self.clock.tick(10 * n + 10 * self.width)
 
     cdef int _try_cut(self, double threshold) except -1 nogil:
-        cdef double gain = self.gain(self.left)
+        cdef double gain = self.gain(self.left) - self.handicap
         if gain >= self.floor and (self.cut.gain < 0 or gain > self.cut.gain + self.tolerance):
             self.cut = Cut(gain, 0, self.variant, threshold, self.left[COUNT])
             self.floor = max(self.floor, gain - self.tolerance)
@@ -211,6 +285,23 @@ cdef class NodeGains:
             self.contenders[self.n_contenders] = self.cut
             self.n_contenders += 1
             self.cut.gain = -1
+
+
+cdef inline void add_row(NodeGains node, double* sums, Py_ssize_t position) noexcept nogil:
+    cdef Py_ssize_t k
+    sums[COUNT] += 1
+    sums[WEIGHT] += node.row_weights[position]
+    if node.has_classes:
+        sums[node.fields[position]] += node.row_weights[position]
+    else:
+        for k in range(node.n_amounts):
+            sums[SLOTS + k] += node.amounts[position * node.n_amounts + k]
+
+
+cdef inline void add_sums(double* sums, const double* more, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(width):
+        sums[k] += more[k]
 
 
 cdef inline bint ends_value(const Item* items, Py_ssize_t i, Py_ssize_t n) noexcept nogil:
@@ -244,7 +335,7 @@ cdef int sweep_entropy(NodeGains node, const Item* items, Py_ssize_t n) except -
 cdef int sweep_gini(NodeGains node, const Item* items, Py_ssize_t n) except -1 nogil:
     cdef const double* total = node.total
     cdef double* left = node.left
-    # A power of two, which keeps the squares in range and those of whole numbers exact.
+    # The unit is a power of two, which keeps the squares in range and those of whole numbers exact.
     cdef double unit = ldexp(1, -max(ilogb(total[WEIGHT]), -1000))
     cdef double on_left = 0, on_right = 0, whole = 0, weight, x, y
     cdef Py_ssize_t i, k

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.objectives.exact_sums import center
 
-_MOST_SIGNALS = 8
+_MOST_COLUMNS = 8
 
 
-class Guide:
-    """Class numbers of shape (rows,), or points of shape (rows, k), and weights."""
+class SplitTarget:
+    """Class numbers of shape (rows,), or points of shape (rows, k), and their positive
+    weights. A split is good for it if it lowers Gini impurity or squared error."""
 
     def __init__(self, targets: NDArray[Any], weights: NDArray[np.float64]) -> None:
         self.targets = targets
@@ -26,20 +27,14 @@ class Guide:
             self.targets.max() + 1 if self.has_classes else self.targets.shape[1]
         )
 
-    def changes(self, rows: NDArray[np.integer[Any]]) -> NDArray[np.bool_]:
-        """Whether the target changes from each of ``rows`` to the next."""
-        targets = self.targets[rows]
-        differs = targets[1:] != targets[:-1]
-        return differs if self.has_classes else differs.any(axis=1)
-
-    def signals(self) -> Iterator[NDArray[np.float64]]:
+    def numeric_columns(self) -> Iterator[NDArray[np.float64]]:
         """The target as a few columns of numbers: its first coordinates, or 0/1 columns
-        for its heaviest classes. One tells two classes apart."""
+        for its heaviest classes. Two classes need only one."""
         if not self.has_classes:
-            for k in range(min(self.n_slots, _MOST_SIGNALS)):
+            for k in range(min(self.n_slots, _MOST_COLUMNS)):
                 yield center(self.targets[:, k : k + 1], self.weights)[1][:, 0]
             return
         totals = np.bincount(self.targets, self.weights)
-        count = _MOST_SIGNALS if np.count_nonzero(totals) > 2 else 1
+        count = _MOST_COLUMNS if np.count_nonzero(totals) > 2 else 1
         for label in np.argsort(-totals, kind="stable")[:count]:
             yield (self.targets == label).astype(np.float64)

@@ -6,6 +6,7 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int8_t, uint8_t, uint16_t, uintptr_t
 from libc.string cimport memcmp, memset
 
+from skgrove.tree_search.splits.routing cimport goes_left
 from skgrove.tree_search.table.matrix_cell cimport Cell
 
 import numpy as np
@@ -17,35 +18,38 @@ cdef enum:
     TILE = 1024
     SHORTEST_TILE = 64
     L1_BYTES = 24_000
-    SEARCHES_AT_ONCE = 8
-    COLUMNS_AT_ONCE = 8
-
-ctypedef fused Code:
-    uint16_t
-    int32_t
 
 cdef double[TILE] ZEROS
 
 cdef list CELL_TYPES = [np.uint8, np.int8, np.int32, np.int64, np.float32, np.float64]
 
+include "_encoding.pxi"
+include "_spreading.pxi"
+
 
 @cython.final
 cdef class ColumnReader:
-    """Its methods hear Ctrl-C, and raise OutOfTime after its clock's deadline."""
+    """Reads the given rows of a table, or all of them, as float64.
 
-    def __init__(self, table):
-        self.clock = listening_clock()
-        self.n_rows, self.is_sparse = table.n_rows, table.is_sparse
+    Its methods hear Ctrl-C, and raise OutOfTime after its clock's deadline.
+    """
+
+    def __init__(self, table, rows=None):
+        self.clock, self.table, self.is_sparse = listening_clock(), table, table.is_sparse
+        self.n_rows = table.n_rows if rows is None else len(rows)
         if self.is_sparse:
-            self.matrix = table.matrix.tocsc()
-            if not self.matrix.has_canonical_format:
-                self.matrix = self.matrix.copy()
-                self.matrix.sum_duplicates()
-            self.starts = np.ascontiguousarray(self.matrix.indptr, np.int64)
-            self.entry_rows = np.ascontiguousarray(self.matrix.indices, np.int32)
-            self.entry_values = np.ascontiguousarray(self.matrix.data, np.float64)
+            self.table = table if rows is None else table.take_rows(rows)
+            matrix = self.table.matrix.tocsc()
+            if not matrix.has_canonical_format:
+                matrix = matrix.copy()
+                matrix.sum_duplicates()
+            self.starts = np.ascontiguousarray(matrix.indptr, np.int64)
+            self.entry_rows = np.ascontiguousarray(matrix.indices, np.int32)
+            self.entry_values = np.ascontiguousarray(matrix.data, np.float64)
             self.zeros = np.zeros(self.n_rows)
             return
+        if rows is not None:
+            self.has_subset, self.subset = True, np.array(rows, dtype=np.int32)
         cdef Py_ssize_t column = 0, address, stride = 1, step, cell_type, k
         cdef Py_buffer view
         self.parts = table.dense_parts()
@@ -61,6 +65,10 @@ cdef class ColumnReader:
                 column += 1
         self.tile_rows = min(max(L1_BYTES // max(abs(stride), 1), SHORTEST_TILE), TILE)
 
+    def of_rows(self, rows):
+        """A reader of some of this one's rows."""
+        return ColumnReader(self.table, np.asarray(self.subset)[rows] if self.has_subset else rows)
+
     def reserve(self, double seconds):
         """Bring the deadline forward."""
         self.clock.signals.deadline -= seconds
@@ -72,18 +80,29 @@ cdef class ColumnReader:
     cdef int read(
         self, Py_ssize_t column, Py_ssize_t first, const int32_t* rows, Py_ssize_t n, double* out
     ) except -1 nogil:
-        cdef Py_ssize_t entry
         if self.is_sparse:
-            if rows != NULL and 16 * n < self.starts[column + 1] - self.starts[column]:
-                for entry in range(n):
-                    out[entry] = self._stored_value(column, first + rows[entry])
-                return self.clock.tick(50 * n)
-            for entry in range(self.starts[column], self.starts[column + 1]):
-                self.zeros[self.entry_rows[entry]] = self.entry_values[entry]
-            gather(<const double*>&self.zeros[first], sizeof(double), rows, n, out)
-            for entry in range(self.starts[column], self.starts[column + 1]):
-                self.zeros[self.entry_rows[entry]] = 0
-            return self.clock.tick(n + self.starts[column + 1] - self.starts[column])
+            return self._read_sparse(column, first, rows, n, out)
+        self.read_dense(column, first, rows, n, out)
+        return self.clock.tick(2 * n)
+
+    cdef void read_dense(
+        self, Py_ssize_t column, Py_ssize_t first, const int32_t* rows, Py_ssize_t n, double* out
+    ) noexcept nogil:
+        cdef int32_t[TILE] in_table
+        cdef Py_ssize_t i, size, start = 0
+        if not self.has_subset:
+            self._gather(column, first, rows, n, out)
+            return
+        while start < n:
+            size = min(n - start, <Py_ssize_t>TILE)
+            for i in range(size):
+                in_table[i] = self.subset[first + (start + i if rows == NULL else rows[start + i])]
+            self._gather(column, 0, in_table, size, out + start)
+            start += size
+
+    cdef void _gather(
+        self, Py_ssize_t column, Py_ssize_t first, const int32_t* rows, Py_ssize_t n, double* out
+    ) noexcept nogil:
         cdef Py_ssize_t stride = self.layout[column, 1], cell_type = self.layout[column, 2]
         cdef const char* cells = <const char*><uintptr_t>self.layout[column, 0] + first * stride
         if cell_type == 0:
@@ -98,7 +117,21 @@ cdef class ColumnReader:
             gather(<const float*>cells, stride, rows, n, out)
         else:
             gather(<const double*>cells, stride, rows, n, out)
-        return self.clock.tick(2 * n)
+
+    cdef int _read_sparse(
+        self, Py_ssize_t column, Py_ssize_t first, const int32_t* rows, Py_ssize_t n, double* out
+    ) except -1 nogil:
+        cdef Py_ssize_t entry, start = self.starts[column], stop = self.starts[column + 1]
+        if rows != NULL and 16 * n < stop - start:
+            for entry in range(n):
+                out[entry] = self._stored_value(column, first + rows[entry])
+            return self.clock.tick(50 * n)
+        for entry in range(start, stop):
+            self.zeros[self.entry_rows[entry]] = self.entry_values[entry]
+        gather(<const double*>&self.zeros[first], sizeof(double), rows, n, out)
+        for entry in range(start, stop):
+            self.zeros[self.entry_rows[entry]] = 0
+        return self.clock.tick(n + stop - start)
 
     cdef double _stored_value(self, Py_ssize_t column, Py_ssize_t row) noexcept nogil:
         cdef Py_ssize_t middle, low = self.starts[column], high = self.starts[column + 1]
@@ -114,24 +147,34 @@ cdef class ColumnReader:
 
     def values(self, Py_ssize_t column, const int32_t[::1] rows=None):
         """The codes of a column at these rows, or at all."""
+        if rows is not None and not rows.shape[0]:
+            return np.empty(0)
         cdef const int32_t* wanted = NULL if rows is None else &rows[0]
         result = np.empty(self.n_rows if rows is None else rows.shape[0])
         cdef double[::1] out = result
         self.read(column, 0, wanted, out.shape[0], &out[0])
         return result
 
+    def nonzero_values(self, Py_ssize_t column):
+        """The codes of a column other than zero, the missing ones included."""
+        if self.is_sparse:
+            values = np.asarray(self.entry_values[self.starts[column] : self.starts[column + 1]])
+        else:
+            values = self.values(column)
+        return values[values != 0]
+
     def gap(self, Py_ssize_t column, const Py_ssize_t[::1] rows, double threshold):
-        """Of these rows, the last value up to the threshold, the first above it, and
-        whether any is missing. Infinities stand for no such value."""
+        """Of these rows, or of all, the last value up to the threshold, the first above
+        it, and whether any is missing. Infinities stand for no such value."""
         cdef double below = -INFINITY, above = INFINITY, x
         cdef bint has_missing = False
         cdef int32_t[4 * TILE] wanted
         cdef double[4 * TILE] values
-        cdef Py_ssize_t first, i, n
-        for first in range(0, rows.shape[0], 4 * TILE):
-            n = min(<Py_ssize_t>(4 * TILE), rows.shape[0] - first)
+        cdef Py_ssize_t first, i, n, n_rows = self.n_rows if rows is None else rows.shape[0]
+        for first in range(0, n_rows, 4 * TILE):
+            n = min(<Py_ssize_t>(4 * TILE), n_rows - first)
             for i in range(n):
-                wanted[i] = <int32_t>rows[first + i]
+                wanted[i] = <int32_t>(first + i if rows is None else rows[first + i])
             self.read(column, 0, wanted, n, values)
             for i in range(n):
                 x = values[i]
@@ -176,10 +219,7 @@ cdef class ColumnReader:
         const double[::1] limits,
         const uint8_t[::1] missing_left,
     ):
-        """Whether each row is at most limits[k] in columns[k], packed as Splits.bits.
-
-        A limit of NaN leaves its bits clear.
-        """
+        """Whether each row is at most limits[k] in columns[k], packed as Splits.bits."""
         cdef Py_ssize_t n_tests = columns.shape[0], tile, byte, k, i, n, entry
         result = np.zeros((self.n_rows, (n_tests + 7) // 8), dtype=np.uint8)
         cdef uint8_t[:, ::1] bits = result
@@ -187,7 +227,7 @@ cdef class ColumnReader:
         cdef double[TILE] packed  # Comparisons vectorise only into numbers of their own width.
         cdef Py_ssize_t height = self.tile_rows
         cdef uint8_t bit
-        cdef double limit, x, worth
+        cdef double limit, worth
         if self.is_sparse:
             of_zeros = np.packbits(np.asarray(limits) >= 0, bitorder="little")
             for tile in range((self.n_rows + TILE - 1) // TILE):
@@ -195,8 +235,7 @@ cdef class ColumnReader:
                 self.clock.tick(TILE * bits.shape[1])
             for k in range(n_tests):
                 for entry in range(self.starts[columns[k]], self.starts[columns[k] + 1]):
-                    x = self.entry_values[entry]
-                    bit = x <= limits[k] or (x != x and missing_left[k])
+                    bit = goes_left(self.entry_values[entry], limits[k], missing_left[k], NULL)
                     bits[self.entry_rows[entry], k >> 3] ^= (bit ^ (limits[k] >= 0)) << (k & 7)
                 self.clock.tick(10 * (self.starts[columns[k] + 1] - self.starts[columns[k]]))
             return result
@@ -207,8 +246,6 @@ cdef class ColumnReader:
                     memset(packed, 0, n * sizeof(double))
                     for k in range(8 * byte, min(8 * byte + 8, n_tests)):
                         limit, worth = limits[k], 1 << (k & 7)
-                        if limit != limit:
-                            continue
                         self.read(columns[k], tile * height, NULL, n, values)
                         for i in range(n):
                             packed[i] += worth if values[i] <= limit else 0
@@ -217,57 +254,6 @@ cdef class ColumnReader:
                     for i in range(n):
                         bits[tile * height + i, byte] = <uint8_t><int>packed[i]
         return result
-
-    def encode(self, list jobs, Code[:, ::1] out):
-        """For each job (place, column, rising thresholds, code of the missing values),
-        write in out[place] how many thresholds are below each row's value."""
-        cdef Py_ssize_t height = self.n_rows if self.is_sparse else 4 * TILE
-        cdef double[::1] values = np.zeros(height + SEARCHES_AT_ONCE)
-        cdef Py_ssize_t place, column, first, n, start
-        cdef ThresholdIndex index
-        # A few columns at a time, so that their tables and their cells stay in the cache.
-        for start in range(0, len(jobs), COLUMNS_AT_ONCE):
-            group = [
-                (place, column, ThresholdIndex(thresholds, missing))
-                for place, column, thresholds, missing in jobs[start : start + COLUMNS_AT_ONCE]
-            ]
-            for first in range(0, self.n_rows, height):
-                n = min(height, self.n_rows - first)
-                for place, column, index in group:
-                    self.read(column, first, NULL, n, &values[0])
-                    count_below(index, &values[0], n, &out[place, first])
-                    self.clock.tick(6 * n)
-
-
-@cython.final
-cdef class ThresholdIndex:
-    """Rising thresholds, and an even grid over them that says where to start a search."""
-
-    cdef double[::1] thresholds  # followed by infinities
-    cdef int32_t[::1] n_before  # by step of the grid
-    cdef double origin, scale, last_step
-    cdef Py_ssize_t most_in_a_step, missing
-
-    def __init__(self, const double[::1] thresholds, Py_ssize_t missing):
-        cdef Py_ssize_t k, n = thresholds.shape[0], n_steps = 2 * n
-        self.missing, self.origin, self.last_step = missing, thresholds[0], n_steps - 1
-        self.scale = self.last_step / (
-            thresholds[n - 1 - (n > 1 and thresholds[n - 1] == INFINITY)] - self.origin
-        )
-        self.n_before = np.zeros(n_steps + 1, dtype=np.int32)
-        for k in range(n):
-            self.n_before[self.step_of(thresholds[k]) + 1] += 1
-        for k in range(n_steps):
-            self.most_in_a_step = max(self.most_in_a_step, self.n_before[k + 1])
-            self.n_before[k + 1] += self.n_before[k]
-        self.thresholds = np.full(n + self.most_in_a_step, INFINITY)
-        self.thresholds[:n] = thresholds
-
-    cdef inline Py_ssize_t step_of(self, double x) noexcept nogil:
-        """Never falls as x rises, whatever the scale: NaN counts as 0."""
-        x = (x - self.origin) * self.scale
-        x = x if x > 0 else 0
-        return <Py_ssize_t>(x if x < self.last_step else self.last_step)
 
 
 cdef inline void gather(
@@ -304,28 +290,3 @@ cdef void note_values(
             first = second = NAN
         start += size
     low[0], high[0] = first, second
-
-
-cdef inline void count_below(
-    ThresholdIndex index, const double* values, Py_ssize_t n, Code* out
-) noexcept nogil:
-    """Binary searches without branches, several in step so that their loads overlap."""
-    cdef const double* thresholds = &index.thresholds[0]
-    cdef const int32_t* n_before = &index.n_before[0]
-    cdef Py_ssize_t[SEARCHES_AT_ONCE] found
-    cdef Py_ssize_t group, first, k, size, half, missing = index.missing
-    cdef double x
-    for group in range((n + SEARCHES_AT_ONCE - 1) // SEARCHES_AT_ONCE):
-        first, size = group * SEARCHES_AT_ONCE, index.most_in_a_step
-        for k in range(SEARCHES_AT_ONCE):
-            found[k] = n_before[index.step_of(values[first + k])]
-        while size > 1:
-            half = size >> 1
-            for k in range(SEARCHES_AT_ONCE):
-                found[k] += half & -<Py_ssize_t>(
-                    thresholds[found[k] + half - 1] < values[first + k]
-                )
-            size -= half
-        for k in range(min(<Py_ssize_t>SEARCHES_AT_ONCE, n - first)):
-            x = values[first + k]
-            out[first + k] = <Code>(found[k] + (thresholds[found[k]] < x) if x == x else missing)

@@ -1,0 +1,69 @@
+"""Reading the ``thresholds`` parameter."""
+
+import math
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search._columns import BOOLEAN, TEMPORAL, Columns
+from skgrove.tree_search.table.times import describe_times, parse_moment, to_moment
+
+
+def column_index(key: Any, columns: Any, argument: str) -> Any:  # TEMPORARY
+    return columns.names.index(key) if isinstance(key, str) else key
+
+
+def read_thresholds(
+    thresholds: Any, columns: Columns
+) -> tuple[dict[int, NDArray[np.float64]], bool]:
+    """The codes of each listed column's thresholds, and whether all are to be round."""
+    if thresholds is None or (isinstance(thresholds, str) and thresholds == "round"):
+        return {}, thresholds is not None
+    if not isinstance(thresholds, Mapping):
+        raise ValueError(
+            "thresholds must be None, 'round', or a dict from columns to lists of "
+            f"thresholds, such as {{'Income': [50, 100]}}; got {thresholds!r}."
+        )
+    given: dict[int, NDArray[np.float64]] = {}
+    for key, values in thresholds.items():
+        column = column_index(key, columns, "thresholds")
+        if column in given:
+            raise ValueError(f"thresholds names column {key!r} twice.")
+        if column in columns.levels or columns.kinds[column] == BOOLEAN:
+            kind = "categorical" if column in columns.levels else "boolean"
+            raise ValueError(
+                f"thresholds names column {key!r}, which is {kind}. Only numbers and "
+                "times have thresholds."
+            )
+        is_list = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+        listed = values if is_list and getattr(values, "ndim", None) != 0 else [values]
+        argument = f"thresholds[{key!r}]"
+        codes = [read_threshold(value, columns, column, argument) for value in listed]
+        given[column] = np.array(codes, dtype=np.float64)
+    return given, False
+
+
+def read_threshold(value: Any, columns: Columns, column: int, argument: str) -> float:
+    """The code of one threshold of a column of numbers or times."""
+    kind = columns.kinds.item(column)
+    if kind in TEMPORAL:
+        form = describe_times(kind, columns.time_zones.get(column))
+        moment = None
+        if value == value:  # NaT is no threshold.
+            moment = parse_moment(value) if isinstance(value, str) else to_moment(value)
+        if moment is None or moment.form != form:
+            raise ValueError(
+                f"{argument} has {value!r}, but the column holds {form}. Give such a "
+                "value, or its text in ISO 8601."
+            )
+        return float(moment.code)
+    is_number = isinstance(value, Real | Decimal)
+    if is_number and not isinstance(value, bool | np.timedelta64):
+        # A float32 stands for the decimal that it prints as.
+        code = float(str(value) if isinstance(value, np.floating) else value)
+        if math.isfinite(code):
+            return code + 0.0
+    raise ValueError(f"{argument} has {value!r}, which is not a finite number.")
