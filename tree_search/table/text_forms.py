@@ -48,13 +48,13 @@ _LIKE_TIME = re.compile(
 )
 # Such as "1.234,5", "$12" and "5 %".
 _LIKE_NUMBER = re.compile(
-    r"(?=.*\d)[-+($€£¥ ]*(\d{1,3}([,.' ]\d\d\d?)*[,.' ]\d{3}|\d*)([.,]\d*)?"
-    r"(e[-+]?\d+)?[-%$€£) ]*"
+    r"(?=[^e]*\d)[-+($€£¥ ]*(\d{1,3}([,.' ]\d\d\d?)*[,.' ]\d{3}|\d*)([.,]\d*)?"
+    r"(e[-+]?\d+)?[%$€£) ]*"
 )
 _LIKE_MEASURE = re.compile(rf"{_LIKE_NUMBER.pattern}|-?\d+([.,]\d+ ?| )[a-z°/]{{1,6}}")
 _ZERO_PADDED = re.compile(r"0\d+")
 _SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
-_PLACEHOLDERS = MISSING_MARKS | {"?", "-", "--", ".", "missing", "unknown"}
+_PLACEHOLDERS = MISSING_MARKS | {"?", "-", "--", ".", "n.a.", "missing", "unknown"}
 
 _MIN_LOOKALIKES = 5
 """Fewer numbers than this, as in "0", "1", "2", "3+", are meant as categories."""
@@ -118,7 +118,7 @@ def _are_codes(sample: list[str], is_few: bool) -> bool:
     if 2 * len(others) > len(sample) or any(map(_LIKE_NUMBER.fullmatch, others)):
         return False
     if is_few:
-        return _PLACEHOLDERS.isdisjoint(others)
+        return not _PLACEHOLDERS.issuperset(others)
     return len(others) > max(_MIN_LOOKALIKES, len(sample) / 10)
 
 
