@@ -148,7 +148,7 @@ def test_an_untested_column_may_hold_text_at_predict(holder, unused):
 def test_every_csv_reader_gives_the_same_tree():
     file = (
         b"job,hired,rate\ncook,2020-01-01,1.5\ncook,2020-03-01,\nvet,,1.5\n"
-        b"vet,2020-01-01,1.5\ncook,2020-03-01,2.5\n"
+        b",2020-01-01,1.5\ncook,2020-03-01,2.5\n"
     )
     readers = (
         pd.read_csv,

@@ -230,6 +230,17 @@ class Cells:
             return replace(cells, distinct=zoned)
         return replace(cells, float_type=dtype.type if dtype.kind == "f" else None)
 
+    def with_blanks_missing(self) -> "Cells":
+        """Take blank text for missing, unless the column has another way to say that.
+
+        Some readers of CSV files give an empty field as blank text.
+        """
+        distinct = self.distinct or []
+        if self.has_category_dtype or None in distinct or all(map(str.strip, self.texts)):
+            return self
+        values = [None if isinstance(x, str) and not x.strip() else x for x in distinct]
+        return Cells.of_blocks(self.title, len(self.array), [(self.array, values)])
+
     def levels(self) -> tuple[Level, ...]:
         """The declared levels if they have an order, else those that occur, sorted."""
         if self.order is not None:

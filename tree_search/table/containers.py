@@ -28,6 +28,8 @@ _SERIES = {
 
 def frame_library(X: Any) -> str | None:
     """The library whose data frame ``X`` is, if any. A lazy frame is an error."""
+    if type(X) is np.ndarray:
+        return None
     if type(X).__name__ == "LazyFrame":
         raise ValueError(
             "X is a LazyFrame, which holds a query and no rows. Pass X.collect()."
@@ -119,8 +121,6 @@ def take(X: Any, rows: Any = None, columns: Any = None) -> Any:
 
 
 def _library(value: Any, classes: dict[str, tuple[str, ...]]) -> str | None:
-    if type(value) is np.ndarray:
-        return None
     # A library that nobody has imported cannot have made the value.
     for library, names in classes.items():
         module = sys.modules.get(library)

@@ -142,7 +142,10 @@ def read_numbers(estimator: BaseEstimator, y: Any) -> NDArray[np.float64]:
         y = y.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"y must hold numbers: {error}") from error
-    assert_all_finite(y, input_name="y")
+    if not np.isfinite(y).all():
+        if np.isnan(y).any():
+            raise _missing_error()
+        assert_all_finite(y, input_name="y")
     return y
 
 

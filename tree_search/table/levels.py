@@ -60,14 +60,18 @@ def _send_missing_with_marks(tree: Tree, columns: Columns) -> Tree:
     One reader of CSV files leaves such text as it is, and another makes it missing.
     """
     for column in columns.levels.keys() & set(tree.feature.tolist()):
-        marks = np.flatnonzero(list(map(marks_missing, columns.levels[column])))
-        if columns.has_missing[column] or not len(marks):
+        marks = [] if columns.has_missing[column] else _marks(columns.levels[column])
+        if not marks:
             continue
         nodes = np.flatnonzero(tree.feature == column)
         goes_left = tree.missing_go_to_left.copy()
         goes_left[nodes] = tree.level_goes_left[tree.level_offsets[nodes] + marks[0]]
         tree = replace(tree, missing_go_to_left=goes_left)
     return tree
+
+
+def _marks(names: tuple[Level, ...]) -> list[int]:
+    return [code for code, name in enumerate(names) if marks_missing(name)]
 
 
 def _keep_witnesses(names: tuple[Level, ...], is_kept: NDArray[np.bool_]) -> None:

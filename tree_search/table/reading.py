@@ -120,7 +120,7 @@ def encode_table(
 
 
 def _read_levels(cells: Cells) -> tuple[tuple[Any, ...], NDArray[Any]]:
-    cells = cells.factorized()
+    cells = cells.factorized().with_blanks_missing()
     if alike := respellings(cells.texts):
         warn(
             f"{cells.title} holds {some(alike, 6)}, which count as different "

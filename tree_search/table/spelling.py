@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from skgrove.tree_search.table.times import ISO_DURATION, Moment, parse_moment
+from skgrove.tree_search.table.times import Moment, parse_moment
 from skgrove.tree_search.table.values import Number, Value, plain_number
 
 NUMBERS, TEXT = "numbers", "text"
@@ -19,6 +19,8 @@ MISSING_MARKS = frozenset(
 
 NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _INTERVAL = re.compile(r"([(\[])([^,]+), ([^,]+)([)\]])")
+# A text that starts with a letter, and is neither a boolean nor a duration.
+_WORD = re.compile(r"(?!(?i:true|false)\s*$|PT?-?\d)[^\W\d]")
 _BOOLEANS = {"false": 0, "true": 1}
 
 _APOSTROPHES = str.maketrans("\u2018\u2019\u02bc", "'''")
@@ -57,8 +59,7 @@ def meaning(value: Value, float_type: type | None = None) -> tuple[str, Any]:
     """
     if isinstance(value, str):
         # Two short cuts, since a column of identifiers has a level for each row.
-        is_word = value[:1].isalpha() and not ISO_DURATION.fullmatch(value)
-        if is_word and value.rstrip().lower() not in _BOOLEANS:
+        if _WORD.match(value):
             return TEXT, value
         if len(value) < 16 and value.isdecimal() and float_type is None:
             return NUMBERS, int(value)
@@ -95,6 +96,8 @@ def likeness(value: Value) -> tuple[str, Any]:
 
 def fold(text: str) -> str:
     """The ``spelling_key`` without regard to inner spacing, hidden marks or dashes."""
+    if text.isalnum() and text.isascii():  # A short cut for columns of identifiers.
+        return text.lower()
     text = " ".join(spelling_key(text).split())
     if not text.isascii():
         text = text.casefold().translate(_QUOTES_AND_DASHES)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from skgrove.tree_search.table import containers
 from skgrove.tree_search.table.containers import row_slices
 
@@ -35,11 +34,12 @@ class Table:
 
     def __init__(self, matrix: Any) -> None:
         self.dtype = _cell_type(matrix.dtype)
-        self.is_sparse = sparse.issparse(matrix)
+        self.is_sparse = not isinstance(matrix, np.ndarray)
         if matrix.dtype == bool and not self.is_sparse:
             matrix = matrix.view(np.uint8)
         matrix = matrix.astype(self.dtype, copy=False)
-        self.matrix = matrix if self.is_sparse else np.require(matrix, None, "A")
+        is_readable = self.is_sparse or matrix.flags.aligned
+        self.matrix = matrix if is_readable else matrix.copy()
         self.n_rows: int = matrix.shape[0]
         self.n_columns: int = matrix.shape[1]
 
