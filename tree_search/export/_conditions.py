@@ -50,6 +50,11 @@ class Question:
     if_yes: Condition
     if_no: Condition
 
+    @property
+    def answers(self) -> tuple[tuple[int, Condition], tuple[int, Condition]]:
+        """Each child with its condition, yes first."""
+        return (self.yes, self.if_yes), (self.no, self.if_no)
+
 
 def ask(tree: Tree, columns: Columns, node: int, precision: int | None) -> Question:
     """The question of a node that is not a leaf."""
@@ -72,22 +77,6 @@ def ask(tree: Tree, columns: Columns, node: int, precision: int | None) -> Quest
     if yes_is_left:
         return Question(*children, left, right)
     return Question(*children[::-1], right, left)
-
-
-def listed_levels(condition: Condition, columns: Columns) -> list[Any]:
-    """The values that another system must look for, given the ``if_yes`` of a category.
-
-    They are all text if any level is, since such a column is stored as text.
-    """
-    levels = columns.levels[condition.column]
-    listed = [levels[code] for code in sorted(condition.codes or ())]
-    if any(isinstance(level, str) for level in levels):
-        return [str(level) for level in listed]
-    # predict takes the float32 0.1 for the level 0.1; elsewhere it is just widened.
-    with np.errstate(over="ignore"):
-        narrow = [(x, np.float32(x)) for x in listed if isinstance(x, float)]
-    widened = [float(single) for x, single in narrow if float(str(single)) == x]
-    return listed + [x for x in widened if x not in levels]
 
 
 def in_words(

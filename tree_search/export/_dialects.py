@@ -1,183 +1,246 @@
-"""How each database spells names and values."""
+"""The SQL of each database. ``Dialect`` says what each template means."""
 
-import math
-from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime, time, timedelta
-from decimal import Decimal
-from typing import Any
+from skgrove.tree_search.export._dialect import Dialect, Reading
 
-import numpy as np
-
-_MICROSECOND = timedelta(microseconds=1)
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """The defaults are standard SQL. A template takes its argument at ``{}``."""
-
-    title: str = "Standard SQL"
-    name_quotes: str = '"{}"'
-    name_escapes: dict[str, str] = field(default_factory=lambda: {'"': '""'})
-    string_quotes: str = "'{}'"
-    string_escapes: dict[str, str] = field(default_factory=lambda: {"'": "''"})
-    booleans: tuple[str, str] = ("FALSE", "TRUE")
-    is_true: str = "{}"
-    is_nan: str | None = None
-    """The test for NaN, if a column can hold one."""
-    as_exact_text: str = "{}"
-    """A column as text that can be compared, case and all, with any string."""
-    as_double: str = "CAST({} AS DOUBLE PRECISION)"
-    double_literal: str = "{}"
-    needs_exponent: bool = False
-    """Whether a number without an exponent is a DECIMAL, and may round otherwise."""
-    as_moment: str = "{}"
-    """A column of dates or times, as the following literals can be compared with."""
-    date_literal: str = "DATE '{}'"
-    time_literal: str = "TIME '{}'"
-    timestamp_literal: str = "TIMESTAMP '{}'"
-    utc_literal: str = "TIMESTAMP WITH TIME ZONE '{}+00:00'"
-    time_resolution: timedelta = _MICROSECOND
-    seconds_literal: str | None = "INTERVAL '{}' SECOND"
-
-    def name(self, name: str) -> str:
-        """A column's name."""
-        return self.name_quotes.format(_escape(name, self.name_escapes, "column name"))
-
-    def double(self, value: float) -> str:
-        """A number that the database reads as exactly this float64."""
-        digits = repr(float(value))
-        if self.needs_exponent and "e" not in digits:
-            digits += "e0"
-        return self.double_literal.format(digits)
-
-    def literal(self, value: Any, role: str) -> str:
-        """A string, boolean or number. ``role`` says in an error what it is."""
-        if isinstance(value, str):
-            return self.string_quotes.format(_escape(value, self.string_escapes, role))
-        if isinstance(value, bool | np.bool_):
-            return self.booleans[bool(value)]
-        if isinstance(value, int | np.integer):
-            return str(int(value))
-        if isinstance(value, Decimal) and value.is_finite():
-            return f"{value:f}"
-        if isinstance(value, float | np.floating) and math.isfinite(value):
-            return self.double(float(value))
-        raise ValueError(
-            f"SQL has no portable literal for {value!r}, a {role}. "
-            "Convert such values to strings or finite numbers before fitting."
-        )
-
-    def moment(self, value: date | time | timedelta, column_name: str) -> str:
-        """A temporal threshold."""
-        if isinstance(value, timedelta):
-            if self.seconds_literal is None:
-                raise ValueError(
-                    f"{self.title} has no type for durations such as column "
-                    f"{column_name!r}. Convert it to a number before fitting."
-                )
-            seconds = Decimal(value // _MICROSECOND).scaleb(-6).normalize()
-            return self.seconds_literal.format(f"{seconds:f}")
-        if getattr(value, "microsecond", 0) * _MICROSECOND % self.time_resolution:
-            raise ValueError(
-                f"{self.title} cannot compare times as finely as column "
-                f"{column_name!r} is split, at {value}. Round it before fitting."
-            )
-        if not isinstance(value, datetime):
-            is_date = isinstance(value, date)
-            return (self.date_literal if is_date else self.time_literal).format(value)
-        if value.tzinfo is None:
-            return self.timestamp_literal.format(value)
-        return self.utc_literal.format(value.astimezone(UTC).replace(tzinfo=None))
-
-
-_WITH_BACKTICKS = Dialect(name_quotes="`{}`", name_escapes={"`": "``"})
 _BACKSLASHED = {"\\": r"\\", "\n": r"\n", "\r": r"\r"}
+_WORDS_AS_DIGITS = "REPLACE(REPLACE(LOWER({0}), 'true', '1'), 'false', '0')"
 
-_DIALECTS = {
-    "standard": Dialect(),
-    # SQLite takes an unknown name in double quotes for a string.
-    "sqlite": replace(
-        _WITH_BACKTICKS,
+
+def _sqlite() -> Dialect:
+    def time_reading(whole_seconds: str, rest: str) -> Reading:
+        # SQLite's functions round to milliseconds, so the fraction is kept as text.
+        value = f"{whole_seconds} || substr(printf('%.9f', '0' || {rest}), 2)"
+        return Reading(value, "'{0}000'", "{0} <> '' AND {value} IS NULL")
+
+    whole = "substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')"
+    # SQLite reads an offset only as +02:00, and not as +02 or +0200.
+    with_colon = f"substr({whole}, -2, -99) || ':' || substr({{0}}, -2)"
+    in_utc = ", ".join(f"datetime({x})" for x in (whole, f"{whole} || ':00'", with_colon))
+    clock = "substr('0' || {0}, instr({0}, ':') - 1)"  # 9:00 becomes 09:00.
+    return Dialect(
         title="SQLite",
+        # SQLite takes an unknown name in double quotes for a string.
+        name_quotes="`{0}`",
+        name_escapes={"`": "``"},
         booleans=("0", "1"),
-        as_double="CAST({} AS REAL)",
-        as_moment="julianday({})",
-        date_literal="julianday('{}')",
-        time_literal="julianday('{}')",
-        timestamp_literal="julianday('{}')",
-        utc_literal="julianday('{}')",
-        time_resolution=timedelta(milliseconds=1),
-        seconds_literal=None,
-    ),
-    "duckdb": Dialect(
+        has_boolean_type=False,
+        greatest="MAX",
+        # A bad JSON path is the one error in which SQLite quotes a text.
+        refusal="WHEN {test} THEN json_extract('0', {message})",
+        key="LOWER(TRIM(REPLACE({0}, char(160), ' '), char(9, 10, 13, 32, 12288)))",
+        exact="CAST({0} AS TEXT) COLLATE BINARY",
+        typed_number="IIF(typeof({0}) = 'text', NULL, {0})",
+        number=Reading(
+            "CAST(NULLIF({0}, '') AS REAL)",
+            unreadable="{0} <> CAST({0} AS NUMERIC) AND {0} <> ''",
+        ),
+        boolean=Reading(
+            f"CAST(NULLIF({_WORDS_AS_DIGITS}, '') AS REAL)",
+            unreadable=f"{_WORDS_AS_DIGITS} NOT IN ('', '0', '1', '0.0', '1.0')",
+        ),
+        timestamp=time_reading(f"datetime({whole})", "substr({0}, 20)"),
+        zoned=time_reading(f"COALESCE({in_utc})", "substr({0}, 20)"),
+        time=time_reading(f"time(substr({clock}, 1, 8))", f"substr({clock}, 9)"),
+        duration=None,
+    )
+
+
+def _duckdb() -> Dialect:
+    number = "NULLIF(CAST({0} AS DOUBLE), 'NaN')"
+    return Dialect(
         title="DuckDB",
-        is_nan="isnan({})",
-        as_exact_text="CAST({} AS VARCHAR)",
-        as_double="CAST({} AS DOUBLE)",
+        has_nanoseconds=True,
         needs_exponent=True,
-        seconds_literal="INTERVAL '{} seconds'",
-    ),
-    "postgresql": Dialect(
+        greatest="GREATEST",
+        refusal="WHEN {test} THEN error({message})",
+        text="CAST({0} AS VARCHAR)",
+        key="LOWER(TRIM(REPLACE({0}, chr(160), ' '), E' \\t\\n\\r' || chr(12288))) "
+        'COLLATE "C"',
+        exact='{0} COLLATE "C"',
+        typed_number="IF(typeof({0}) SIMILAR TO '(VARCHAR|ENUM).*', NULL, "
+        "TRY_CAST({0} AS DOUBLE))",
+        number=Reading(number),
+        boolean=Reading(f"CAST({number} AS BOOLEAN)"),
+        duration=Reading("CAST({0} AS INTERVAL)", "INTERVAL '{0} seconds'"),
+    )
+
+
+def _postgresql() -> Dialect:
+    return Dialect(
         title="PostgreSQL",
-        is_nan="{}::float8 = 'NaN'",
-        as_exact_text="{}::text",  # An enum refuses a string that is not its own.
-        as_double="{}::float8",
-        double_literal="{}::float8",
-        seconds_literal="INTERVAL '{} seconds'",
-    ),
-    "mysql": replace(
-        _WITH_BACKTICKS,
+        names_ignore_case=False,
+        max_name_bytes=63,
+        double_literal="{0}::float8",
+        greatest="GREATEST",
+        refusal="WHEN (CASE WHEN {test} THEN {message} END)::boolean THEN NULL",
+        text="{0}::text",
+        # A database's default collation never ignores case, as a column's may.
+        key="LOWER(BTRIM(NORMALIZE({0} COLLATE \"default\", NFKC), E' \\t\\n\\r'))",
+        exact='{0} COLLATE "C"',
+        typed_number="CASE jsonb_typeof(to_jsonb({0})) WHEN 'number' THEN "
+        "{0}::text::float8 WHEN 'boolean' THEN {0}::text::boolean::int END",
+        # By way of text, a REAL is the 0.2 that a client reads, not 0.20000000298.
+        number=Reading("NULLIF({0}::text::float8, 'NaN')"),
+        boolean=Reading("{0}::text::boolean"),
+        duration=Reading("CAST({0} AS INTERVAL)", "INTERVAL '{0} seconds'"),
+    )
+
+
+def _mysql() -> Dialect:
+    # By way of text, a FLOAT is the 0.2 that a client reads, not 0.20000000298.
+    cell = "NULLIF(CONCAT({0}), '')"
+    numeral = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$"
+    no_date = f"{cell} NOT REGEXP '^[0-9]{{{{4}}}}-' OR {cell} <> '' AND {{value}} IS NULL"
+    hours_minutes = "REPLACE(REGEXP_SUBSTR(SUBSTR({0}, 17), '[-+].*'), ':', '')"
+    zone = f"INSERT(RPAD(COALESCE(NULLIF({hours_minutes}, ''), '+'), 5, '0'), 4, 0, ':')"
+    clock = f"CAST(REGEXP_SUBSTR({cell}, '^.{{{{10}}}}[ T0-9:.]*') AS DATETIME(6))"
+    return Dialect(
         title="MySQL",
-        string_escapes={"\\": r"\\", "'": "''"},
-        as_exact_text="CAST(CONVERT({} USING utf8mb4) AS BINARY)",
-        as_double="CAST({} AS DOUBLE)",
+        name_quotes="`{0}`",
+        name_escapes={"`": "``"},
+        backslash_string="_utf8mb4 X'{0}'",
+        has_boolean_type=False,
         needs_exponent=True,
-        utc_literal="TIMESTAMP '{}'",
-        seconds_literal=None,
-    ),
-    "bigquery": replace(
-        _WITH_BACKTICKS,
+        greatest="GREATEST",
+        # The sum overflows, and the error quotes it.
+        refusal="WHEN ~0 + LENGTH({message}) * ({test}) = 0 THEN NULL",
+        text="CONVERT({0} USING utf8mb4)",
+        key="LOWER(REGEXP_REPLACE(REPLACE({0}, _utf8mb4 X'C2A0', ' '), "
+        "'^[[:space:]]+|[[:space:]]+$', '')) COLLATE utf8mb4_bin",
+        exact="CAST({0} AS BINARY)",
+        typed_number="IF(JSON_ARRAY({0}) LIKE '[\"%', NULL, CONCAT({0}) + 0e0)",
+        month="IF({0} LIKE '____-__', CONCAT({0}, '-01'), {0})",
+        number=Reading(
+            f"CAST({cell} AS DOUBLE)", unreadable=f"{cell} NOT REGEXP '{numeral}'"
+        ),
+        boolean=Reading(
+            f"CAST(NULLIF({_WORDS_AS_DIGITS}, '') AS DOUBLE)",
+            unreadable=f"{_WORDS_AS_DIGITS} NOT IN ('', '0', '1', '0.0', '1.0')",
+        ),
+        timestamp=Reading(f"CAST({cell} AS DATETIME(6))", "TIMESTAMP '{0}'", no_date),
+        zoned=Reading(
+            f"CONVERT_TZ({clock}, {zone}, '+00:00')",
+            "TIMESTAMP '{0}'",
+            # A TIMESTAMP reads in the session's zone, which must be UTC all year.
+            f"{no_date} OR FROM_UNIXTIME(1e9) <> '2001-09-09 01:46:40' "
+            "OR FROM_UNIXTIME(1.2e9) <> '2008-01-10 21:20:00'",
+        ),
+        time=Reading(
+            f"CAST({cell} AS TIME(6))",
+            "TIME '{0}'",
+            f"{cell} NOT REGEXP '^[0-9]+:[0-9:.]+$' OR {cell} <> '' AND {{value}} IS NULL",
+        ),
+        duration=None,
+    )
+
+
+def _spark() -> Dialect:
+    # Outside ANSI mode, a cast that fails gives NULL and no error.
+    def strictly(value: str, literal: str = "{0}") -> Reading:
+        present = "TRIM(CAST({0} AS STRING)) NOT IN ('', 'NaN')"
+        return Reading(value, literal, f"{present} AND {{value}} IS NULL")
+
+    number = "NULLIF(TRY_CAST({0} AS DOUBLE), DOUBLE('NaN'))"
+    # Spark's CSV reader makes a time of day a timestamp of today.
+    clock = "REGEXP_EXTRACT(CAST({0} AS STRING), '[0-9]+:[0-9:.]+$', 0)"
+    return Dialect(
+        title="Spark",
+        name_quotes="`{0}`",
+        name_escapes={"`": "``"},
+        # Spark would replace ${name} with the value of a variable.
+        string_escapes=_BACKSLASHED | {"'": r"\'", "${": r"\u0024{"},
+        needs_exponent=True,
+        greatest="GREATEST",
+        refusal="WHEN {test} THEN RAISE_ERROR({message})",
+        text="CAST({0} AS STRING)",
+        key=r"LOWER(BTRIM(REPLACE({0}, '\u00A0', ' '), ' \t\n\r\u3000'))",
+        typed_number="IF(typeof({0}) RLIKE 'string|char', NULL, "
+        "TRY_CAST({0} AS DOUBLE))",
+        number=strictly(number),
+        boolean=strictly(
+            f"COALESCE({number} = 1, TRY_CAST(CAST({{0}} AS STRING) AS BOOLEAN))"
+        ),
+        timestamp=strictly("TRY_CAST({0} AS TIMESTAMP_NTZ)", "TIMESTAMP_NTZ '{0}'"),
+        zoned=strictly("TRY_CAST({0} AS TIMESTAMP)", "TIMESTAMP '{0}+00:00'"),
+        time=strictly(
+            f"TRY_CAST('1970-01-01 ' || NULLIF({clock}, '') AS TIMESTAMP_NTZ)",
+            "TIMESTAMP_NTZ '1970-01-01 {0}'",
+        ),
+        duration=strictly(
+            "TRY_CAST({0} AS INTERVAL DAY TO SECOND)", "INTERVAL '{0}' SECOND"
+        ),
+    )
+
+
+def _bigquery() -> Dialect:
+    number = "CAST({0} AS FLOAT64)"
+    return Dialect(
         title="BigQuery",
+        name_quotes="`{0}`",
         name_escapes=_BACKSLASHED | {"`": r"\`"},
         string_escapes=_BACKSLASHED | {"'": r"\'"},
-        is_nan="IS_NAN({})",
-        as_double="CAST({} AS FLOAT64)",
-        timestamp_literal="DATETIME '{}'",
-        utc_literal="TIMESTAMP '{}+00:00'",
-    ),
-    "sqlserver": Dialect(
+        greatest="GREATEST",
+        refusal="WHEN {test} THEN ERROR({message})",
+        text="CAST({0} AS STRING)",
+        key="COLLATE(LOWER(TRIM(NORMALIZE({0}, NFKC))), '')",
+        exact="COLLATE({0}, '')",
+        typed_number="SAFE_CAST(REPLACE(REPLACE(TO_JSON_STRING({0}), 'true', '1'), "
+        "'false', '0') AS FLOAT64)",
+        number=Reading(f"IF(IS_NAN({number}), NULL, {number})"),
+        boolean=Reading("CAST({0} AS BOOL)"),
+        timestamp=Reading("CAST({0} AS DATETIME)", "DATETIME '{0}'"),
+        zoned=Reading("CAST({0} AS TIMESTAMP)", "TIMESTAMP '{0}+00:00'"),
+    )
+
+
+def _sqlserver() -> Dialect:
+    binary = "COLLATE Latin1_General_100_BIN2"
+    return Dialect(
         title="SQL Server",
-        name_quotes="[{}]",
+        name_quotes="[{0}]",
         name_escapes={"]": "]]"},
-        string_quotes="N'{}'",
+        string_quotes="N'{0}'",
         # A backslash before a line break would join the lines.
         string_escapes={"'": "''", "\\\n": "\\' + N'\n", "\\\r": "\\' + N'\r"},
         booleans=("0", "1"),
-        is_true="{} = 1",
-        as_exact_text="CAST({} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2",
-        as_double="CAST({} AS FLOAT)",
+        has_boolean_type=False,
         needs_exponent=True,
-        date_literal="CAST('{}' AS DATE)",
-        time_literal="CAST('{}' AS TIME)",
-        timestamp_literal="CAST('{}' AS DATETIME2)",
-        utc_literal="CAST('{} +00:00' AS DATETIMEOFFSET)",
-        seconds_literal=None,
-    ),
+        text="CAST({0} AS NVARCHAR(MAX))",
+        key=f"LOWER(TRIM({{0}})) {binary}",
+        exact=f"{{0}} {binary}",
+        ignores_trailing_spaces=True,
+        month="IIF({0} LIKE '____-__', {0} + '-01', {0})",
+        number=Reading("CAST({0} AS FLOAT)"),
+        boolean=Reading("CAST({0} AS BIT)"),
+        timestamp=Reading("CAST({0} AS DATETIME2)", "CAST('{0}' AS DATETIME2)"),
+        zoned=Reading(
+            "CAST({0} AS DATETIMEOFFSET)", "CAST('{0} +00:00' AS DATETIMEOFFSET)"
+        ),
+        time=Reading("CAST({0} AS TIME)", "CAST('{0}' AS TIME)"),
+        duration=None,
+    )
+
+
+_DIALECTS = {
+    "sqlite": _sqlite(),
+    "duckdb": _duckdb(),
+    "postgresql": _postgresql(),
+    "mysql": _mysql(),
+    "spark": _spark(),
+    "bigquery": _bigquery(),
+    "sqlserver": _sqlserver(),
+    "standard": Dialect(),
 }
 
 
 def find_dialect(name: str | None) -> Dialect:
     """The dialect that ``to_sql`` was asked for."""
-    name = "standard" if name is None else name
+    known = ", ".join(map(repr, _DIALECTS))
+    if name is None:
+        raise ValueError(
+            "to_sql needs a dialect, since one database would misread the SQL of "
+            f"another without an error. Pass as dialect one of {known}."
+        )
     if not isinstance(name, str) or name not in _DIALECTS:
-        known = ", ".join(map(repr, _DIALECTS))
         raise ValueError(f"dialect must be one of {known}; got {name!r}.")
     return _DIALECTS[name]
-
-
-def _escape(text: str, escapes: dict[str, str], role: str) -> str:
-    if "\0" in text:
-        raise ValueError(f"SQL cannot hold the NUL character in {text!r}, a {role}.")
-    for special, escaped in escapes.items():
-        text = text.replace(special, escaped)
-    return text

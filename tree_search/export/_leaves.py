@@ -5,6 +5,7 @@ An estimator gives one of these classes, or a subclass, from ``_export_leaves``.
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +26,8 @@ class Leaves(ABC):
     tree: Tree
     error_name: str | None = field(default=None, kw_only=True)
     """The words for a leaf's error per unit of weight, if that is worth showing."""
+    output_names: Sequence[Any] | None = field(default=None, kw_only=True)
+    """The names of several targets; ``predictions`` then has a column for each."""
 
     @property
     @abstractmethod
@@ -111,8 +114,12 @@ class ClassLeaves(LabelLeaves):
         )
 
 
+@dataclass(frozen=True)
 class NumberLeaves(Leaves):
-    """Each leaf returns the one number in ``tree.value``."""
+    """Each leaf returns its number in ``tree.value``, or one for each target."""
+
+    quantile: float | None = field(default=None, kw_only=True)
+    """The quantile of the target that the numbers are, if they are not means."""
 
     @property
     def predictions(self) -> NDArray[np.float64]:

@@ -238,7 +238,6 @@ class ExportMixin:
         """
         from skgrove.tree_search.export._onnx import to_onnx
 
-        check_scalar(missing_text, "missing_text", str)
         return to_onnx(Model.of(self, feature_names), missing_text)
 
     def plot(

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from skgrove.tree_search._columns import BOOLEAN, NUMERIC, TEMPORAL
-from skgrove.tree_search.export._conditions import Condition, listed_levels
-from skgrove.tree_search.export._dialects import Dialect
+from skgrove.tree_search.export._dialect import Dialect
 from skgrove.tree_search.export._leaves import NO_PROBABILITIES, LabelLeaves
 from skgrove.tree_search.export._model import Model
+from skgrove.tree_search.export._sql_columns import (
+    NumberColumn,
+    check_names,
+    sql_column,
+)
 
 _OUTPUTS = ("prediction", "proba", "leaf")
-
-# From here on, not every integer is a float64.
-_FIRST_ROUNDED_INTEGER = 2**53
 
 
 def to_sql(model: Model, output: str, dialect: Dialect) -> str | dict[Any, str]:
@@ -21,13 +21,16 @@ def to_sql(model: Model, output: str, dialect: Dialect) -> str | dict[Any, str]:
     leaves = model.leaves
     if output == "leaf":
         return case_expression(model, range(model.tree.node_count), dialect)
-    if output == "prediction":
+    if output == "proba":
+        if not isinstance(leaves, LabelLeaves) or leaves.probabilities is None:
+            raise ValueError(NO_PROBABILITIES)
+        named = zip(leaves.classes.tolist(), leaves.probabilities.T, strict=True)
+    elif leaves.output_names is not None:
+        named = zip(leaves.output_names, leaves.predictions.T, strict=True)
+    else:
         role = "class label" if isinstance(leaves, LabelLeaves) else "prediction"
         return case_expression(model, leaves.predictions, dialect, role)
-    if not isinstance(leaves, LabelLeaves) or leaves.probabilities is None:
-        raise ValueError(NO_PROBABILITIES)
-    by_class = zip(leaves.classes.tolist(), leaves.probabilities.T, strict=True)
-    return {label: case_expression(model, rates, dialect) for label, rates in by_class}
+    return {name: case_expression(model, values, dialect) for name, values in named}
 
 
 def check_output(output: str) -> None:
@@ -48,51 +51,32 @@ def case_expression(
     first true WHEN wins and yes comes before no, so a leaf needs only the questions
     that its path answers with yes. Nothing is negated, so NULL safely acts as no.
     """
+    names = {column: model.feature_names[column] for column in model.tested_columns}
+    check_names(names.values(), model.feature_names, dialect)
+    readers = {c: sql_column(model.columns, c, names[c], dialect) for c in names}
 
     def leaves(node: int, path: list[str]) -> Iterator[tuple[list[str], str]]:
         if question := model.question(node):
-            predicate = _predicate(model, question.if_yes, dialect)
+            predicate = readers[question.if_yes.column].predicate(question.if_yes)
             yield from leaves(question.yes, [*path, predicate])
             yield from leaves(question.no, path)
         else:
             yield path, dialect.literal(values[node], role)
 
     *cases, (_, otherwise) = leaves(0, [])
-    whens = [f"  WHEN {' AND '.join(path)} THEN {value}" for path, value in cases]
-    if not whens:
+    if not cases:
         return f"CASE WHEN 1 = 1 THEN {otherwise} END"
-    return "\n".join(["CASE", *whens, f"  ELSE {otherwise}", "END"])
+    clauses = [clause for reader in readers.values() for clause in reader.refusals]
+    clauses += [f"WHEN {' AND '.join(path)} THEN {value}" for path, value in cases]
+    return "\n  ".join(["CASE", *clauses, f"ELSE {otherwise}"]) + "\nEND"
 
 
-def _predicate(model: Model, condition: Condition, dialect: Dialect) -> str:
-    column = dialect.name(model.feature_names[condition.column])
-    tests = []
-    if not condition.is_only_missing:
-        tests.append(_comparison(model, condition, column, dialect))
-    if condition.missing:
-        tests.append(f"{column} IS NULL")
-        if dialect.is_nan and model.columns.kinds[condition.column] == NUMERIC:
-            tests.append(dialect.is_nan.format(column))
-    return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
-
-
-def _comparison(
-    model: Model, condition: Condition, column: str, dialect: Dialect
-) -> str:
-    name = model.feature_names[condition.column]
-    kind = model.columns.kinds[condition.column]
-    if condition.codes is not None:
-        listed = listed_levels(condition, model.columns)
-        if isinstance(listed[0], str):
-            column = dialect.as_exact_text.format(column)
-        role = f"level of column {name!r}"
-        return f"{column} IN ({', '.join(dialect.literal(x, role) for x in listed)})"
-    if kind == BOOLEAN:
-        return dialect.is_true.format(column)
-    if kind in TEMPORAL:
-        moment = model.columns.temporal_value(condition.column, condition.high)
-        return f"{dialect.as_moment.format(column)} <= {dialect.moment(moment, name)}"
-    if abs(condition.high) >= _FIRST_ROUNDED_INTEGER:
-        # A database may compare an integer exactly, where predict rounds it first.
-        column = dialect.as_double.format(column)
-    return f"{column} <= {dialect.double(condition.high)}"
+def number_expression(name: str, all_names: Sequence[str], dialect: Dialect) -> str:
+    """A numeric column as a double, which is NULL where the value is missing."""
+    check_names([name], all_names, dialect)
+    column = NumberColumn(name, dialect)
+    if column.value == column.cell:
+        return f"CAST({column.cell} AS DOUBLE PRECISION)"
+    if not column.refusals:
+        return column.value
+    return f"CASE {' '.join(column.refusals)} ELSE {column.value} END"

@@ -17,8 +17,7 @@ def to_text(model: Model) -> str:
     """One line for each branch, indented by depth."""
 
     def branches(question: Question, depth: int) -> Iterator[str]:
-        answers = (question.yes, question.if_yes), (question.no, question.if_no)
-        for child, condition in answers:
+        for child, condition in question.answers:
             line = "|   " * depth + statement(model, condition)
             if following := model.question(child):
                 yield line
@@ -36,26 +35,19 @@ def to_text(model: Model) -> str:
 
 def to_rules(model: Model) -> list[dict[str, Any]]:
     """One record for each leaf, with one condition for each column on its path."""
-    tree, predictions = model.tree, model.leaves.predictions.tolist()
-
-    def records(node: int, path: dict[int, Condition]) -> Iterator[dict[str, Any]]:
-        if question := model.question(node):
-            answers = (question.yes, question.if_yes), (question.no, question.if_no)
-            for child, condition in answers:
-                merged = path.get(condition.column, condition) & condition
-                yield from records(child, path | {condition.column: merged})
-            return
-        yield {
-            "leaf": node,
-            "conditions": _conjunction(model, list(path.values())),
-            "prediction": predictions[node],
-            "support": int(tree.n_node_samples[node]),
-            "share": float(tree.n_node_samples[node] / tree.n_node_samples[0]),
-            "weight": float(tree.weighted_n_node_samples[node]),
-            **model.leaves.record(node),
+    tree = model.tree
+    return [
+        {
+            "leaf": leaf,
+            "conditions": conjunction(model, conditions),
+            "prediction": model.leaves.predictions[[leaf]].tolist()[0],
+            "support": int(tree.n_node_samples[leaf]),
+            "share": float(tree.n_node_samples[leaf] / tree.n_node_samples[0]),
+            "weight": float(tree.weighted_n_node_samples[leaf]),
+            **model.leaves.record(leaf),
         }
-
-    return list(records(0, {}))
+        for leaf, conditions in model.paths()
+    ]
 
 
 def statement(model: Model, condition: Condition, max_levels: int | None = None) -> str:
@@ -108,7 +100,8 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def _conjunction(model: Model, conditions: list[Condition]) -> str:
+def conjunction(model: Model, conditions: list[Condition]) -> str:
+    """Conditions that all hold, in words."""
     if len(conditions) == 1:
         return statement(model, conditions[0])
     parts = [
