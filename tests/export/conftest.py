@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from export import databases
 from skgrove import DL85Classifier, DL85Cluster, DL85Regressor
 
 HOSTILE_TEXTS = [
@@ -22,6 +23,22 @@ TEMPORAL_COLUMNS = {
     "time": MOMENTS.dt.time[8:],
     "duration": MOMENTS - MOMENTS[20],
 }
+
+
+@pytest.fixture(
+    scope="session",
+    params=[
+        "sqlite",
+        "duckdb",
+        *(
+            pytest.param(name, marks=pytest.mark.server)
+            for name in ("postgresql", "mariadb", "spark")
+        ),
+    ],
+)
+def database(request):
+    with getattr(databases, request.param)() as opened:
+        yield opened
 
 
 @pytest.fixture(params=TEMPORAL_COLUMNS)

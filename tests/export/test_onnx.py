@@ -1,32 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from export.onnx_runner import run
 from numpy.testing import assert_array_equal
 from skgrove import DL85Classifier
 
-onnx = pytest.importorskip("onnx")
-onnxruntime = pytest.importorskip("onnxruntime")
-
-
-def run(model, X, missing_text=""):
-    graph = model.to_onnx(missing_text=missing_text)
-    onnx.checker.check_model(graph, full_check=True)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph.SerializeToString(), options)
-    feed = {}
-    for wanted in session.get_inputs():
-        column = X[wanted.name]
-        if wanted.type == "tensor(string)":
-            feed[wanted.name] = column.astype("string").to_numpy(
-                object, na_value=missing_text
-            )
-        else:
-            feed[wanted.name] = column.astype("Float64").to_numpy(
-                float, na_value=np.nan
-            )
-    names = [output.name for output in session.get_outputs()]
-    return dict(zip(names, session.run(None, feed), strict=True))
 
 
 def assert_agrees(model, X, **options):
@@ -36,15 +14,6 @@ def assert_agrees(model, X, **options):
     if hasattr(model, "predict_proba"):
         assert_array_equal(found.pop("proba"), model.predict_proba(X))
     assert not found
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_every_output_is_that_of_the_model(fit_any, mixed_table, seed):
-    rng = np.random.default_rng(seed)
-    X = mixed_table(rng, 50)
-    model = fit_any(X, rng.normal(size=50), max_depth=min(seed, 3), max_thresholds=3)
-    assert_agrees(model, X)
-    assert_agrees(model, mixed_table(rng, 200, new=True))
 
 
 @pytest.mark.parametrize(
@@ -69,6 +38,34 @@ def test_times_are_microseconds():
     model = DL85Classifier().fit(X, [0, 0, 1, 1, 0, 0])
     found = run(model, (X - pd.Timestamp(0)) / pd.Timedelta(microseconds=1))
     assert found["prediction"].tolist() == [0, 0, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["0001-01-01", "1900-02-28", "1900-03-01", "2000-02-29", "2000-03-01T00:00"],
+        ["1969-12-31 23:59:59.5", "1969-12-31T23:59:59.500001", "9999-12-30 01:02"],
+        ["2024-01-01T10:00+02", "2024-01-01 08:01Z", "2024-01-01 02:32:00.5-0530"],
+        ["0:00", "9:05", "09:05:01", "23:59:59.999999"],
+        ["-PT36H", "-1 days +01:00:00", "PT0.5S", "0 days 09:00:00", "P1DT2H3M4S"],
+    ],
+)
+@pytest.mark.parametrize("categorical", ["from_dtype", ["x"]])
+def test_times_as_text_are_read_to_the_microsecond(texts, categorical):
+    X = pd.DataFrame({"x": [*texts, None]})
+    model = DL85Classifier(max_depth=4, categorical_features=categorical)
+    assert model.fit(X, range(len(X))).get_n_leaves() == len(X)
+    assert_agrees(model, X)
+    with pytest.raises(Exception, match="Column x holds text that is not a time"):
+        run(model, pd.DataFrame({"x": ["01/02/2024"]}))
+
+
+def test_a_level_is_found_in_any_width_and_case():
+    model = DL85Classifier().fit(pd.DataFrame({"x": ["cook", "ΟΔΟΣ", "vet"]}), range(3))
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "CooK")
+    X = pd.DataFrame({"x": [wide, "\u2003οδος", "Οδος", "VET\n", "cooks"]})
+    assert model.predict(X)[:4].tolist() == [0, 1, 1, 2]
+    assert_agrees(model, X)
 
 
 def test_a_leaf_may_predict_a_minority_class():

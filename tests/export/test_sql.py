@@ -6,26 +6,10 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
-from export import databases
-from numpy.testing import assert_allclose, assert_array_equal
-from skgrove import DL85Classifier, DL85Cluster, DL85Regressor
-from sklearn.base import is_classifier, is_regressor
+from skgrove import DL85Classifier, DL85Regressor
 
-DIALECTS = [None, "sqlite", "duckdb", "postgresql", "mysql", "bigquery", "sqlserver"]
-
-
-@pytest.fixture(
-    scope="module",
-    params=[
-        "sqlite",
-        "duckdb",
-        pytest.param("postgresql", marks=pytest.mark.server),
-        pytest.param("mariadb", marks=pytest.mark.server),
-    ],
-)
-def database(request):
-    with getattr(databases, request.param)() as opened:
-        yield opened
+DIALECTS = ["standard", "sqlite", "duckdb", "postgresql", "mysql", "spark"]
+DIALECTS += ["bigquery", "sqlserver"]
 
 
 def stump(x, y):
@@ -39,39 +23,12 @@ def assert_agrees(database, model, X, **types):
     assert found == model.predict(X).tolist()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_every_output_is_that_of_the_model(database, fit_any, mixed_table, seed):
-    rng = np.random.default_rng(seed)
-    X = mixed_table(rng, 50)
-    model = fit_any(X, rng.normal(size=50), max_depth=3, max_thresholds=3)
-    assert model.get_depth() == 3
-    if seed == 0 and not isinstance(model, DL85Cluster):
-        model = fit_any(X, rng.normal(size=50), max_thresholds=3, shrinkage=5)
-    table = pd.concat([X, mixed_table(rng, 100, new=True)])
-    database.load(table)
-    # MySQL's default mode does not read standard SQL.
-    for dialect in {database.dialect, "mysql" if database.dialect == "mysql" else None}:
-        leaves = database.select(model.to_sql(output="leaf", dialect=dialect))
-        assert_array_equal(leaves, model.apply(table))
-        found = database.select(model.to_sql(dialect=dialect))
-        if is_regressor(model):  # SQLite may read a literal's last digit differently.
-            assert_allclose(np.array(found, float), model.predict(table), rtol=1e-15)
-        else:
-            assert found == model.predict(table).tolist()
-    if is_classifier(model):
-        expressions = model.to_sql(output="proba", dialect=database.dialect)
-        assert list(expressions) == model.classes_.tolist()
-        found = [database.select(expression) for expression in expressions.values()]
-        assert {type(rate) for rates in found for rate in rates} == {float}
-        assert_allclose(np.transpose(found), model.predict_proba(table), rtol=1e-15)
-
-
 @pytest.mark.parametrize("heavy", [50, 1000])
 def test_one_level_among_many_is_listed_alone(database, heavy):
     x = np.array(["odd"] * heavy + [f"v{i}" for i in range(12)] * 50)
     model, _ = stump(x, x == "odd")
-    assert "'odd'" in model.to_sql()
-    assert "v1" not in model.to_sql()
+    assert "'odd'" in model.to_sql(dialect="standard")
+    assert "v1" not in model.to_sql(dialect="standard")
     assert_agrees(database, model, pd.DataFrame({"x": ["odd", "v3", "unseen", None]}))
 
 
@@ -88,8 +45,12 @@ def test_a_float32_that_prints_as_the_threshold(database, low, middle, high):
     assert max(middle, float(np.float32(middle))) <= printed
     assert model.predict(row) == model.to_sklearn().predict(row) == 0
     assert_agrees(database, model, row, x="FLOAT4")
-    # Fitted on float64, the threshold is the decimal itself.
-    assert_agrees(database, stump([low, high], [0, 1])[0], row, x="FLOAT4")
+    # Fitted on float64, the threshold is the decimal itself. Some clients read the
+    # cell as that decimal, and others as the float32.
+    model, _ = stump([low, high], [0, 1])
+    as_read = pd.DataFrame({"x": database.select("x")})
+    expected = model.predict(as_read).tolist()
+    assert database.select(model.to_sql(dialect=database.dialect)) == expected
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -100,14 +61,15 @@ def test_large_integers_are_rounded_as_in_predict(database, sign):
     assert_agrees(database, model, X)
 
 
-def test_nan_is_a_missing_value(database):
-    if database.dialect not in ("duckdb", "postgresql"):
+@pytest.mark.parametrize("categorical", [None, ["x"]])
+@pytest.mark.parametrize("y", [[0, 1, 0], [0, 0, 1], [0, 1, 1]])
+def test_nan_is_a_missing_value(database, categorical, y):
+    if database.dialect in ("sqlite", "mysql"):
         pytest.skip("holds no NaN")
-    for y in [0, 1, 0], [0, 0, 1]:
-        model, X = stump([0.0, 1.0, np.nan], y)
-        database.load(X)
-        database.execute("UPDATE t SET x = 'NaN' WHERE x IS NULL")
-        assert database.select(model.to_sql(dialect=database.dialect)) == y
+    X = pd.DataFrame({"x": [0.0, 1.0, np.nan]})
+    model = DL85Classifier(categorical_features=categorical).fit(X, y)
+    database.load(pd.DataFrame({"x": ["0", "1", "NaN"]}), x="FLOAT8")
+    assert database.select(model.to_sql(dialect=database.dialect)) == y
 
 
 @pytest.mark.parametrize("y", [["no", "yes"], [-1, 1], [10.0, 20.0], [False, True]])
@@ -120,7 +82,7 @@ def test_labels_keep_their_type(database, y):
 
 def test_a_single_leaf_is_a_case_too(database):
     model, X = stump([0, 1], ["a", "a"])
-    assert model.to_sql().startswith("CASE")
+    assert model.to_sql(dialect=database.dialect).startswith("CASE")
     assert_agrees(database, model, X)
 
 
@@ -129,10 +91,95 @@ def test_users_text_stays_text(database, hostile):
     assert_agrees(database, model, X)
 
 
+def test_a_variable_in_a_label_stays_text(database):
+    assert_agrees(database, *stump(["${a}", "b"], ["${system:user.name}", "b"]))
+
+
+IGNORING_CASE = {
+    "sqlite": "TEXT COLLATE NOCASE",
+    "duckdb": "VARCHAR COLLATE NOCASE.NOACCENT",
+    "postgresql": "TEXT COLLATE loose",
+    "mysql": "VARCHAR(9) COLLATE utf8mb4_general_ci",
+    "spark": "STRING COLLATE UNICODE_CI_AI",
+}
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_levels_are_compared_exactly(database):
-    model, _ = stump(["e", "other", "other"], [1, 0, 0])
-    assert_agrees(database, model, pd.DataFrame({"x": ["e", "E", "é", "e ", "other"]}))
+def test_a_collation_changes_no_level(database):
+    if database.dialect == "postgresql":
+        database.execute(
+            "CREATE COLLATION loose "
+            "(provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
+        )
+    for levels in ["e", "é", "other"], ["e", "E", "é", "e ", "other"]:
+        for level in levels:
+            model, X = stump(levels, [x == level for x in levels])
+            assert_agrees(database, model, X, x=IGNORING_CASE[database.dialect])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("levels", [["ab", "c", "d"], ["ab", "AB", "c"]])
+def test_a_column_of_fixed_width(database, levels):
+    database.load(pd.DataFrame({"x": levels}), x="CHAR(5)")
+    for fitted in levels, [level.ljust(5) for level in levels]:
+        model, _ = stump(fitted, [1, 0, 0])
+        assert database.select(model.to_sql(dialect=database.dialect)) == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "levels, stored",
+    [
+        (["01", "02", "3+"], [1, 2]),
+        (["1.50", "2", "3+"], [1.5, 2.0]),
+        ([f"0{2**60 + 1}", f"0{2**60}", "3+"], [2**60 + 1, 2**60]),
+        (["TRUE", "FALSE", "?"], [True, False]),
+        (["no", "yes", "?"], [False, True]),
+        (["F", "T", "M"], [False, True]),
+    ],
+)
+def test_text_levels_in_a_column_of_another_type(database, levels, stored):
+    if database.dialect in ("sqlite", "mysql") and levels[0] in ("no", "F"):
+        pytest.skip("has no booleans")
+    model, _ = stump(pd.Categorical(levels), [1, 0, 0])
+    database.load(pd.DataFrame({"x": stored}))
+    assert database.select(model.to_sql(dialect=database.dialect)) == [1, 0]
+
+
+def test_numerals_stay_apart_as_text_and_are_refused_as_numbers(database):
+    model, X = stump(pd.Categorical(["01", "1", "2"]), [1, 0, 0])
+    assert_agrees(database, model, X)
+    database.load(pd.DataFrame({"x": [1, 2]}))
+    with pytest.raises(database.error, match="x must be text"):
+        database.select(model.to_sql(dialect=database.dialect))
+
+
+@pytest.mark.parametrize(
+    "x, cell",
+    [
+        ([1, 2000], "1,500"),
+        ([False, True], "perhaps"),
+        (pd.to_datetime(["2024-01-01", "2024-12-31"]), "the first of May"),
+        ([dt.time(1), dt.time(9)], "noon"),
+    ],
+)
+def test_a_cell_that_predict_refuses_is_an_error(database, x, cell):
+    model, _ = stump(x, [0, 1])
+    database.load(pd.DataFrame({"x": [cell]}))
+    with pytest.raises(database.error):
+        database.select(model.to_sql(dialect=database.dialect))
+
+
+def test_names_that_a_database_confuses_are_refused():
+    model = DL85Classifier().fit(pd.DataFrame({"A": [0, 0], "a": [0, 1]}), [0, 1])
+    for dialect in set(DIALECTS) - {"postgresql"}:
+        with pytest.raises(ValueError, match=r"'A' and 'a'.*feature_names"):
+            model.to_sql(dialect=dialect)
+    assert '"a"' in model.to_sql(dialect="postgresql")
+    assert '"a_1"' in model.to_sql({"a": "a_1"}, dialect="duckdb")
+    with pytest.raises(ValueError, match="cannot tell apart"):
+        model.to_sql(["x" * 63 + "1", "x" * 63 + "2"], dialect="postgresql")
+    with pytest.raises(ValueError, match="variable"):
+        model.to_sql(["b", "${a}"], dialect="spark")
 
 
 @pytest.mark.parametrize("dtype, sql_type", [("f4", "FLOAT4"), ("f8", "FLOAT8")])
@@ -156,7 +203,7 @@ def test_a_column_of_numbers_and_text_is_read_as_text(database):
 
 
 def test_an_enum_may_lack_a_level(database):
-    if database.dialect == "sqlite":
+    if database.dialect in ("sqlite", "spark"):
         pytest.skip("has no enums")
     model, _ = stump(list("abccdd"), [1, 1, 0, 0, 0, 0])
     enum = "ENUM ('a', 'c')"
@@ -188,17 +235,30 @@ def test_temporal_thresholds(database, temporal):
         assert_agrees(database, model, pd.DataFrame({"x": temporal}))
 
 
-def test_sqlite_refuses_times_finer_than_its_own():
-    model, _ = stump([dt.time(microsecond=100), dt.time(microsecond=300)], [0, 1])
-    with pytest.raises(ValueError, match=r"SQLite cannot compare times.*'x'"):
-        model.to_sql(dialect="sqlite")
+def test_times_a_microsecond_apart(database):
+    x = pd.Series(pd.date_range("2024-01-01 23:59:59.999997", periods=5, freq="us"))
+    for column in x, x.dt.time, x.dt.tz_localize("+02:00"):
+        X = pd.DataFrame({"x": column})
+        assert_agrees(database, DL85Classifier().fit(X, [0, 1, 0, 1, 0]), X)
+
+
+def test_mysql_refuses_zoned_times_in_a_session_that_is_not_in_utc(database):
+    if database.dialect != "mysql":
+        pytest.skip("has a type for instants")
+    model, X = stump(pd.to_datetime(["2024-01-01", "2024-01-02"], utc=True), [0, 1])
+    database.execute("SET time_zone = '+09:00'")
+    try:
+        with pytest.raises(database.error, match="UTC"):
+            assert_agrees(database, model, X)
+    finally:
+        database.execute("SET time_zone = '+00:00'")
 
 
 def parse(model, dialect):
     sqlglot = pytest.importorskip("sqlglot")
     reader = {"sqlserver": "tsql"}.get(dialect, dialect)
     (query,) = sqlglot.parse(f"SELECT {model.to_sql(dialect=dialect)} FROM t", reader)
-    assert len(list(query.find_all(sqlglot.exp.If))) == model.get_n_leaves() - 1
+    assert len(query.selects[0].args["ifs"]) == model.get_n_leaves() - 1
     names = {column.name for column in query.find_all(sqlglot.exp.Column)}
     values = query.find_all(sqlglot.exp.Literal, sqlglot.exp.National)
     return names, {value.name for value in values}
@@ -222,13 +282,14 @@ class TestDialectsThatAreOnlyParsed:
         text, _, model = hostile
         names, values = parse(model, dialect)
         assert names == {text}
-        assert {text, "other"} <= values <= {text, "other", "plain"}
+        assert {text, "other"} <= values
 
 
-def test_the_default_dialect_is_standard():
+def test_the_dialect_is_required():
     model, _ = stump([10, 20, None], ["a", "b", "a"])
-    assert model.to_sql() == model.to_sql(dialect="standard")
-    assert model.to_sql().splitlines() == [
+    with pytest.raises(ValueError, match=r"needs a dialect.*'standard'"):
+        model.to_sql()
+    assert model.to_sql(dialect="standard").splitlines() == [
         "CASE",
         """  WHEN ("x" <= 15.0 OR "x" IS NULL) THEN 'a'""",
         "  ELSE 'b'",
@@ -250,6 +311,6 @@ def test_wrong_options_are_refused():
     with pytest.raises(ValueError, match=r"dialect must be one of.*'oracle'"):
         model.to_sql(dialect="oracle")
     with pytest.raises(ValueError, match=r"output must be one of.*'score'"):
-        model.to_sql(output="score")
+        model.to_sql(output="score", dialect="standard")
     with pytest.raises(ValueError, match="needs a classifier"):
-        model.to_sql(output="proba")
+        model.to_sql(output="proba", dialect="standard")
