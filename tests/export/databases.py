@@ -63,6 +63,10 @@ class Database:
         """Load ``X`` in the way that is usual for this database."""
         numbered = X.assign(position=range(len(X)))
         if self.dialect == "sqlite":
+            # pandas cannot write a category of timestamps, but can write their text.
+            for name in X.select_dtypes("category"):
+                if X[name].cat.categories.dtype.kind == "M":
+                    numbered[name] = X[name].map(str, na_action="ignore")
             numbered.to_sql("t", self.connection, if_exists="replace", index=False)
         elif self.dialect == "duckdb":
             self.connection.from_df(numbered).create_view("frame")
@@ -80,7 +84,9 @@ class Database:
         if self.dialect == "postgresql":  # Its COPY reads an empty field as NULL.
             rows = [[cell or None for cell in row] for row in rows]
         mark = "`" if self.dialect == "mysql" else '"'
-        self._create(["position INTEGER", *(f"{mark}{x}{mark} TEXT" for x in names)], rows)
+        self._create(
+            ["position INTEGER", *(f"{mark}{x}{mark} TEXT" for x in names)], rows
+        )
 
     def select(self, expression):
         return self.select_all([expression])[0]
@@ -124,7 +130,11 @@ class Spark(Database):
             if pd.api.types.infer_dtype(column.dropna()) == "time":
                 X[name] = column.map(str, na_action="ignore")
             elif column.dtype == "category":
-                X[name] = pd.Series(column.astype(object).tolist()).where(column.notna().to_numpy()).to_numpy()
+                X[name] = (
+                    pd.Series(column.astype(object).tolist())
+                    .where(column.notna().to_numpy())
+                    .to_numpy()
+                )
         frame = self.connection.createDataFrame(pyarrow.table(X.reset_index(drop=True)))
         casts = {"FLOAT4": "FLOAT", "FLOAT8": "DOUBLE", "TEXT": "STRING"}
         for name, kind in types.items():

@@ -1,10 +1,8 @@
-import numpy as np
 import pandas as pd
 import pytest
 from export.onnx_runner import run
 from numpy.testing import assert_array_equal
 from skgrove import DL85Classifier
-
 
 
 def assert_agrees(model, X, **options):

@@ -234,3 +234,21 @@ def test_wrong_names_are_refused():
 def test_exports_need_a_fit(export):
     with pytest.raises(NotFittedError):
         getattr(DL85Classifier(), export)()
+
+
+@pytest.mark.parametrize("container", [dict, pd.Series])
+def test_names_are_mapped_by_label(container):
+    X = pd.DataFrame({"b": [0, 0], "a": [0, 1]})
+    model = DL85Classifier().fit(X, ["good", "bad"])
+    classes = container({"good": "Accept", "bad": "Refuse"})
+    text = model.to_text(container({"a": "Age"}), classes)
+    assert text.startswith("Age <= 0.5: Accept")
+    assert model.to_text({1: "Age"}, {"bad": "Refuse"}).startswith("Age <= 0.5: good")
+    with pytest.raises(ValueError, match=r"class_names has the key 'fine'.*'good'"):
+        model.to_text(class_names=container({"fine": "Accept"}))
+
+
+def test_keys_that_are_numbers_are_labels_before_they_are_positions():
+    model = DL85Classifier().fit(pd.DataFrame({1: [0, 1], 0: [0, 0]}), [2, 1])
+    text = model.to_text({1: "first", 0: "second"}, {2: "two", 1: "one"})
+    assert text.startswith("first <= 0.5: two")

@@ -200,3 +200,21 @@ def test_decision_path_follows_the_sparse_interface(interface):
         )
     assert type(path) is type(theirs)
     assert path.toarray().tolist() == [[1, 0, 1]]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("converted_under", ["default", "pandas"])
+def test_the_pipeline_keeps_names_under_pandas_output(converted_under):
+    X, y = (
+        pd.DataFrame({"job": list("aabb"), "age": range(4)}, list("wxyz")),
+        [0, 0, 1, 1],
+    )
+    with sklearn.config_context(transform_output=converted_under):
+        pipeline = DL85Classifier().fit(X, y).to_sklearn(encode=True)
+        assert pipeline["tree"].predict(pipeline["encode"].transform(X)).tolist() == y
+    assert pipeline.score(X, y) == 1
+    with sklearn.config_context(transform_output="pandas"):
+        encoded = pipeline["encode"].transform(X)
+        assert pipeline.predict(X).tolist() == y
+    assert list(encoded) == list(X)
+    assert list(encoded.index) == list(X.index)

@@ -15,8 +15,10 @@ def _sqlite() -> Dialect:
     whole = "substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')"
     # SQLite reads an offset only as +02:00, and not as +02 or +0200.
     with_colon = f"substr({whole}, -2, -99) || ':' || substr({{0}}, -2)"
-    in_utc = ", ".join(f"datetime({x})" for x in (whole, f"{whole} || ':00'", with_colon))
-    clock = "substr('0' || {0}, instr({0}, ':') - 1)"  # 9:00 becomes 09:00.
+    in_utc = ", ".join(
+        f"datetime({x})" for x in (whole, f"{whole} || ':00'", with_colon)
+    )
+    clock = "substr('0' || {0}, NULLIF(instr({0}, ':'), 0) - 1)"  # 9:00 is 09:00.
     return Dialect(
         title="SQLite",
         # SQLite takes an unknown name in double quotes for a string.
@@ -61,7 +63,11 @@ def _duckdb() -> Dialect:
         "TRY_CAST({0} AS DOUBLE))",
         number=Reading(number),
         boolean=Reading(f"CAST({number} AS BOOLEAN)"),
-        duration=Reading("CAST({0} AS INTERVAL)", "INTERVAL '{0} seconds'"),
+        # pandas writes minus one hour as -1 days +23:00:00.
+        duration=Reading(
+            "CAST(REPLACE(CAST({0} AS VARCHAR), '+', '') AS INTERVAL)",
+            "INTERVAL '{0} seconds'",
+        ),
     )
 
 
@@ -90,9 +96,13 @@ def _mysql() -> Dialect:
     # By way of text, a FLOAT is the 0.2 that a client reads, not 0.20000000298.
     cell = "NULLIF(CONCAT({0}), '')"
     numeral = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$"
-    no_date = f"{cell} NOT REGEXP '^[0-9]{{{{4}}}}-' OR {cell} <> '' AND {{value}} IS NULL"
+    no_date = (
+        f"{cell} NOT REGEXP '^[0-9]{{{{4}}}}-' OR {cell} <> '' AND {{value}} IS NULL"
+    )
     hours_minutes = "REPLACE(REGEXP_SUBSTR(SUBSTR({0}, 17), '[-+].*'), ':', '')"
-    zone = f"INSERT(RPAD(COALESCE(NULLIF({hours_minutes}, ''), '+'), 5, '0'), 4, 0, ':')"
+    zone = (
+        f"INSERT(RPAD(COALESCE(NULLIF({hours_minutes}, ''), '+'), 5, '0'), 4, 0, ':')"
+    )
     clock = f"CAST(REGEXP_SUBSTR({cell}, '^.{{{{10}}}}[ T0-9:.]*') AS DATETIME(6))"
     return Dialect(
         title="MySQL",

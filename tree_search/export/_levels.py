@@ -69,7 +69,9 @@ class Levels:
             for form in ("NFC", "NFD", "NFKC")
         ]
         forms += map(spelling_key, texts)
-        forms += [text.replace("\N{NO-BREAK SPACE}", " ").strip(" \t\n\r") for text in texts]
+        forms += [
+            text.replace("\N{NO-BREAK SPACE}", " ").strip(" \t\n\r") for text in texts
+        ]
         curly = "\N{RIGHT SINGLE QUOTATION MARK}"
         straight = [form.replace(curly, "'") for form in forms]
         curled = [form.replace("'", curly) for form in forms]

@@ -1,6 +1,6 @@
 """The export methods that the tree estimators share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from html import escape
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -10,7 +10,7 @@ from skgrove.tree_search.export import _markup, _sklearn, _sql, _text
 from skgrove.tree_search.export._boxes import build_boxes
 from skgrove.tree_search.export._dialects import find_dialect
 from skgrove.tree_search.export._leaves import Leaves
-from skgrove.tree_search.export._model import Model
+from skgrove.tree_search.export._model import Model, Names
 from sklearn import get_config
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
@@ -44,8 +44,8 @@ class ExportMixin:
 
     def to_text(
         self,
-        feature_names: Iterable[str] | None = None,
-        class_names: Iterable[str] | None = None,
+        feature_names: Names | None = None,
+        class_names: Names | None = None,
         *,
         precision: int | None = None,
     ) -> str:
@@ -53,10 +53,10 @@ class ExportMixin:
 
         Parameters
         ----------
-        feature_names : list of str, default=None
-            A name for each column. By default the table's own, or ``x0``, ``x1``, ...
-        class_names : list of str, default=None
-            A name for each of ``classes_``, or for each cluster.
+        feature_names : list or dict of str, default=None
+            A name for each column, or a dict from some of their own names to others.
+        class_names : list or dict of str, default=None
+            A name for each class, cluster or action, or a dict from some to theirs.
         precision : int, default=None
             The decimals to round numbers to. A threshold keeps more where fewer could
             send a training row the other way. By default thresholds are exact, and
@@ -72,8 +72,8 @@ class ExportMixin:
 
     def to_rules(
         self,
-        feature_names: Iterable[str] | None = None,
-        class_names: Iterable[str] | None = None,
+        feature_names: Names | None = None,
+        class_names: Names | None = None,
         *,
         precision: int | None = None,
     ) -> list[dict[str, Any]]:
@@ -81,10 +81,10 @@ class ExportMixin:
 
         Parameters
         ----------
-        feature_names : list of str, default=None
-            A name for each column. By default the table's own, or ``x0``, ``x1``, ...
-        class_names : list of str, default=None
-            A name for each of ``classes_``, or for each cluster.
+        feature_names : list or dict of str, default=None
+            A name for each column, or a dict from some of their own names to others.
+        class_names : list or dict of str, default=None
+            A name for each class, cluster or action, or a dict from some to theirs.
         precision : int, default=None
             The decimals to round thresholds to. One keeps more where fewer could send
             a training row the other way. By default they are exact.
@@ -101,8 +101,8 @@ class ExportMixin:
 
     def to_dot(
         self,
-        feature_names: Iterable[str] | None = None,
-        class_names: Iterable[str] | None = None,
+        feature_names: Names | None = None,
+        class_names: Names | None = None,
         *,
         precision: int | None = None,
     ) -> str:
@@ -110,10 +110,10 @@ class ExportMixin:
 
         Parameters
         ----------
-        feature_names : list of str, default=None
-            A name for each column. By default the table's own, or ``x0``, ``x1``, ...
-        class_names : list of str, default=None
-            A name for each of ``classes_``, or for each cluster.
+        feature_names : list or dict of str, default=None
+            A name for each column, or a dict from some of their own names to others.
+        class_names : list or dict of str, default=None
+            A name for each class, cluster or action, or a dict from some to theirs.
         precision : int, default=None
             The decimals to round numbers to. A threshold keeps more where fewer could
             send a training row the other way. By default thresholds are exact, and
@@ -131,7 +131,7 @@ class ExportMixin:
     @overload
     def to_sql(
         self,
-        feature_names: Iterable[str] | None = None,
+        feature_names: Names | None = None,
         *,
         output: Literal["prediction", "leaf"] = "prediction",
         dialect: str | None = None,
@@ -140,7 +140,7 @@ class ExportMixin:
     @overload
     def to_sql(
         self,
-        feature_names: Iterable[str] | None = None,
+        feature_names: Names | None = None,
         *,
         output: Literal["proba"],
         dialect: str | None = None,
@@ -148,7 +148,7 @@ class ExportMixin:
 
     def to_sql(
         self,
-        feature_names: Iterable[str] | None = None,
+        feature_names: Names | None = None,
         *,
         output: str = "prediction",
         dialect: str | None = None,
@@ -157,26 +157,26 @@ class ExportMixin:
 
         Parameters
         ----------
-        feature_names : list of str, default=None
-            A name for each column. By default the table's own, or ``x0``, ``x1``, ...
+        feature_names : list or dict of str, default=None
+            A name for each column, or a dict from some of their own names to others.
         output : {"prediction", "proba", "leaf"}, default="prediction"
             Give what ``predict``, ``predict_proba`` or ``apply`` does.
-        dialect : str, default=None
-            ``"sqlite"``, ``"duckdb"``, ``"postgresql"``, ``"mysql"`` (MariaDB too),
-            ``"bigquery"`` or ``"sqlserver"``. By default, ``"standard"`` SQL. Name
-            your database: they differ in quotes, and in how they compare values.
+        dialect : str
+            Required: ``"sqlite"``, ``"duckdb"``, ``"postgresql"``, ``"mysql"`` (MariaDB
+            too), ``"spark"``, ``"bigquery"``, ``"sqlserver"`` or ``"standard"``.
 
         Returns
         -------
         str or dict
             The expression, to put in a ``SELECT``. For ``"proba"``, a dict from each
-            class to its expression.
+            class to its expression; for several targets, from each one's name.
 
         Raises
         ------
         ValueError
             If a label is not a string, a number or a boolean, if text holds a NUL
-            character, or if the database has no type for a column that is tested.
+            character, or if the database has no type for a column that is tested or
+            would take its name for another's.
         """
         return _sql.to_sql(Model.of(self, feature_names), output, find_dialect(dialect))
 
@@ -215,18 +215,19 @@ class ExportMixin:
         return _sklearn.to_sklearn(Model.of(self), output)
 
     def to_onnx(
-        self, feature_names: Iterable[str] | None = None, *, missing_text: str = ""
+        self, feature_names: Names | None = None, *, missing_text: str = ""
     ) -> "ModelProto":
         """Convert to an ONNX model, with the package onnx.
 
         The model has one input vector for each column that the tree tests. It holds
-        strings for a column with text among its levels, and else doubles, with NaN
-        for a missing value and microseconds for a time.
+        strings for a column with text among its levels or with times that were text in
+        ``fit``. Else it holds doubles, with NaN for a missing value and microseconds
+        for a time.
 
         Parameters
         ----------
-        feature_names : list of str, default=None
-            A name for each column. By default the table's own, or ``x0``, ``x1``, ...
+        feature_names : list or dict of str, default=None
+            A name for each column, or a dict from some of their own names to others.
         missing_text : str, default=""
             The string that stands for a missing value, since ONNX has no null.
 
@@ -245,8 +246,8 @@ class ExportMixin:
         *,
         ax: "Axes | None" = None,
         max_depth: int | None = None,
-        feature_names: Iterable[str] | None = None,
-        class_names: Iterable[str] | None = None,
+        feature_names: Names | None = None,
+        class_names: Names | None = None,
         precision: int | None = None,
     ) -> "Axes":
         """Draw the tree with matplotlib, from the root on the left.
@@ -257,10 +258,10 @@ class ExportMixin:
             Where to draw. By default, a new figure of the size that the tree needs.
         max_depth : int, default=None
             Draw only this many levels of tests.
-        feature_names : list of str, default=None
-            A name for each column. By default the table's own, or ``x0``, ``x1``, ...
-        class_names : list of str, default=None
-            A name for each of ``classes_``, or for each cluster.
+        feature_names : list or dict of str, default=None
+            A name for each column, or a dict from some of their own names to others.
+        class_names : list or dict of str, default=None
+            A name for each class, cluster or action, or a dict from some to theirs.
         precision : int, default=None
             The decimals to round numbers to. A threshold keeps more where fewer could
             send a training row the other way. By default thresholds are exact, and

@@ -1,10 +1,10 @@
 """What the exports know of a fitted estimator."""
 
 import reprlib
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from skgrove.tree_search._columns import Columns
@@ -12,6 +12,8 @@ from skgrove.tree_search._tree import NO_CHILD, Tree
 from skgrove.tree_search.export._conditions import Condition, Question, ask
 from skgrove.tree_search.export._leaves import LabelLeaves, Leaves
 from sklearn.utils import check_scalar
+
+Names: TypeAlias = Iterable[str] | Mapping[Any, str]
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,8 @@ class Model:
     def of(
         cls,
         estimator: Any,
-        feature_names: Iterable[str] | None = None,
-        class_names: Iterable[str] | None = None,
+        feature_names: Names | None = None,
+        class_names: Names | None = None,
         precision: int | None = None,
     ) -> "Model":
         """The model of an estimator with ``ExportMixin``."""
@@ -36,7 +38,9 @@ class Model:
         leaves, columns = fitted._export_leaves(), fitted._columns
         names = list(columns.names or (f"x{i}" for i in range(len(columns))))
         if feature_names is not None:
-            names = read_names(feature_names, "feature_names", names, columns.other_names)
+            names = read_names(
+                feature_names, "feature_names", names, columns.other_names
+            )
         if class_names is not None:
             if not isinstance(leaves, LabelLeaves):
                 raise ValueError(

@@ -16,7 +16,7 @@ from skgrove.tree_search._columns import BOOLEAN, TEMPORAL
 from skgrove.tree_search.export._conditions import Condition
 from skgrove.tree_search.export._levels import Levels, in_either_width
 from skgrove.tree_search.export._model import Model
-from skgrove.tree_search.export._onnx_graph import GraphBuilder
+from skgrove.tree_search.export._onnx_graph import GraphBuilder, check_distinct
 from skgrove.tree_search.export._onnx_text import TextInput
 from sklearn.utils import check_scalar
 
@@ -49,7 +49,8 @@ class Graph(GraphBuilder):
         columns = model.tested_columns or [0]
         kinds = [TensorProto.DOUBLE, TensorProto.STRING]
         inputs = [
-            self.input(model.feature_names[c], kinds[_is_text(model, c)]) for c in columns
+            self.input(model.feature_names[c], kinds[_is_text(model, c)])
+            for c in columns
         ]
 
         def reached(node: int) -> str:
@@ -57,7 +58,9 @@ class Graph(GraphBuilder):
             if question is None:
                 return self.constant(np.int64(node))
             holds = self._holds(model, question.if_yes)
-            return self.apply("Where", holds, reached(question.yes), reached(question.no))
+            return self.apply(
+                "Where", holds, reached(question.yes), reached(question.no)
+            )
 
         if model.tested_columns:
             return reached(0)
@@ -82,7 +85,9 @@ class Graph(GraphBuilder):
                 return self._has_level(name, levels, condition)
             else:
                 values = name
-                listed = in_either_width((levels.values[c] for c in codes), levels.values)
+                listed = in_either_width(
+                    (levels.values[c] for c in codes), levels.values
+                )
             comparisons = [("Equal", number) for number in listed]
         tests = [self.apply("IsNaN", values)] if condition.missing else []
         for operator, number in [] if condition.is_only_missing else comparisons:
@@ -125,8 +130,11 @@ def to_onnx(model: Model, missing_text: str) -> onnx.ModelProto:
     if leaves.probabilities is not None:
         tables["proba"] = leaves.probabilities
     tables["leaf"] = np.arange(model.tree.node_count, dtype=np.int64)
+    check_distinct([model.feature_names[c] for c in model.tested_columns], list(tables))
     leaf = graph.leaf(model)
-    outputs = {name: (graph.lookup(table, leaf), table) for name, table in tables.items()}
+    outputs = {
+        name: (graph.lookup(table, leaf), table) for name, table in tables.items()
+    }
     if leaves.output_names is None:
         return graph.finish(outputs)
     names = json.dumps(list(map(str, leaves.output_names)), ensure_ascii=False)

@@ -62,12 +62,7 @@ class GraphBuilder:
         self, outputs: Mapping[str, tuple[str, Any]], **metadata: str
     ) -> onnx.ModelProto:
         """Each output is a tensor, and an array of its dtype and its shape but for rows."""
-        names = [*self._inputs, *outputs]
-        if not all(names) or len(set(names)) < len(names):
-            raise ValueError(
-                f"ONNX needs distinct names for the inputs {list(self._inputs)} and the "
-                f"outputs {list(outputs)}, none of them empty. Pass other feature_names."
-            )
+        check_distinct(list(self._inputs), list(outputs))
         nodes, results = list(self._nodes), []
         for name, (tensor, example) in outputs.items():
             nodes.append(helper.make_node("Identity", [tensor], [name]))
@@ -87,3 +82,12 @@ class GraphBuilder:
         )
         helper.set_model_props(model, metadata)
         return model
+
+
+def check_distinct(inputs: list[str], outputs: list[str]) -> None:
+    names = inputs + outputs
+    if not all(names) or len(set(names)) < len(names):
+        raise ValueError(
+            f"ONNX needs distinct names for the inputs {inputs} and the outputs "
+            f"{outputs}, none of them empty. Pass other feature_names."
+        )

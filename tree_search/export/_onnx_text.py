@@ -36,7 +36,9 @@ class TextInput:
 
     def __init__(self, graph: GraphBuilder, name: str, missing_text: str) -> None:
         self._graph, self._name, self._missing_text = graph, name, missing_text
-        self._texts, self._places = graph.distinct(graph.input(name, TensorProto.STRING))
+        self._texts, self._places = graph.distinct(
+            graph.input(name, TensorProto.STRING)
+        )
 
     def is_among(self, exact: Iterable[str], spellings: Iterable[str]) -> str:
         """Whether a cell is an ``exact`` text, or has the key of one of ``spellings``."""
@@ -130,7 +132,9 @@ class TextInput:
             *clock,
         ]
 
-    def _field(self, before: str, length: int, after: str, is_padded: bool = False) -> str:
+    def _field(
+        self, before: str, length: int, after: str, is_padded: bool = False
+    ) -> str:
         """The number of up to ``length`` digits between two patterns, or else zero."""
         digits = []
         for k in range(length):
@@ -140,14 +144,18 @@ class TextInput:
 
     def _digit(self, before: str, after: str, scale: int) -> str:
         bits = (
-            self._times(self._count(self._matches(before + digits + after)), bit * scale)
+            self._times(
+                self._count(self._matches(before + digits + after)), bit * scale
+            )
             for bit, digits in _BITS.items()
         )
         return self._graph.combine("Add", bits)
 
     def _negated_if(self, pattern: str, parts: list[str]) -> str:
         graph, total = self._graph, self._graph.combine("Add", parts)
-        return graph.apply("Where", self._matches(pattern), self._times(total, -1), total)
+        return graph.apply(
+            "Where", self._matches(pattern), self._times(total, -1), total
+        )
 
     def _matches(self, pattern: str) -> str:
         return self._graph.apply("RegexFullMatch", self._texts, pattern=pattern)

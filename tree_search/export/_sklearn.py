@@ -11,9 +11,11 @@ from skgrove.tree_search._tree import NO_CHILD, NO_TEST, Tree
 from skgrove.tree_search.export._encoding import Bins, NumberBins, find_bins, to_bins
 from skgrove.tree_search.export._leaves import NO_PROBABILITIES, LabelLeaves, Leaves
 from skgrove.tree_search.export._model import Model
+from sklearn import get_config
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.metaestimators import available_if
 
 SklearnTree: TypeAlias = DecisionTreeClassifier | DecisionTreeRegressor
 
@@ -51,9 +53,40 @@ def to_pipeline(estimator: Any, output: str) -> Pipeline:
     bins = find_bins(model.tree, model.columns)
     # A copy, so that a later fit of the estimator does not change the pipeline.
     arguments = {"estimator": copy(estimator), "bins": bins}
-    encoder = FunctionTransformer(to_bins, kw_args=arguments)
+    encoder = FunctionTransformer(
+        to_bins, kw_args=arguments, feature_names_out=_encoded_names
+    )
     converted = _build(model, _nodes_on_bins(model.tree, bins), output)
-    return Pipeline([("encode", encoder), ("tree", converted)])
+    if get_config()["transform_output"] != "default":
+        converted.feature_names_in_ = encoder.get_feature_names_out()
+    return EncodedTree([("encode", encoder), ("tree", converted)])
+
+
+def _encoded_names(encoder: FunctionTransformer, _: Any) -> list[str]:
+    return Model.of(encoder.kw_args["estimator"]).feature_names
+
+
+class EncodedTree(Pipeline):
+    """A pipeline that predicts without a warning, whether it encodes to frames or not.
+
+    scikit-learn warns unless a tree gets the container that it was fitted on, and
+    ``transform_output`` may change after the conversion.
+    """
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self._call("predict", X)
+
+    @available_if(lambda self: hasattr(self[-1], "predict_proba"))
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        return self._call("predict_proba", X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        return self._call("score", X, y, sample_weight)
+
+    def _call(self, method: str, X: Any, *arguments: Any) -> Any:
+        tree = copy(self[-1])
+        vars(tree).pop("feature_names_in_", None)
+        return getattr(tree, method)(np.asarray(self[:-1].transform(X)), *arguments)
 
 
 def _nodes_on_bins(tree: Tree, bins: Bins) -> list[_Node]:
@@ -147,6 +180,8 @@ def _build(model: Model, nodes: list[_Node], output: str) -> SklearnTree:
     # Only an empty tree allocates in __setstate__; a fitted one overruns its arrays.
     converted.tree_ = tree_type(*arguments)
     converted.tree_.__setstate__(state)
+    if model.leaves.output_names is not None:
+        converted.output_names_ = np.array(model.leaves.output_names, dtype=object)
     return converted
 
 
@@ -162,8 +197,7 @@ def _choose_kind(
             raise ValueError(NO_PROBABILITIES)
         return DecisionTreeRegressor(), shares[:1], shares[:, :, None], tree.impurity
     if not isinstance(leaves, LabelLeaves):
-        value = leaves.predictions[:, None, None]
-        return DecisionTreeRegressor(), np.zeros(1), value, tree.impurity
+        return DecisionTreeRegressor(), tree.value[:1, :, 0], tree.value, tree.impurity
     impurity = tree.impurity
     if shares is None:
         shares = _label_shares(tree, len(leaves.classes))

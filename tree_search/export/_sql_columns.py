@@ -21,14 +21,13 @@ from skgrove.tree_search.export._conditions import Condition
 from skgrove.tree_search.export._dialect import Dialect, Reading
 from skgrove.tree_search.export._levels import Levels, in_either_width
 from skgrove.tree_search.table.spelling import parse_number, spelling_key
+from skgrove.tree_search.table.times import ISO_MONTH
 
 # The words that a CSV reader may store as booleans, besides true and false.
 _BOOLEAN_WORDS = {"no": 0, "n": 0, "f": 0, "yes": 1, "y": 1, "t": 1}
 
 # From here on, not every integer is a float64.
 _FIRST_ROUNDED_INTEGER = 2**53
-
-_MONTH_LENGTH = len("2020-01")
 
 
 class SqlColumn:
@@ -74,7 +73,9 @@ class NumberColumn(SqlColumn):
 
     def __init__(self, name: str, dialect: Dialect, levels: Sequence[Any] = ()) -> None:
         super().__init__(name, dialect)
-        self._levels = [+level if isinstance(level, bool) else level for level in levels]
+        self._levels = [
+            +level if isinstance(level, bool) else level for level in levels
+        ]
         self._read_as(dialect.number, "a number")
 
     def _comparisons(self, condition: Condition) -> list[str]:
@@ -214,7 +215,9 @@ class TextColumn(SqlColumn):
             texts = [self._literal(str(self._levels.values[code])) for code in codes]
             return [_is_in(self.cell, texts)] if texts else []
         numbers = [self._numbers[code] for code in codes]
-        doubles = in_either_width(filter(_is_own_double, numbers), self._numbers.values())
+        doubles = in_either_width(
+            filter(_is_own_double, numbers), self._numbers.values()
+        )
         tests = [_is_in(self._typed, map(self._literal, doubles))] if doubles else []
         if digits := [self._literal(str(x)) for x in numbers if not _is_own_double(x)]:
             tests.append(f"{self._typed} IS NOT NULL AND {_is_in(self._key, digits)}")
@@ -229,18 +232,25 @@ def sql_column(columns: Columns, column: int, name: str, dialect: Dialect) -> Sq
     if kind == BOOLEAN:
         return BooleanColumn(name, dialect)
     if column not in columns.levels:
-        is_zoned, text_form = column in columns.time_zones, columns.text_forms.get(column)
+        is_zoned, text_form = (
+            column in columns.time_zones,
+            columns.text_forms.get(column),
+        )
         return TimeColumn(name, dialect, kind, is_zoned, text_form)
     levels = Levels.of(columns, column)
     if moments := levels.moments:
-        has_months = any(len(text.strip()) == _MONTH_LENGTH for text in levels.values)
+        has_months = any(ISO_MONTH.fullmatch(text) for text in levels.values)
         kind, is_zoned = moments[0].kind, moments[0].zone is not None
-        form = "month" if has_months and kind == DATETIME else "datetime"
-        return TimeColumn(name, dialect, kind, is_zoned, form, [m.code for m in moments])
+        form = "month" if has_months else "datetime"
+        return TimeColumn(
+            name, dialect, kind, is_zoned, form, [m.code for m in moments]
+        )
     if levels.are_text:
         return TextColumn(name, dialect, levels)
     are_booleans = all(isinstance(value, bool) for value in levels.values)
-    return (BooleanColumn if are_booleans else NumberColumn)(name, dialect, levels.values)
+    return (BooleanColumn if are_booleans else NumberColumn)(
+        name, dialect, levels.values
+    )
 
 
 def check_names(used: Iterable[str], names: Sequence[str], dialect: Dialect) -> None:
@@ -288,4 +298,8 @@ def _is_own_double(number: Any) -> bool:
 
 def _is_in(value: str, literals: Iterable[str]) -> str:
     first, *others = dict.fromkeys(literals)
-    return f"{value} IN ({', '.join([first, *others])})" if others else f"{value} = {first}"
+    return (
+        f"{value} IN ({', '.join([first, *others])})"
+        if others
+        else f"{value} = {first}"
+    )
