@@ -137,6 +137,13 @@ def test_text_that_is_meant_as_categories_stays_so(kind):
     assert model._columns.levels[0] == tuple(sorted(texts))
 
 
+def test_a_spreadsheet_column_of_numbered_levels():
+    X, y = pd.DataFrame({"x": [0, 1, 2, "3+"]}), np.arange(4)
+    model = DL85Regressor().fit(X, y)
+    assert model.to_text() == DL85Regressor().fit(X.astype(str), y).to_text()
+    assert_array_equal(model.predict(X), y)
+
+
 @pytest.mark.parametrize("holder", [pd.DataFrame, pl.DataFrame, pa.table])
 @pytest.mark.parametrize("unused", [[np.nan] * 4, [None] * 4, [1] * 4, [True] * 4])
 def test_an_untested_column_may_hold_text_at_predict(holder, unused):

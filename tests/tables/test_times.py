@@ -154,7 +154,8 @@ def test_any_zone_that_arrow_names(zone, hours):
     X = pa.table({"t": pa.array([0, 10**6], pa.timestamp("s", zone))})
     model = DL85Classifier().fit(X, [0, 1])
     assert threshold(model).utcoffset() == timedelta(hours=hours)
-    assert_array_equal(model.predict(X), [0, 1])
+    for table in X, pd.DataFrame({"t": pd.arrays.ArrowExtensionArray(X["t"])}):
+        assert_array_equal(model.predict(table), [0, 1])
 
 
 @pytest.mark.parametrize(

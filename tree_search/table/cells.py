@@ -236,7 +236,11 @@ class Cells:
         Some readers of CSV files give an empty field as blank text.
         """
         distinct = self.distinct or []
-        if self.has_category_dtype or None in distinct or all(map(str.strip, self.texts)):
+        if (
+            self.has_category_dtype
+            or None in distinct
+            or all(map(str.strip, self.texts))
+        ):
             return self
         values = [None if isinstance(x, str) and not x.strip() else x for x in distinct]
         return Cells.of_blocks(self.title, len(self.array), [(self.array, values)])

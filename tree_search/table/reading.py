@@ -23,7 +23,7 @@ from skgrove.tree_search.table.matching import level_codes
 from skgrove.tree_search.table.source import Source
 from skgrove.tree_search.table.spelling import respellings
 from skgrove.tree_search.table.table import Table
-from skgrove.tree_search.table.text_forms import text_form
+from skgrove.tree_search.table.text_forms import text_form, with_numbered_levels
 from skgrove.tree_search.table.values import infinity_error, some
 from sklearn.base import BaseEstimator
 
@@ -47,6 +47,8 @@ def read_table(
     for column in unread.tolist():
         cells = source.cells(column)
         is_categorical = listed[column] or (from_dtype and cells.has_category_dtype)
+        if from_dtype and not is_categorical:
+            cells = with_numbered_levels(cells)
         if cells.is_text and not is_categorical:
             form = text_form(cells, may_be_categories=from_dtype)
             is_categorical = form is None

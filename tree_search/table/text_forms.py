@@ -53,6 +53,7 @@ _LIKE_NUMBER = re.compile(
 )
 _LIKE_MEASURE = re.compile(rf"{_LIKE_NUMBER.pattern}|-?\d+([.,]\d+ ?| )[a-z°/]{{1,6}}")
 _ZERO_PADDED = re.compile(r"0\d+")
+_OPEN_RANGE = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?(\+|or \w+)")
 _SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 _PLACEHOLDERS = MISSING_MARKS | {"?", "-", "--", ".", "n.a.", "missing", "unknown"}
 
@@ -99,6 +100,18 @@ def text_form(cells: Cells, may_be_categories: bool) -> str | None:
     if _are_mostly(pattern, sample, _MIN_LOOKALIKES) and not _are_codes(sample, is_few):
         raise _error(cells, "numbers", pattern, texts)
     return None
+
+
+def with_numbered_levels(cells: Cells) -> Cells:
+    """Make all text of a column such as 0, 1, 2, "3+", as a spreadsheet gives it."""
+    texts, present = cells.texts, cells.present
+    if not 0 < len(texts) < len(present) <= _MAX_NUMBERED_LEVELS:
+        return cells
+    are_whole = all(type(value) in (int, str) for value in present)
+    if not are_whole or not all(map(_OPEN_RANGE.fullmatch, texts)):
+        return cells
+    values = [None if value is None else str(value) for value in cells.distinct or ()]
+    return Cells.of_blocks(cells.title, len(cells.array), [(cells.array, values)])
 
 
 def _is_season(text: str) -> bool:
