@@ -130,6 +130,8 @@ def test_held_out_labels_in_another_spelling(vector):
     assert encode_labels(y, classes, allow_new=True).tolist() == [1, 0, 2]
     with pytest.raises(ValueError, match="y holds 'maybe'"):
         encode_labels(y, classes)
+    with pytest.raises(ValueError, match="y holds missing values"):
+        encode_labels(vector(["no", ""]), classes, allow_new=True)
     assert encode_labels(vector([1.0, 0.0]), np.array([False, True])).tolist() == [1, 0]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from skgrove import DL85Classifier, DL85Cluster, DL85Regressor
+from skgrove import DL85Classifier, DL85Regressor
 from sklearn.model_selection import GridSearchCV
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -133,6 +133,13 @@ def test_missing_values_that_a_file_has_respelled(fitted, given, position):
     cells = ["EU", "US"]
     cells.insert(position, fitted)
     assert memorize(frame(cells)).predict(frame([given], object)) == [position]
+
+
+@pytest.mark.parametrize("common", ["a", "b"])
+def test_blank_text_is_missing_also_where_fit_had_none(common):
+    X = frame(["a", "b", "c", "d"] + [common] * 9)
+    model = DL85Classifier().fit(X, X["x"] == common)
+    assert_array_equal(model.predict(frame([" ", None, "new"])), [True, True, False])
 
 
 def test_a_level_named_like_a_missing_value_stays_apart_from_those():

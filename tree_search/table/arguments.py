@@ -77,7 +77,10 @@ def chosen_columns(
 
 
 def check_weights(
-    weights: Any, n_rows: int, argument: str = "sample_weight"
+    weights: Any,
+    n_rows: int,
+    argument: str = "sample_weight",
+    allow_large_sum: bool = False,
 ) -> NDArray[np.float64]:
     """A new array of finite weights, none negative and not all zero."""
     if weights is None:
@@ -96,9 +99,10 @@ def check_weights(
     with np.errstate(over="ignore", invalid="ignore"):
         total = array.sum()
     if not np.isfinite(total):
-        if np.isfinite(array).all():
+        if not np.isfinite(array).all():
+            raise ValueError(f"{argument} must be finite, but holds NaN or infinity.")
+        if not allow_large_sum:
             raise ValueError(f"The sum of {argument} overflows. Scale it down.")
-        raise ValueError(f"{argument} must be finite, but holds NaN or infinity.")
     if (array < 0).any():
         raise ValueError(f"{argument} must not be negative; got {array.min():g}.")
     if not total:

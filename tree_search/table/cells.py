@@ -147,7 +147,7 @@ class Cells:
                 return moment._replace(kind=DURATION)
             return moment
 
-        distinct = [parse(x) if isinstance(x, str) else x for x in self.distinct]
+        distinct: Any = [parse(x) if isinstance(x, str) else x for x in self.distinct]
         return replace(self, distinct=distinct)
 
     def time_kind(self) -> tuple[int, str | None]:

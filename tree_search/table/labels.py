@@ -58,13 +58,15 @@ def encode_labels(
     """
     y = _as_vector(y)
     cells = read_column(argument, y).factorized()
-    codes = level_codes(cells, as_levels(classes, argument)).astype(np.intp)
+    codes = level_codes(cells, as_levels(classes, argument))
+    if np.isnan(codes).any():
+        raise _missing_error()
     if not allow_new and (is_new := codes == len(classes)).any():
         raise ValueError(
             f"{argument} holds {y[is_new][:1].tolist()[0]!r}, which is not one of the "
             f"classes {some(classes.tolist(), 10)}."
         )
-    return codes
+    return codes.astype(np.intp)
 
 
 def read_groups(

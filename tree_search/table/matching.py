@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from skgrove.tree_search._columns import DURATION, MICROSECOND
 from skgrove.tree_search.table.cells import Cells
 from skgrove.tree_search.table.spelling import (
+    MISSING_MARKS,
     NUMBERS,
     likeness,
-    marks_missing,
     meaning,
     narrowed,
     spelling_key,
@@ -37,7 +37,8 @@ def level_codes(
 ) -> NDArray[Any]:
     """The codes of a factorized categorical column.
 
-    If the column ``had_missing`` values in ``fit``, new text such as "NA" is one.
+    Blank text that is no level is missing. So is text such as "NA", if the column
+    ``had_missing`` values in ``fit``.
     """
     index = _LevelIndex(cells.title, levels, cells.float_type, had_missing)
     dtype = np.float32 if len(levels) < 2**24 else np.float64
@@ -121,8 +122,9 @@ class _LevelIndex:
         if (code := self._by_value.get(as_level(value))) is not None:
             return code
         is_text = isinstance(value, str)
-        codes = self._by_spelling.get(spelling_key(str(value))) if is_text else None
-        if not codes and self._had_missing and marks_missing(value):
+        key = spelling_key(value) if isinstance(value, str) else None
+        codes = self._by_spelling.get(key) if is_text else None
+        if not codes and (key == "" or (self._had_missing and key in MISSING_MARKS)):
             return math.nan
         codes = codes or self._same_meaning(value)
         if len(codes) == 1:

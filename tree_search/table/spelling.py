@@ -37,13 +37,6 @@ def spelling_key(text: str) -> str:
     return text.strip().lower()
 
 
-def written_keys(level: str) -> list[str]:
-    """What ``LOWER(TRIM(cell))`` may give for the usual spellings of a level."""
-    key = spelling_key(level)
-    forms = [key, unicodedata.normalize("NFD", key), level.strip().lower()]
-    return list(dict.fromkeys([*forms, *(x.replace("'", "\u2019") for x in forms)]))
-
-
 def parse_number(text: str) -> Number | None:
     """The number or boolean that the text spells, if any."""
     text = text.strip()
