@@ -24,7 +24,12 @@ from .tree_search._policy import DL85Policy
 from .tree_search._regressor import DL85Regressor
 from .tree_search._survival import DL85Survival
 from .tree_search.constraints import DemographicParity, EqualOpportunity, MinRecall
-from .tree_search.selection.estimators import DL85ClassifierCV, DL85RegressorCV
+from .tree_search.selection.estimators import (
+    DL85ClassifierCV,
+    DL85PolicyCV,
+    DL85RegressorCV,
+    DL85SurvivalCV,
+)
 from .tree_search.tree_sets import TreeSet
 
 __version__ = "0.2.0"
@@ -35,9 +40,11 @@ __all__ = [
     "DL85ClassifierCV",
     "DL85Cluster",
     "DL85Policy",
+    "DL85PolicyCV",
     "DL85Regressor",
     "DL85RegressorCV",
     "DL85Survival",
+    "DL85SurvivalCV",
     "DemographicParity",
     "DiscrepancyRule",
     "EnsembleSelectionClassifier",

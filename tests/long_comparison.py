@@ -2,22 +2,37 @@
 
 Each problem draws a loss, weights, splits and limits. It is solved many times, with
 other switches, rules, threads, kernels and views, none of which may change the optimum.
+Beside each, a monotone, F1 or rate problem is drawn and solved once.
 """
 
 import argparse
 import math
 import sys
+import traceback
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import oracle
+from goals import CONSTRAINTS, check_f1, check_monotone, check_rate
 from search.problems import HEURISTICS, RULES, SWITCHES, draw_rules, pick
-from skgrove.tree_search.solver import Search, Settings, kernels
-from skgrove.tree_search.solver.driver import engine, subtree_search
+from skgrove.tree_search.solver import (
+    Additive,
+    Control,
+    Problem,
+    Settings,
+    costs,
+    kernels,
+    solve,
+)
+from skgrove.tree_search.solver.core import engine
 from solver.test_losses import LOSSES, draw_case, draw_splits
 
 FITS_PER_PROBLEM = 20
+GOALS = {"f1": check_f1, "monotone": check_monotone} | {
+    kind.__name__: partial(check_rate, kind=kind) for kind in CONSTRAINTS
+}
 VIEWS = (engine.BitView, engine.PairTable), (engine.SortedView, engine.Sweep)
 
 
@@ -30,24 +45,36 @@ def draw_limits(rng, typical_error):
     )
 
 
-def solve(rng, splits, case, limits):
+def solve_anyhow(rng, splits, case, limits):
     """The status and the objective, under options that are drawn here."""
     kernels.use_kernel(pick(rng, kernels.available_kernels()))
     engine.BitView, engine.PairTable = engine.SortedView, engine.Sweep = pick(
         rng, VIEWS
     )
-    subtree_search._QUICK_WORK = pick(rng, (0, math.inf))
+    costs.QUICK_PROOF_WORK = pick(rng, (0, math.inf))
     switches = {name: bool(rng.random() < 0.75) for name in SWITCHES}
     settings = replace(limits, heuristic=pick(rng, HEURISTICS), **switches)
     names = [name for name in RULES if rng.random() < 0.08]
     rules = [rule.build() for rule in draw_rules(rng, names).values()]
     loss = case.make()
     loss.is_tuned = bool(rng.random() < 0.8)
-    search = Search(splits, loss, settings, rules)
-    status = search.run(n_threads=pick(rng, (1, 1, 1, 1, 2)))
-    objective = search.progress(0).objective
-    search.close()
-    return status, objective
+    problem = Problem(splits, lambda: loss, settings, Additive, lambda: rules)
+    solution = solve(problem, Control(n_threads=pick(rng, (1, 1, 1, 1, 2))))
+    return solution.status, solution.objective
+
+
+def compare_goal(seed):
+    """The name of one problem's goal, and whether its one fit was wrong."""
+    rng = np.random.default_rng(seed)
+    kernels.use_kernel(pick(rng, kernels.available_kernels()))
+    costs.FEW_FRONT_CELLS = pick(rng, (-1, math.inf))
+    name = pick(rng, list(GOALS))
+    try:
+        GOALS[name](rng)
+    except AssertionError:
+        print(f"seed {seed}, {name}:\n{traceback.format_exc()}")
+        return name, True
+    return name, False
 
 
 def compare(seed):
@@ -69,7 +96,7 @@ def compare(seed):
         expected = exhaustive.optimum_with_leaves(depth, limits.max_leaves)
     n_wrong = 0
     for _ in range(FITS_PER_PROBLEM):
-        status, found = solve(rng, splits, case, limits)
+        status, found = solve_anyhow(rng, splits, case, limits)
         is_right = math.isclose(
             found, expected, rel_tol=1e-7, abs_tol=1e-12 * root_error
         )
@@ -88,7 +115,9 @@ def main():
     for number in range(math.ceil(args.fits / FITS_PER_PROBLEM)):
         name, wrong = compare(args.first_seed + number)
         fits[name] += FITS_PER_PROBLEM
-        n_wrong += wrong
+        goal, is_wrong = compare_goal(args.first_seed + number)
+        fits[goal] += 1
+        n_wrong += wrong + is_wrong
     print(f"{fits.total()} fits, {n_wrong} wrong:", dict(fits))
     return n_wrong > 0
 

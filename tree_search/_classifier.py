@@ -1,39 +1,43 @@
 """The optimal classification tree."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search._supervised import BaseSupervisedTree
 from skgrove.tree_search.constraints import RateConstraint
 from skgrove.tree_search.export import ClassLeaves, Leaves
-from skgrove.tree_search.fitting.base import Callback
-from skgrove.tree_search.fitting.docstrings import with_shared_docs
-from skgrove.tree_search.fitting.label_goals import check_goal, goal_name, read_groups
-from skgrove.tree_search.fitting.parameters import (
-    check_callback,
-    check_error_function,
-    check_length,
-    check_weights,
+from skgrove.tree_search.fitting.declaring import estimator
+from skgrove.tree_search.fitting.goals import (
+    find_positive_class,
+    read_sensitive,
+    with_pos_label,
 )
-from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
-from skgrove.tree_search.fitting.targets import CLASS_CRITERIA, Classes, CostedClasses
+from skgrove.tree_search.fitting.parameters import (
+    check_length,
+    check_refit,
+)
+from skgrove.tree_search.fitting.targets import (
+    CLASS_CRITERIA,
+    Classes,
+    CostedClasses,
+    Target,
+)
 from skgrove.tree_search.fitting.targets.labelled import (
     F1Classes,
-    LabelledClasses,
+    Groups,
     RateClasses,
 )
-from skgrove.tree_search.fitting.training import Result, Training
-from skgrove.tree_search.rules import Rule
-from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
-from skgrove.tree_search.table import Table, plain_labels, read_labels
+from skgrove.tree_search.fitting.training import TargetMaker
+from skgrove.tree_search.table import Table, check_weights, encode_labels, read_labels
 from skgrove.tree_search.table.outcomes import read_costs
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 
-@with_shared_docs
+@estimator
 class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
     """The decision tree of a given depth or size with the least training error.
 
@@ -63,11 +67,14 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         impurity; or minus the natural logarithm of each row's class share, summed by
         weight. The last two give better probabilities. ``train_error_`` and
         ``leaf_penalty`` are in these units. With ``"f1"``, for two classes, the
-        tree's error is one minus the F1 score of ``classes_[1]``.
+        tree's error is one minus the F1 score of the positive class.
     constraint : MinRecall, DemographicParity, EqualOpportunity or None, default=None
-        For two classes: find the fewest errors among the trees that keep a rate within
-        its limit on the training rows. The tree does so however the search ends.
+        For two classes: find the fewest errors, or the least cost, among the trees that
+        keep a rate within its limit. The tree does so however the search ends.
         With this or ``"f1"``, a leaf may predict its rarer class.
+    pos_label : label or None, default=None
+        The positive class, for ``"f1"``, a ``constraint`` or ``monotonic_cst``. F1 and
+        a recall need it, unless the labels are booleans, 0 and 1, or -1 and 1.
     cost_matrix : array-like of shape (n_classes, n_classes) or None, default=None
         ``cost_matrix[true, predicted]`` is what a row costs, at least 0, in the order
         of ``classes_``; a pandas frame is read by its labels. Each leaf predicts its
@@ -102,80 +109,17 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
     ['differ']
     """
 
-    _criteria = (*CLASS_CRITERIA, "f1")
+    error_function: Callable[..., Any] | None = None
+    error_function_input: str = "class_counts"
+    class_weight: dict[Any, float] | str | None = None
+    min_weight_fraction_leaf: float = 0.0
+    criterion: str = "misclassification"
+    constraint: RateConstraint | None = None
+    pos_label: Any = None
+    cost_matrix: Any = None
+    monotonic_cst: Any = None
 
-    def __init__(
-        self,
-        *,
-        max_depth: int | None = 3,
-        min_sup: float = 1,
-        leaf_penalty: float = 0.0,
-        max_time: float | None = 600.0,
-        max_error: float | None = None,
-        max_memory: float = 2048,
-        max_thresholds: int | None = DEFAULT_MAX_THRESHOLDS,
-        categorical_features: Any = "from_dtype",
-        heuristic: str = "information_gain",
-        always_sort: bool = True,
-        fast_d2: bool = True,
-        similarity_lb: bool = True,
-        dynamic_branching: bool = True,
-        discrepancy: Rule | None = None,
-        topk: Rule | None = None,
-        gain: Rule | None = None,
-        purity: Rule | None = None,
-        restart: Rule | None = None,
-        rules: Sequence[Any] | None = None,
-        n_jobs: int | None = None,
-        warm_start: bool = False,
-        verbose: int = 0,
-        client: Any = None,
-        error_function: Callable[..., Any] | None = None,
-        error_function_input: str = "class_counts",
-        class_weight: dict[Any, float] | str | None = None,
-        min_weight_fraction_leaf: float = 0.0,
-        shrinkage: float = 0.0,
-        max_leaf_nodes: int | None = None,
-        criterion: str = "misclassification",
-        constraint: RateConstraint | None = None,
-        cost_matrix: Any = None,
-        monotonic_cst: Any = None,
-    ) -> None:
-        super().__init__(
-            max_depth=max_depth,
-            min_sup=min_sup,
-            leaf_penalty=leaf_penalty,
-            max_time=max_time,
-            max_error=max_error,
-            max_memory=max_memory,
-            max_thresholds=max_thresholds,
-            categorical_features=categorical_features,
-            heuristic=heuristic,
-            always_sort=always_sort,
-            fast_d2=fast_d2,
-            similarity_lb=similarity_lb,
-            dynamic_branching=dynamic_branching,
-            discrepancy=discrepancy,
-            topk=topk,
-            gain=gain,
-            purity=purity,
-            restart=restart,
-            rules=rules,
-            n_jobs=n_jobs,
-            warm_start=warm_start,
-            verbose=verbose,
-            client=client,
-            shrinkage=shrinkage,
-            max_leaf_nodes=max_leaf_nodes,
-        )
-        self.error_function = error_function
-        self.error_function_input = error_function_input
-        self.class_weight = class_weight
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.criterion = criterion
-        self.cost_matrix = cost_matrix
-        self.constraint = constraint
-        self.monotonic_cst = monotonic_cst
+    _criteria = (*CLASS_CRITERIA, "f1")
 
     def fit(
         self,
@@ -214,101 +158,82 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
             sensitive_features=sensitive_features,
         )
 
-    def fit_anytime(
+    def _read_target(
         self,
-        X: Any,
+        table: Table,
         y: Any,
-        callback: Callback,
-        sample_weight: Any = None,
-        *,
+        weights: NDArray[np.float64],
+        is_refit: bool,
         sensitive_features: Any = None,
-    ) -> Self:
-        """Fit, and report each better tree as it is found.
-
-        Parameters
-        ----------
-        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
-            The training rows: numbers, booleans, categories and missing values.
-        y : array-like of shape (n_samples,)
-            The labels.
-        callback : callable
-            Called as ``callback(error, seconds, status)``: for each better tree with
-            the status ``"budget_exhausted"``, and once more with the final status.
-        sample_weight : array-like of shape (n_samples,), default=None
-            How much each row counts. A row of weight zero is left out.
-        sensitive_features : array-like of shape (n_samples,), default=None
-            As in ``fit``.
-
-        Returns
-        -------
-        self
-            The fitted estimator.
-        """
-        check_callback(callback)
-        return self._fit(
-            X,
-            y,
-            callback,
-            sample_weight=sample_weight,
-            sensitive_features=sensitive_features,
-        )
-
-    def _require_additive(self, method: str) -> None:
-        if name := goal_name(self):
-            raise ValueError(f"{method} cannot be used with {name}.")
-
-    def _read(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        sensitive_features: Any = None,
-        **_: Any,
-    ) -> tuple[Table, Classes]:
-        check_goal(self)
+    ) -> TargetMaker:
         takes_counts = self.error_function_input == "class_counts"
-        if self.error_function is None and not takes_counts:
+        if not takes_counts and self.error_function is None:
             raise ValueError("error_function_input='indices' needs an error_function.")
-        check_error_function(self, "misclassification")
-        table = self._read_table(X)
-        self.classes_, labels = read_labels(self, y)
-        self.n_classes_ = len(self.classes_)
+        if is_refit:
+            check_refit(self.error_function, takes_counts)
+            labels = encode_labels(y, self.classes_)
+        else:
+            self.classes_, labels = read_labels(self, y)
+            self.n_classes_ = len(self.classes_)
         check_length("y", labels, table.n_rows)
-        weights = check_weights(sample_weight, table.n_rows)
-        groups = read_groups(self.constraint, sensitive_features, table.n_rows)
+        costs = self.cost_matrix
+        costs = None if costs is None else read_costs(costs, self.classes_)
+        positive = find_positive_class(self)
+        groups = read_sensitive(self.constraint, sensitive_features, table.n_rows)
+        return partial(self._make_target, labels, costs, positive, groups)
+
+    def _make_target(
+        self,
+        labels: NDArray[np.intp],
+        costs: NDArray[np.float64] | None,
+        positive: int,
+        groups: Groups | None,
+        weights: NDArray[np.float64],
+    ) -> Classes:
+        share = float(self.min_weight_fraction_leaf)
         if self.constraint is not None:
             factors = self._class_factors(labels, weights)
-            return table, RateClasses(labels, factors, weights, self.constraint, groups)
+            costs = 1 - np.eye(2) if costs is None else costs
+            return RateClasses(
+                labels,
+                weights,
+                share,
+                positive,
+                factors,
+                costs,
+                self.constraint,
+                groups,
+            )
         if self.class_weight is not None:
-            weights *= self._class_factors(labels, weights)[labels]
+            weights = weights * self._class_factors(labels, weights)[labels]
         if self.criterion == "f1":
-            return table, F1Classes(labels, self.n_classes_, weights, "criterion='f1'")
-        if self.cost_matrix is not None:
-            costs = read_costs(self.cost_matrix, self.classes_)
-            share = float(self.min_weight_fraction_leaf)
-            return table, CostedClasses(labels, costs, weights, self.criterion, share)
-        return table, Classes(
+            return F1Classes(labels, weights, share, positive, "criterion='f1'")
+        if costs is not None:
+            return CostedClasses(labels, costs, weights, self.criterion, share)
+        return Classes(
             labels,
             self.n_classes_,
             weights,
             self.criterion,
             self.error_function,
-            takes_counts,
-            float(self.min_weight_fraction_leaf),
+            self.error_function_input == "class_counts",
+            share,
         )
 
-    def _adopt(self, training: Training, result: Result) -> None:
-        target = training.target
-        if isinstance(target, LabelledClasses) and result.labels is not None:
-            target = target.with_labels(result.labels)
-        super()._adopt(replace(training, target=target), result)
-        self.__dict__.pop("train_rate_", None)
+    def _describe_leaves(
+        self, table: Table, target: Target, leaves: NDArray[np.intp]
+    ) -> None:
+        vars(self).pop("train_rate_", None)
         if isinstance(target, RateClasses):
-            self.train_rate_ = target.rate()
+            self.train_rate_ = target.rate(self.tree_.label[leaves])
+
+    def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
+        return super()._upgrade(with_pos_label(state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = goal_name(self) is None
+        is_labelled = self.constraint is not None or self.criterion == "f1"
+        tags.classifier_tags.multi_class = not is_labelled
         return tags
 
     def _class_factors(
@@ -320,7 +245,8 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
             totals = np.bincount(labels, weights)
             share = totals.sum() / max(1, int(np.count_nonzero(totals)))
             return share / np.where(totals > 0, totals, 1.0)
-        # Not compute_class_weight, which looks up the label "1" under the key 1.
+        # compute_class_weight is no use here: it looks the label "1" up under the key
+        # 1.
         given: Any = self.class_weight
         classes = self.classes_.tolist()
         unknown = [key for key in given if key not in classes]
@@ -386,4 +312,8 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         float
             The accuracy.
         """
-        return super().score(X, plain_labels(y), sample_weight)
+        leaves = self.apply(X)
+        labels = encode_labels(y, self.classes_, allow_new=True)
+        check_length("y", labels, len(leaves))
+        weights = check_weights(sample_weight, len(leaves))
+        return float(np.average(self.tree_.label[leaves] == labels, weights=weights))

@@ -1,28 +1,35 @@
 """Clustering by an optimal tree."""
 
-from collections.abc import Callable, Sequence
-from functools import wraps
+from collections.abc import Callable
+from functools import partial, wraps
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._messages import warn
 from skgrove.tree_search.export import LabelLeaves, Leaves
 from skgrove.tree_search.fitting.assembly import find_leaves
 from skgrove.tree_search.fitting.base import BaseOptimalTree, Callback
-from skgrove.tree_search.fitting.docstrings import with_shared_docs
+from skgrove.tree_search.fitting.declaring import estimator
 from skgrove.tree_search.fitting.parameters import (
     check_callback,
     check_length,
     check_numbers,
-    check_weights,
+    check_refit,
     depth_limit,
 )
 from skgrove.tree_search.fitting.size_path import SizePath
-from skgrove.tree_search.fitting.targets import Clusters, total_error
-from skgrove.tree_search.rules import Rule
-from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS, check_fits
-from skgrove.tree_search.table import Axes, Table, choose_axes, encode_table, to_points
+from skgrove.tree_search.fitting.targets import Clusters, Target, total_error
+from skgrove.tree_search.fitting.training import TargetMaker
+from skgrove.tree_search.solver.costs import default_max_memory
+from skgrove.tree_search.splits import check_fits
+from skgrove.tree_search.table import (
+    Axes,
+    Table,
+    check_weights,
+    choose_axes,
+    encode_table,
+    to_points,
+)
 from skgrove.tree_search.table.levels import forget_levels
 from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
@@ -30,23 +37,24 @@ from sklearn.utils.validation import check_is_fitted
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-def _warns_of_misplaced_weights(method: Method) -> Method:
+def _refuses_misplaced_weights(method: Method) -> Method:
     """scikit-learn's estimators take weights third, where this one takes X_error."""
 
     @wraps(method)
     def checked(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if len(args) == 3 and "sample_weight" not in kwargs and np.ndim(args[2]) == 1:
-            warn(
-                f"The third argument of {type(self).__name__}.{method.__name__} is "
-                "taken as X_error, the points to measure distances between. Pass "
-                "weights as sample_weight=, or points as X_error=."
+        is_one_column = len(args) == 3 and np.ndim(args[2]) == 1
+        if is_one_column and "sample_weight" not in kwargs:
+            raise ValueError(
+                f"The third argument of {type(self).__name__}.{method.__name__} could "
+                "be weights, or the points to measure distances between. Pass it by "
+                "name, as sample_weight= or as X_error=."
             )
         return method(self, *args, **kwargs)
 
     return cast(Method, checked)
 
 
-@with_shared_docs
+@estimator
 class DL85Cluster(ClusterMixin, BaseOptimalTree):
     """The decision tree of a given depth whose leaves are the tightest clusters.
 
@@ -84,69 +92,13 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
     ([0, 0, 1, 1], [[1.0], [11.0]])
     """
 
-    _leaf_limit = "n_clusters"
+    criterion: str = "distance"
+    error_function: Callable[..., Any] | None = None
+    n_clusters: int | None = None
+
     _criteria = ("distance", "squared")
 
-    def __init__(
-        self,
-        *,
-        max_depth: int | None = 3,
-        min_sup: float = 1,
-        leaf_penalty: float = 0.0,
-        max_time: float | None = 600.0,
-        max_error: float | None = None,
-        max_memory: float = 2048,
-        max_thresholds: int | None = DEFAULT_MAX_THRESHOLDS,
-        categorical_features: Any = "from_dtype",
-        heuristic: str = "information_gain",
-        always_sort: bool = True,
-        fast_d2: bool = True,
-        similarity_lb: bool = True,
-        dynamic_branching: bool = True,
-        discrepancy: Rule | None = None,
-        topk: Rule | None = None,
-        gain: Rule | None = None,
-        purity: Rule | None = None,
-        restart: Rule | None = None,
-        rules: Sequence[Any] | None = None,
-        n_jobs: int | None = None,
-        warm_start: bool = False,
-        verbose: int = 0,
-        client: Any = None,
-        criterion: str = "distance",
-        error_function: Callable[..., Any] | None = None,
-        n_clusters: int | None = None,
-    ) -> None:
-        super().__init__(
-            max_depth=max_depth,
-            min_sup=min_sup,
-            leaf_penalty=leaf_penalty,
-            max_time=max_time,
-            max_error=max_error,
-            max_memory=max_memory,
-            max_thresholds=max_thresholds,
-            categorical_features=categorical_features,
-            heuristic=heuristic,
-            always_sort=always_sort,
-            fast_d2=fast_d2,
-            similarity_lb=similarity_lb,
-            dynamic_branching=dynamic_branching,
-            discrepancy=discrepancy,
-            topk=topk,
-            gain=gain,
-            purity=purity,
-            restart=restart,
-            rules=rules,
-            n_jobs=n_jobs,
-            warm_start=warm_start,
-            verbose=verbose,
-            client=client,
-        )
-        self.criterion = criterion
-        self.error_function = error_function
-        self.n_clusters = n_clusters
-
-    @_warns_of_misplaced_weights
+    @_refuses_misplaced_weights
     def fit(
         self, X: Any, y: Any = None, X_error: Any = None, sample_weight: Any = None
     ) -> Self:
@@ -231,25 +183,60 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
         """
         return self._size_path(X, y, sample_weight=sample_weight, X_error=X_error)
 
-    def _read(
-        self, X: Any, y: Any, X_error: Any = None, sample_weight: Any = None, **_: Any
-    ) -> tuple[Table, Clusters]:
+    def refit_leaves(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, X_error: Any = None
+    ) -> Self:
+        """Give a new model with the same tests, and centroids fitted to other rows.
+
+        Its ``status_`` is ``"refitted"``. This model is left as it was.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The rows, with the columns that ``fit`` saw.
+        y : None
+            Not used.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row of weight zero is left out.
+        X_error : array-like of shape (n_samples, n_dimensions), default=None
+            The rows' points. Required if ``fit`` was given any.
+
+        Returns
+        -------
+        DL85Cluster
+            The new model.
+        """
+        return self._refit_leaves(X, y, sample_weight, X_error=X_error)
+
+    def _read_target(
+        self,
+        table: Table,
+        y: Any,
+        weights: NDArray[np.float64],
+        is_refit: bool,
+        X_error: Any = None,
+    ) -> TargetMaker:
         if (self.n_clusters or 0) > (most := 2 ** depth_limit(self)):
             raise ValueError(
                 f"n_clusters={self.n_clusters} is more than the {most} clusters that "
                 f"max_depth={self.max_depth} allows. Raise it, or set it to None."
             )
-        table = self._read_table(X)
-        weights = check_weights(sample_weight, table.n_rows)
-        self._axes: Axes | None = None
-        if X_error is None:
+        if is_refit:
+            check_refit(self.error_function)
+        if X_error is not None:
+            self._axes: Axes | None = None
+        elif not is_refit:
             self._axes = choose_axes(table, self._columns, weights)
             n_bytes = 8 * table.n_rows * len(self._axes["column"])
-            check_fits(n_bytes, self.max_memory, "Without X_error, the dense points")
-        name = "X" if X_error is None else "X_error"
-        squared = self.criterion == "squared"
-        points = self._points(table, X_error)
-        return table, Clusters(points, weights, name, squared, self.error_function)
+            max_memory = self.max_memory or default_max_memory()
+            check_fits(n_bytes, max_memory, "Without X_error, the dense points")
+        return partial(
+            Clusters,
+            self._points(table, X_error),
+            name="X" if X_error is None else "X_error",
+            squared=self.criterion == "squared",
+            error_function=self.error_function,
+        )
 
     def _points(self, table: Table, X_error: Any) -> NDArray[np.float64]:
         if X_error is not None:
@@ -258,11 +245,14 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
             return points.reshape(table.n_rows, -1)
         if self._axes is None:
             raise ValueError(
-                "The model was fitted with X_error, so score needs it too."
+                "The model was fitted with X_error, so it is needed here too."
             )
         return to_points(table, self._axes)
 
-    def _describe_leaves(self, table: Table) -> None:
+    def _describe_leaves(
+        self, table: Table, target: Target, leaves: NDArray[np.intp]
+    ) -> None:
+        self.tree_.label[self.tree_.is_leaf] = np.arange(self.tree_.n_leaves)
         self.labels_ = self.tree_.label[find_leaves(self.tree_, table)]
         self.n_clusters_ = self.tree_.n_leaves
         self.cluster_centers_ = self.tree_.value[self.tree_.is_leaf, :, 0]
@@ -305,7 +295,7 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
         leaves = self.apply(X)
         return self.tree_.label.take(leaves)
 
-    @_warns_of_misplaced_weights
+    @_refuses_misplaced_weights
     def score(
         self, X: Any, y: Any = None, X_error: Any = None, sample_weight: Any = None
     ) -> float:

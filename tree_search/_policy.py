@@ -1,22 +1,24 @@
 """The optimal policy tree."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._messages import warn
+from skgrove.tree_search._supervised import BaseSupervisedTree
 from skgrove.tree_search.export import LabelLeaves, Leaves
 from skgrove.tree_search.export._numbers import number
-from skgrove.tree_search.fitting.docstrings import with_shared_docs
-from skgrove.tree_search.fitting.parameters import check_length, check_weights
-from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
+from skgrove.tree_search.fitting.declaring import estimator
+from skgrove.tree_search.fitting.parameters import check_length
 from skgrove.tree_search.fitting.targets import Rewards
-from skgrove.tree_search.table import Table
-from skgrove.tree_search.table.outcomes import read_rewards
+from skgrove.tree_search.fitting.training import TargetMaker
+from skgrove.tree_search.table import Table, check_weights
+from skgrove.tree_search.table.outcomes import in_fitted_order, read_rewards
 from sklearn.utils import Tags
 
 
-@with_shared_docs
+@estimator
 class DL85Policy(BaseSupervisedTree):
     """The decision tree whose actions earn the greatest total reward.
 
@@ -73,17 +75,24 @@ class DL85Policy(BaseSupervisedTree):
         """
         return super().fit(X, y, sample_weight)
 
-    def _read(
-        self, X: Any, y: Any, sample_weight: Any = None, **_: Any
-    ) -> tuple[Table, Rewards]:
-        table = self._read_table(X)
+    def _read_target(
+        self, table: Table, y: Any, weights: NDArray[np.float64], is_refit: bool
+    ) -> TargetMaker:
+        if is_refit:
+            return partial(Rewards, self._read_like_fit(y, table.n_rows))
         rewards, names = read_rewards(self, y)
         check_length("y", rewards, table.n_rows)
         if rewards.shape[1] == 1:
             warn("y has one column of rewards, so there is only one action to take.")
         self._has_action_names = names is not None
         self.actions_ = np.arange(rewards.shape[1]) if names is None else names
-        return table, Rewards(rewards, check_weights(sample_weight, table.n_rows))
+        return partial(Rewards, rewards)
+
+    def _read_like_fit(self, y: Any, n_rows: int) -> NDArray[np.float64]:
+        rewards, names = read_rewards(self, y)
+        check_length("y", rewards, n_rows)
+        fitted = self.actions_ if self._has_action_names else None
+        return in_fitted_order(rewards, names, len(self.actions_), fitted, "actions")
 
     def _export_leaves(self) -> Leaves:
         return ActionLeaves(self.tree_, self.actions_, noun="action")
@@ -122,26 +131,9 @@ class DL85Policy(BaseSupervisedTree):
             The weighted mean.
         """
         leaves = self.apply(X)
-        rewards, names = read_rewards(self, y)
-        check_length("y", rewards, len(leaves))
-        actions = self.actions_.tolist()
-        if rewards.shape[1] != len(actions):
-            raise ValueError(
-                f"y has rewards for {rewards.shape[1]} actions, but the policy was "
-                f"fitted with {len(actions)}."
-            )
-        if names is not None and self._has_action_names:
-            given = names.tolist()
-            if set(given) != set(actions):
-                raise ValueError(
-                    f"y has rewards for the actions {given}, but the policy was fitted "
-                    f"with {actions}."
-                )
-            rewards = rewards[:, [given.index(action) for action in actions]]
+        rewards = self._read_like_fit(y, len(leaves))
         earned = rewards[np.arange(len(leaves)), self.tree_.label[leaves]]
         weights = check_weights(sample_weight, len(leaves))
-        if not weights.any():
-            raise ValueError("sample_weight is zero in every row.")
         return float(np.average(earned, weights=weights))
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,22 +1,22 @@
 """The optimal regression tree."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search._supervised import BaseSupervisedTree
 from skgrove.tree_search.export import Leaves, MeanLeaves, NumberLeaves
-from skgrove.tree_search.fitting.docstrings import with_shared_docs
+from skgrove.tree_search.fitting.declaring import estimator
 from skgrove.tree_search.fitting.parameters import (
-    check_error_function,
     check_length,
-    check_weights,
+    check_refit,
 )
-from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
 from skgrove.tree_search.fitting.targets import Quantiles, Rates, UserNumbers, Values
-from skgrove.tree_search.rules import Rule
-from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
-from skgrove.tree_search.table import Table, read_numbers
+from skgrove.tree_search.fitting.training import TargetMaker
+from skgrove.tree_search.table import Table
+from skgrove.tree_search.table.outcomes import in_fitted_order, read_outputs
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
@@ -27,12 +27,13 @@ _ERROR_NAMES = {
 }
 
 
-@with_shared_docs
+@estimator
 class DL85Regressor(RegressorMixin, BaseSupervisedTree):
     """The decision tree of a given depth with the least training error.
 
     The search is that of :class:`DL85Classifier`. By default the error is the sum of
-    squares, and a leaf predicts the weighted mean of its training rows.
+    squares, and a leaf predicts the weighted mean of its training rows. Then ``y`` may
+    also have several columns, whose squared errors are added up.
 
     Parameters
     ----------
@@ -55,6 +56,10 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
 
     Attributes
     ----------
+    n_outputs_ : int
+        The number of targets.
+    output_names_ : ndarray of shape (n_outputs_,) or None
+        Their names, if there are several and ``y`` was a data frame.
     {attributes}
 
     Examples
@@ -67,94 +72,46 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
     [2.0, 11.0]
     """
 
+    criterion: str = "squared_error"
+    quantile: float = 0.5
+    error_function: Callable[..., Any] | None = None
+    monotonic_cst: Any = None
+
     _criteria = ("squared_error", *_ERROR_NAMES)
 
-    def __init__(
-        self,
-        *,
-        max_depth: int | None = 3,
-        min_sup: float = 1,
-        leaf_penalty: float = 0.0,
-        max_time: float | None = 600.0,
-        max_error: float | None = None,
-        max_memory: float = 2048,
-        max_thresholds: int | None = DEFAULT_MAX_THRESHOLDS,
-        categorical_features: Any = "from_dtype",
-        heuristic: str = "information_gain",
-        always_sort: bool = True,
-        fast_d2: bool = True,
-        similarity_lb: bool = True,
-        dynamic_branching: bool = True,
-        discrepancy: Rule | None = None,
-        topk: Rule | None = None,
-        gain: Rule | None = None,
-        purity: Rule | None = None,
-        restart: Rule | None = None,
-        rules: Sequence[Any] | None = None,
-        n_jobs: int | None = None,
-        warm_start: bool = False,
-        verbose: int = 0,
-        client: Any = None,
-        shrinkage: float = 0.0,
-        max_leaf_nodes: int | None = None,
-        criterion: str = "squared_error",
-        quantile: float = 0.5,
-        error_function: Callable[..., Any] | None = None,
-        monotonic_cst: Any = None,
-    ) -> None:
-        super().__init__(
-            max_depth=max_depth,
-            min_sup=min_sup,
-            leaf_penalty=leaf_penalty,
-            max_time=max_time,
-            max_error=max_error,
-            max_memory=max_memory,
-            max_thresholds=max_thresholds,
-            categorical_features=categorical_features,
-            heuristic=heuristic,
-            always_sort=always_sort,
-            fast_d2=fast_d2,
-            similarity_lb=similarity_lb,
-            dynamic_branching=dynamic_branching,
-            discrepancy=discrepancy,
-            topk=topk,
-            gain=gain,
-            purity=purity,
-            restart=restart,
-            rules=rules,
-            n_jobs=n_jobs,
-            warm_start=warm_start,
-            verbose=verbose,
-            client=client,
-            shrinkage=shrinkage,
-            max_leaf_nodes=max_leaf_nodes,
-        )
-        self.criterion = criterion
-        self.quantile = quantile
-        self.error_function = error_function
-        self.monotonic_cst = monotonic_cst
-
-    def _read(
-        self, X: Any, y: Any, sample_weight: Any = None, **_: Any
-    ) -> tuple[Table, Values]:
-        check_error_function(self, "squared_error")
+    def _read_target(
+        self, table: Table, y: Any, weights: NDArray[np.float64], is_refit: bool
+    ) -> TargetMaker:
         if self.quantile != 0.5 and self.criterion != "quantile":
             raise ValueError(f"quantile={self.quantile} needs criterion='quantile'.")
-        table = self._read_table(X)
-        y = read_numbers(self, y)
+        y, names = read_outputs(self, y)
         check_length("y", y, table.n_rows)
-        return table, self._target(y, check_weights(sample_weight, table.n_rows))
+        if is_refit:
+            check_refit(self.error_function)
+            y = in_fitted_order(
+                y, names, self.n_outputs_, self.output_names_, "targets"
+            )
+        else:
+            self.n_outputs_, self.output_names_ = y.shape[1], names
+        return partial(self._make_target, y)
 
-    def _target(self, y: NDArray[np.float64], weights: NDArray[np.float64]) -> Values:
+    def _make_target(
+        self, y: NDArray[np.float64], weights: NDArray[np.float64]
+    ) -> Values:
         if self.error_function is not None:
-            return UserNumbers(y, weights, self.error_function)
+            return UserNumbers(y[:, 0], weights, self.error_function)
         if self.criterion == "absolute_error":
-            return Quantiles(y, weights, 0.5, factor=2)
+            return Quantiles(y[:, 0], weights, 0.5, factor=2)
         if self.criterion == "quantile":
-            return Quantiles(y, weights, float(self.quantile))
+            return Quantiles(y[:, 0], weights, float(self.quantile))
         if self.criterion == "poisson":
-            return Rates(y, weights)
-        return Values(y[:, None], weights, "y")
+            return Rates(y[:, 0], weights)
+        return Values(y, weights, "y")
+
+    def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
+        if "tree_" in state:  # Before format 3, a tree had one target.
+            state = {"n_outputs_": 1, "output_names_": None} | state
+        return super()._upgrade(state)
 
     def _export_leaves(self) -> Leaves:
         if self.error_function is not None:
@@ -173,13 +130,17 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
 
         Returns
         -------
-        ndarray of shape (n_samples,)
+        ndarray of shape (n_samples,) or (n_samples, n_outputs_)
             The value of each row's leaf.
         """
         leaves = self.apply(X)
-        return self.tree_.value[:, 0, 0].take(leaves)
+        values = self.tree_.value[:, :, 0]
+        return (values if self.n_outputs_ > 1 else values[:, 0]).take(leaves, axis=0)
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self.criterion == "poisson"
+        tags.target_tags.multi_output = self.criterion == "squared_error" and (
+            self.error_function is None and self.monotonic_cst is None
+        )
         return tags

@@ -1,17 +1,19 @@
 """The optimal survival tree."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search._supervised import BaseSupervisedTree
 from skgrove.tree_search.export import Leaves, NumberLeaves
 from skgrove.tree_search.export._numbers import number
-from skgrove.tree_search.fitting.docstrings import with_shared_docs
-from skgrove.tree_search.fitting.parameters import check_length, check_weights
-from skgrove.tree_search.fitting.supervised import BaseSupervisedTree
-from skgrove.tree_search.fitting.targets import Lifetimes
-from skgrove.tree_search.table import Table
+from skgrove.tree_search.fitting.declaring import estimator
+from skgrove.tree_search.fitting.parameters import check_length
+from skgrove.tree_search.fitting.targets import Lifetimes, Target
+from skgrove.tree_search.fitting.training import TargetMaker
+from skgrove.tree_search.table import Table, check_weights
 from skgrove.tree_search.table.outcomes import read_lifetimes
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@with_shared_docs
+@estimator
 class DL85Survival(BaseSupervisedTree):
     """The decision tree that best parts rows by their risk of an event.
 
@@ -78,15 +80,18 @@ class DL85Survival(BaseSupervisedTree):
         """
         return super().fit(X, y, sample_weight)
 
-    def _read(
-        self, X: Any, y: Any, sample_weight: Any = None, **_: Any
-    ) -> tuple[Table, Lifetimes]:
-        table = self._read_table(X)
+    def _read_target(
+        self, table: Table, y: Any, weights: NDArray[np.float64], is_refit: bool
+    ) -> TargetMaker:
         events, times = read_lifetimes(self, y)
         check_length("y", times, table.n_rows)
-        target = Lifetimes(events, times, check_weights(sample_weight, table.n_rows))
+        return partial(Lifetimes, events, times)
+
+    def _describe_leaves(
+        self, table: Table, target: Target, leaves: NDArray[np.intp]
+    ) -> None:
+        assert isinstance(target, Lifetimes)
         self.unique_times_, self.baseline_hazard_ = target.times, target.baseline
-        return table, target
 
     def _export_leaves(self) -> Leaves:
         return RiskLeaves(self.tree_, self.unique_times_, self.baseline_hazard_)

@@ -2,23 +2,27 @@
 
 import math
 from numbers import Real
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
 
 
 class RateConstraint(BaseEstimator):
-    """A limit on how often the positive class, ``classes_[1]``, is predicted."""
+    """A limit on how often the positive class is predicted."""
 
-    _counts_negatives: ClassVar[bool]
+    counts_negatives: ClassVar[bool]
     """Whether the rate is over all rows, or over those of the positive class."""
 
-    _compares_groups: ClassVar[bool]
+    compares_groups: ClassVar[bool]
 
-    def __init__(self, limit: float) -> None:
+    pos_label: Any = None
+    """The class keeps this default for pickles of format 2, which lack it."""
+
+    def __init__(self, limit: float, *, pos_label: Any = None) -> None:
         self.limit = limit
+        self.pos_label = pos_label
 
-    def _window(self) -> tuple[float, float]:
+    def window(self) -> tuple[float, float]:
         """The ends of the first group's rate less the second's.
 
         Without groups, all rows are of the second, and the first has the rate zero.
@@ -31,14 +35,14 @@ class RateConstraint(BaseEstimator):
             )
         return (
             (-float(limit), float(limit))
-            if self._compares_groups
+            if self.compares_groups
             else (-math.inf, -float(limit))
         )
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, RateConstraint) or type(other) is not type(self):
             return NotImplemented
-        return bool(self.limit == other.limit)
+        return bool(self.get_params() == other.get_params())
 
     def __hash__(self) -> int:
         # The limit changes under set_params, so it cannot be part of it.
@@ -51,7 +55,10 @@ class MinRecall(RateConstraint):
     Parameters
     ----------
     limit : float
-        The least recall of ``classes_[1]``, from 0 to 1.
+        The least recall of the positive class, from 0 to 1.
+    pos_label : label or None, default=None
+        The positive class. It may be given here or to the classifier, and is needed
+        unless the labels are booleans, 0 and 1, or -1 and 1.
 
     Examples
     --------
@@ -62,7 +69,7 @@ class MinRecall(RateConstraint):
     (1.0, 2.0)
     """
 
-    _counts_negatives, _compares_groups = False, False
+    counts_negatives, compares_groups = False, False
 
 
 class DemographicParity(RateConstraint):
@@ -74,7 +81,10 @@ class DemographicParity(RateConstraint):
     ----------
     limit : float
         The largest difference, from 0 to 1, between the groups' shares of rows that
-        are predicted as ``classes_[1]``.
+        are predicted to be positive.
+    pos_label : label or None, default=None
+        The positive class. It may be given here or to the classifier. The gap is the
+        same for either class.
 
     Examples
     --------
@@ -86,7 +96,7 @@ class DemographicParity(RateConstraint):
     (0.5, 1.0)
     """
 
-    _counts_negatives, _compares_groups = True, True
+    counts_negatives, compares_groups = True, True
 
 
 class EqualOpportunity(RateConstraint):
@@ -97,8 +107,10 @@ class EqualOpportunity(RateConstraint):
     Parameters
     ----------
     limit : float
-        The largest difference, from 0 to 1, between the groups' recalls of
-        ``classes_[1]``.
+        The largest difference, from 0 to 1, between the groups' recalls.
+    pos_label : label or None, default=None
+        The positive class. It may be given here or to the classifier, and is needed
+        unless the labels are booleans, 0 and 1, or -1 and 1.
 
     Examples
     --------
@@ -110,4 +122,4 @@ class EqualOpportunity(RateConstraint):
     (0.0, 2.0)
     """
 
-    _counts_negatives, _compares_groups = False, True
+    counts_negatives, compares_groups = False, True

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
-from skgrove.tree_search.fitting.steps import STRATEGIES, Steps
+from skgrove.tree_search._rule_steps import STRATEGIES, Steps
 from skgrove.tree_search.solver import search_rules
 from skgrove.tree_search.solver.problem import MAX_RULES, NodeInfo, SplitInfo
 from skgrove.tree_search.solver.search_rules import SearchRule
@@ -322,6 +322,10 @@ _KEYWORDS: dict[str, type[Rule]] = {
     "gain": GainRule,
     "purity": PurityRule,
 }
+
+
+RULE_PARAMETERS = (*_KEYWORDS, "rules")
+"""The estimators' parameters that hold rules."""
 
 
 def build_rules(

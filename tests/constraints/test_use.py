@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from labellings import holds, rate
+from goals import holds, rate
 from numpy.testing import assert_array_equal
 from skgrove import (
     DemographicParity,
@@ -18,7 +18,7 @@ from skgrove import (
     EqualOpportunity,
     MinRecall,
 )
-from skgrove.tree_search.solver.constrained import rate_search
+from skgrove.tree_search.solver import costs
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import f1_score
@@ -69,14 +69,14 @@ def check_reported(model, X, y, groups):
 def test_bounds_lose_no_tree(goal, options, monkeypatch):
     """On tables too large to list, where the weighted searches leave a gap."""
     for seed in range(3):
-        data, costs = unequal_groups(150, 7, seed), []
+        data, optima = unequal_groups(150, 7, seed), []
         for few_cells in -1, np.inf:
-            monkeypatch.setattr(rate_search, "_FEW_CELLS", few_cells)
+            monkeypatch.setattr(costs, "FEW_FRONT_CELLS", few_cells)
             model = fit(DL85Classifier(max_depth=4, **GOALS[goal], **options), *data)
             assert model.status_ == "optimal"
             check_reported(model, *data)
-            costs.append(model.lower_bound_)
-        assert costs[0] == costs[1]
+            optima.append(model.lower_bound_)
+        assert optima[0] == optima[1]
 
 
 @pytest.mark.parametrize("goal", GOALS)
@@ -196,7 +196,7 @@ def test_groups_are_routed_through_a_pipeline_and_a_search():
 def test_a_leaf_that_predicts_its_minority_in_exports_and_pickles():
     X = pd.DataFrame({"town": list("aaaaabbbbbcc"), "age": np.nan})
     y = np.array(["no", "yes"])[[0, 0, 0, 1, 1, 0, 0, 0, 0, 0, 1, 1]]
-    model = DL85Classifier(constraint=MinRecall(0.9)).fit(X, y)
+    model = DL85Classifier(constraint=MinRecall(0.9), pos_label="yes").fit(X, y)
     expected = np.where(X["town"] == "b", "no", "yes")
     assert_array_equal(model.predict(X), expected)
     loaded = pickle.loads(pickle.dumps(model))
@@ -209,7 +209,9 @@ def test_a_leaf_that_predicts_its_minority_in_exports_and_pickles():
     assert "yes (5 rows = 50%; 60% no, 40% yes)" in model.to_text()
     with sqlite3.connect(":memory:") as database:
         X.to_sql("people", database)
-        rows = database.execute(f"SELECT {model.to_sql()} FROM people").fetchall()
+        rows = database.execute(
+            f"SELECT {model.to_sql(dialect='sqlite')} FROM people"
+        ).fetchall()
     database.close()
     assert [label for (label,) in rows] == expected[:10].tolist()
     with pytest.raises(ValueError, match="most frequent class"):
@@ -241,16 +243,21 @@ BAD = [
     (GOALS["recall"] | {"criterion": "f1"}, {}, "constraint .* criterion='f1'"),
     (GOALS["recall"] | {"criterion": "gini"}, {}, "constraint .* criterion='gini'"),
 ]
+BAD += [
+    ({"pos_label": 1}, {}, "pos_label needs criterion='f1'"),
+    ({"constraint": MinRecall(1, pos_label=0), "pos_label": 1}, {}, "constraint's own"),
+    (GOALS["f1"] | {"cost_matrix": np.eye(2)}, {}, "cannot be used with cost_matrix"),
+]
 for goal in GOALS["recall"], GOALS["f1"]:
     BAD += [
+        (goal, {"y": ["bad", "good"] * 3}, "pos_label='bad' or pos_label='good'"),
+        (goal, {"y": [1, 2] * 3}, "pos_label=1 or pos_label=2"),
+        (goal | {"pos_label": 7}, {}, "pos_label.*7"),
         (goal, {"y": [0, 1, 2] * 2}, "binary.*3 classes"),
         (goal, {"y": [1] * 6}, "binary.*1 class"),
-        (goal, {"sample_weight": Y}, "needs both classes"),
-        (goal | {"client": "scheduler"}, {}, "cannot be used with client"),
-        (goal | {"shrinkage": 1}, {}, "cannot be used with shrinkage"),
+        (goal, {"sample_weight": Y}, "needs rows of both classes"),
         (goal | {"monotonic_cst": [1]}, {}, "monotonic_cst cannot be used with c"),
         (goal | {"error_function": min}, {}, "cannot be used with error_function"),
-        (goal | {"min_weight_fraction_leaf": 0.1}, {}, "with min_weight_fraction_leaf"),
     ]
 
 
@@ -260,13 +267,49 @@ def test_bad_input(options, arguments, message):
         DL85Classifier(**options).fit(X, **{"y": Y} | arguments)
 
 
+@pytest.mark.parametrize("goal", ["recall", "f1"])
+def test_no_tree_sets(goal):
+    with pytest.raises(ValueError, match="near_optimal_trees cannot be used with c"):
+        DL85Classifier(**GOALS[goal]).near_optimal_trees(X, Y)
+
+
+@pytest.mark.parametrize("negative", [False, 0, -1, 0.0])
+def test_plain_labels_need_no_pos_label(negative):
+    y = [negative, negative, negative, type(negative)(1)]
+    model = DL85Classifier(constraint=MinRecall(1)).fit([[0], [0], [1], [1]], y)
+    assert model.predict([[0], [1]]).tolist() == [negative, 1]
+
+
+def test_pos_label_names_the_class_that_is_found():
+    X, y = [[0]] * 3 + [[1]] * 3, ["good"] * 5 + ["bad"]
+    for options in (
+        {"constraint": MinRecall(1, pos_label="bad")},
+        {"constraint": MinRecall(1), "pos_label": "bad"},
+        {"criterion": "f1", "pos_label": "bad"},
+    ):
+        model = DL85Classifier(**options).fit(X, y)
+        assert model.predict([[0], [1]]).tolist() == ["good", "bad"]
+
+
+def test_groups_from_pd_cut():
+    X, y, groups = unequal_groups()
+    ages = pd.cut(20 + 30 * groups, [0, 30, 99])
+    check_reported(fit(DL85Classifier(**GOALS["parity"]), X, y, ages), X, y, groups)
+
+
 @pytest.mark.parametrize("goal", GOALS)
-@pytest.mark.parametrize("method", ["size_path", "near_optimal_trees"])
-def test_refused_methods(goal, method):
-    with pytest.raises(ValueError, match=f"{method} cannot be used with c"):
-        getattr(DL85Classifier(**GOALS[goal]), method)(X, Y)
+def test_cross_validation_keeps_the_goal(goal):
+    X, y, groups = unequal_groups()
+    model = fit(DL85ClassifierCV(max_depth=2, cv=3, **GOALS[goal]), X, y, groups)
+    check_reported(model.best_estimator_, X, y, groups)
+    assert model.get_n_leaves() > 1
 
 
-def test_cross_validation_refuses_f1():
-    with pytest.raises(ValueError, match=r"'criterion' parameter.*got 'f1'"):
-        DL85ClassifierCV(criterion="f1", cv=2).fit(X, Y)
+@pytest.mark.parametrize("goal", GOALS)
+def test_refitted_leaves_keep_the_goal_on_the_new_rows(goal):
+    model = fit(DL85Classifier(**GOALS[goal]), *unequal_groups())
+    X, y, groups = unequal_groups(60, seed=1)
+    given = {"sensitive_features": groups} if goal in ("parity", "opportunity") else {}
+    refitted = model.refit_leaves(X, y, **given)
+    assert_array_equal(refitted.apply(X), model.apply(X))
+    check_reported(refitted, X, y, groups)

@@ -16,7 +16,7 @@ from skgrove import (
     TopKRule,
 )
 from skgrove.tree_search.fitting import merging
-from skgrove.tree_search.solver import Splits
+from skgrove.tree_search.solver import Splits, costs
 from skgrove.tree_search.solver.runtime.equal_rows import number_equal_rows
 from sklearn.base import clone
 
@@ -68,7 +68,7 @@ def fit_both_ways(monkeypatch):
         assert sizes.min() >= model.min_sup
         assert model.history_["error"][-1] == pytest.approx(model.train_error_)
         assert model.history_["lower_bound"].max() <= objective * (1 + 1e-10)
-        monkeypatch.setattr(merging, "_LEAST_ROWS", math.inf)
+        monkeypatch.setattr(costs, "_LEAST_ROWS_TO_MERGE", math.inf)
         model.fit(X, y, sample_weight=weights)
         assert objective == pytest.approx(model.lower_bound_, rel=1e-9)
         return any(groups is not None for groups in found)

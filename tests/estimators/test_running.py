@@ -3,12 +3,15 @@
 import copy
 import pickle
 import signal
+import sys
+import threading
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from skgrove import DiscrepancyRule, DL85Classifier, DL85Cluster, DL85Regressor
-from skgrove.tree_search.fitting import training
+from skgrove.tree_search.fitting import progress
+from skgrove.tree_search.solver import Search
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
@@ -23,13 +26,13 @@ def random_bits(n_rows=100, n_columns=10):
 @pytest.fixture
 def searches(monkeypatch):
     """Every search that an estimator starts."""
-    started, start = [], training.Search
+    started, start = [], Search.__init__
 
-    def record(*args):
-        started.append(start(*args))
-        return started[-1]
+    def record(search, strategy):
+        started.append(search)
+        start(search, strategy)
 
-    monkeypatch.setattr(training, "Search", record)
+    monkeypatch.setattr(Search, "__init__", record)
     return started
 
 
@@ -48,7 +51,9 @@ def test_fit_anytime_reports_each_better_tree_and_the_end(estimator):
 def test_running_out_of_time_warns_and_leaves_a_tree():
     X, y = random_bits(1000, 100)
     model = DL85Classifier(max_depth=7, max_time=0.05)
-    with pytest.warns(ConvergenceWarning, match="max_time=0.05") as caught:
+    with pytest.warns(
+        ConvergenceWarning, match="max_time=0.05.*last improved after"
+    ) as caught:
         model.fit(X, y)
     assert caught[0].filename == __file__
     assert model.status_ == "time_limit"
@@ -171,3 +176,14 @@ def test_verbose_shows_progress_and_silence_is_the_default(capsys):
     assert capsys.readouterr() == ("", "")
     error = DL85Classifier(verbose=1).fit(*random_bits()).train_error_
     assert f"best error {error:g}, lower bound {error:g}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_long_fit_shows_a_bar_in_a_terminal_only(is_terminal, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_SECONDS_BEFORE_SHOWING", 0)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    monkeypatch.setattr("multiprocessing.parent_process", lambda: None)
+    monkeypatch.setattr("threading.main_thread", threading.current_thread)
+    DL85Classifier().fit(*random_bits())
+    assert ("100%" in capsys.readouterr().err) == is_terminal

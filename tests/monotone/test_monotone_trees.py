@@ -1,103 +1,18 @@
 """Monotone trees against exhaustive search, and on inputs that training never saw."""
 
-import itertools
 import pickle
-from functools import cache
 
 import numpy as np
-import oracle
 import pandas as pd
 import pytest
+from goals import check_monotone, predicts_monotonely
 from skgrove import DL85Classifier, DL85ClassifierCV, DL85Regressor, TopKRule
 from sklearn.exceptions import ConvergenceWarning
 
 
-def best_monotone(X, y, weights, error, signs, depth, leaves, min_sup, penalty, value):
-    """The least objective of all trees, each checked on every cell of the grid."""
-    axes = [np.unique(column) for column in X.T]
-    grid = np.array(list(itertools.product(*axes)))
-    both = np.vstack([X, grid])
-    splits, training = oracle.every_split(both), (1 << len(X)) - 1
-
-    @cache
-    def leaf(cells):
-        rows = oracle.as_numbers(cells & training)
-        on_grid = oracle.as_numbers(cells >> len(X))
-        return error(rows) + penalty, value(y[rows], weights[rows]), on_grid
-
-    @cache
-    def trees(cells, depth):
-        found = [(leaf(cells)[0], (cells,))]
-        for left in {cells & split for split in splits} if depth else ():
-            sides = left, cells & ~left
-            if min((side & training).bit_count() for side in sides) >= min_sup:
-                pairs = itertools.product(*(trees(side, depth - 1) for side in sides))
-                found += [(a[0] + b[0], a[1] + b[1]) for a, b in pairs]
-        return found
-
-    values = np.empty(len(grid))
-    for cost, parts in sorted(trees((1 << len(both)) - 1, depth)):
-        if len(parts) > (leaves or len(parts)):
-            continue
-        for part in parts:
-            values[leaf(part)[2]] = leaf(part)[1]
-        if is_monotone(values.reshape([len(a) for a in axes]), axes, signs, 1e-12):
-            return cost
-
-
-def is_monotone(values, axes, signs, noise=0.0):
-    for axis, sign in enumerate(signs):
-        known = values.compress(~pd.isna(axes[axis]), axis)
-        if (sign * np.diff(known, axis=axis) < -noise).any():
-            return False
-    return True
-
-
-def predicts_monotonely(model, axes, signs, frame=None):
-    grid = pd.DataFrame(itertools.product(*axes))
-    grid = grid.to_numpy() if frame is None else grid.set_axis(frame.columns, axis=1)
-    is_regressor = isinstance(model, DL85Regressor)
-    values = model.predict(grid) if is_regressor else model.predict_proba(grid)[:, 1]
-    return is_monotone(values.reshape([len(a) for a in axes]), axes, signs)
-
-
-def mean(y, weights):
-    return np.average(y, weights=weights)
-
-
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", range(40))
 def test_the_tree_is_the_best_monotone_one(seed):
-    rng = np.random.default_rng(seed)
-    n_rows, depth = int(rng.integers(12, 70)), (2, 3, 3, 1)[seed // 3 % 4]
-    sizes = (3, 2, 2) if depth == 3 else (5, 4, 3)
-    X = np.column_stack([rng.integers(0, n, n_rows) for n in sizes]).astype(float)
-    if seed % 5 == 0:
-        X[rng.random(n_rows) < 0.2, rng.integers(1, 3)] = np.nan
-    signs = [1, *rng.integers(-1, 2, 2)]
-    weights = rng.random(n_rows) + 0.1 if seed % 2 else np.ones(n_rows)
-    options = {
-        "max_depth": depth,
-        "max_leaf_nodes": (None, None, 3, 5)[rng.integers(4)],
-        "min_sup": int(rng.choice([1, 1, 3])),
-        "leaf_penalty": float(rng.choice([0, 0, 0.2])),
-    }
-    y = rng.normal(size=n_rows) + 0.4 * X[:, 0]
-    if seed % 3 == 0:
-        model, error = DL85Regressor(), oracle.scatter(y, weights, 2)
-    else:
-        y, criterion = (
-            (y > 0.4).astype(int),
-            ("misclassification", "gini")[seed % 3 - 1],
-        )
-        model = DL85Classifier(criterion=criterion)
-        error = getattr(oracle, criterion)(y, weights)
-    model.set_params(monotonic_cst=signs, shrinkage=seed % 4 * 10, **options)
-    model.fit(X, y, weights)
-    expected = best_monotone(X, y, weights, error, signs, *options.values(), mean)
-    assert model.status_ == "optimal"
-    assert model.lower_bound_ == pytest.approx(expected)
-    axes = [np.append(np.arange(-1, n + 0.1, 0.25), np.nan) for n in sizes]
-    assert predicts_monotonely(model, axes, signs)
+    check_monotone(np.random.default_rng(seed))
 
 
 @pytest.fixture
@@ -136,6 +51,27 @@ def test_a_stopped_tree_is_monotone_on_a_raw_table(loans, shrinkage, max_time):
     assert model.status_ == "time_limit" and model.lower_bound_ < model.train_error_
     model = pickle.loads(pickle.dumps(model))
     assert predicts_monotonely(model, axes, SIGNS.values(), X)
+
+
+def test_a_rule_with_a_limit_ends_the_search_with_a_monotone_tree(loans):
+    X, y, axes = loans
+    model = DL85Regressor(max_depth=5, monotonic_cst=SIGNS, topk=TopKRule(limit=1))
+    assert model.fit(X, y).status_ == "budget_exhausted"
+    assert model.get_n_leaves() > 4
+    assert predicts_monotonely(model, axes, SIGNS.values(), X)
+
+
+def test_a_series_of_signs_is_read_by_its_labels():
+    X, y = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}), [0, 0, 1, 1]
+    model = DL85Regressor(monotonic_cst=pd.Series({"b": 0, "a": -1})).fit(X, y)
+    assert model.predict(X).tolist() == [0.5] * 4
+
+
+def test_pos_label_says_whose_probability_rises():
+    X, y = [[0], [1]], ["good", "bad"]
+    model = DL85Classifier(monotonic_cst=[1])
+    assert model.fit(X, y).get_n_leaves() == 1
+    assert model.set_params(pos_label="bad").fit(X, y).get_n_leaves() == 2
 
 
 def test_shrinkage_that_breaks_the_order_is_mended():
@@ -194,7 +130,6 @@ def test_a_warm_start_resumes_and_reports(loans):
         ({"monotonic_cst": {"salary": 1}}, "'salary', which is not a column"),
         ({"monotonic_cst": [1, 0]}, "each of the 4 columns"),
         ({"monotonic_cst": [2, 0, 0, 0]}, "only -1, 0 and 1"),
-        ({"monotonic_cst": SIGNS, "topk": TopKRule()}, "with topk"),
         ({"monotonic_cst": SIGNS, "error_function": min}, "with error_function"),
         ({"monotonic_cst": SIGNS}, "two classes, but y has 3"),
     ],

@@ -127,6 +127,27 @@ def test_ctrl_c_and_warm_start(cluster, client):
     assert model.lower_bound_ < model.train_error_ <= error
 
 
+def test_a_scheduler_that_stalls_does_not_hold_the_fit_up(cluster, client):
+    """The scheduler stays stalled until the fit has returned."""
+    has_returned, timed_out = threading.Event(), []
+
+    def stall():
+        timed_out.append(not has_returned.wait(PATIENCE / 4))
+
+    def stall_once(error, seconds, status):
+        if not is_stalled.is_set():
+            is_stalled.set()
+            cluster.loop.add_callback(stall)
+
+    is_stalled = threading.Event()
+    model = DL85Classifier(max_depth=6, max_time=1, client=client)
+    with pytest.warns(ConvergenceWarning, match="max_time"):
+        model.fit_anytime(*noise(1000, 100), stall_once)
+    has_returned.set()
+    wait_until(lambda: timed_out)
+    assert timed_out == [False]
+
+
 def test_max_error(client, eager):
     X, y = noise(300, 30, seed=1)
     best = DL85Classifier(max_depth=4).fit(X, y).train_error_

@@ -2,7 +2,8 @@ import zlib
 
 import numpy as np
 import pytest
-from skgrove.tree_search.solver.driver import engine, subtree_search
+from skgrove.tree_search.solver import costs
+from skgrove.tree_search.solver.core import engine
 
 pytest.register_assert_rewrite("search.problems")
 
@@ -22,7 +23,7 @@ def rng(request):
 def _subtree_searches(request, monkeypatch):
     """Half of the cases treat their small proofs as long ones, which these precede."""
     if zlib.adler32(request.node.name.encode()) % 2:
-        monkeypatch.setattr(subtree_search, "_QUICK_WORK", 0)
+        monkeypatch.setattr(costs, "QUICK_PROOF_WORK", 0)
 
 
 @pytest.fixture

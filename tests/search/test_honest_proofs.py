@@ -8,8 +8,9 @@ import pytest
 from search.problems import Problem, close_to, draw_bits, noise
 from skgrove import DiscrepancyRule, DL85Classifier, DL85Regressor
 from skgrove.rules import Rule
-from skgrove.tree_search.solver.driver import engine, search
+from skgrove.tree_search.solver.core import engine
 from skgrove.tree_search.solver.runtime.memory import OverBudget
+from skgrove.tree_search.solver.strategies.additive import strategy
 from sklearn.exceptions import ConvergenceWarning
 
 
@@ -78,14 +79,14 @@ def test_a_perfect_fit_takes_at_most_two_passes(n_rows, penalty):
 
 def test_a_finer_grid_that_does_not_fit_leaves_the_best_tree(monkeypatch):
     def first_engine_only(*arguments):
-        monkeypatch.setattr(search, "Engine", refuse)
+        monkeypatch.setattr(strategy, "Engine", refuse)
         return engine(*arguments)
 
     def refuse(*arguments):
         raise OverBudget(0)
 
-    engine = search.Engine
-    monkeypatch.setattr(search, "Engine", first_engine_only)
+    engine = strategy.Engine
+    monkeypatch.setattr(strategy, "Engine", first_engine_only)
     X, y = [[0], [1], [2], [3]], [0, 1, 2, 1e15]
     with pytest.warns(ConvergenceWarning, match="max_memory"):
         model = DL85Regressor(max_depth=1).fit(X, y)

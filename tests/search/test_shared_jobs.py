@@ -3,10 +3,12 @@
 import pickle
 from concurrent.futures import Future
 from contextlib import nullcontext
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from goals import CONSTRAINTS, check_f1, check_monotone, check_rate
 from search.problems import (
     ADDITIVE,
     OBJECTIVES,
@@ -23,7 +25,8 @@ from search.problems import (
 from skgrove import DiscrepancyRule, DL85Classifier, DL85Regressor, GainRule, TopKRule
 from skgrove.tree_search._policy import DL85Policy
 from skgrove.tree_search._survival import DL85Survival
-from skgrove.tree_search.fitting import base
+from skgrove.tree_search.fitting import running
+from skgrove.tree_search.solver import costs
 from skgrove.tree_search.solver.distributed import job_sharing, remote
 
 pytest.importorskip("distributed")
@@ -64,7 +67,9 @@ class DirectClient:
 def client(monkeypatch, rng):
     """Every fit with ``client="direct"`` shares all the jobs that can be shared."""
     direct = DirectClient(rng)
-    monkeypatch.setattr(base, "connected", lambda name: nullcontext(name and direct))
+    monkeypatch.setattr(
+        running, "connected", lambda name, _: nullcontext(name and direct)
+    )
     monkeypatch.setattr(job_sharing._JobSharing, "_try_alone", lambda *_: None)
     monkeypatch.setattr(job_sharing, "_TURN_SECONDS", 0)
     monkeypatch.setattr(
@@ -108,6 +113,16 @@ def test_limits_on_leaves_and_none_on_depth(objective, client, rng):
             {"leaf_penalty": 0.3, "max_depth": None},
         )
     )
+
+
+@pytest.mark.parametrize(
+    "check",
+    [check_f1, check_monotone, *(partial(check_rate, kind=k) for k in CONSTRAINTS)],
+)
+def test_goals_that_tie_the_leaves_together(check, client, rng, monkeypatch):
+    monkeypatch.setattr(costs, "FEW_FRONT_CELLS", -1)
+    models = [check(rng, client="direct", fast_d2=False) for _ in range(8)]
+    assert sum(model.statistics_.get("remote_nodes", 0) for model in models) > 0
 
 
 @pytest.mark.parametrize("rule", RULES)

@@ -1,16 +1,28 @@
 """The cross-validated trees score what they say, and choose sensibly."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
-from skgrove import DL85Classifier, DL85ClassifierCV, DL85Regressor, DL85RegressorCV
+from skgrove import (
+    DL85Classifier,
+    DL85ClassifierCV,
+    DL85Policy,
+    DL85PolicyCV,
+    DL85Regressor,
+    DL85RegressorCV,
+    DL85SurvivalCV,
+)
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.metrics import make_scorer, mean_pinball_loss
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.metrics import make_scorer, mean_pinball_loss, zero_one_loss
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_validate
+
+pytestmark = pytest.mark.filterwarnings("ignore:The best size is the largest")
 
 SMALL = {"max_depth": 2, "cv": 3}
 
@@ -65,6 +77,105 @@ def test_the_default_score_of_classes_is_the_brier_score(table):
     options = {"max_depth": 2, "min_sup": 5, "criterion": "gini"}
     model = DL85ClassifierCV(cv=KFold(2), search="exact", **options).fit(X, y)
     check_against_grid(model, DL85Classifier(**options), "neg_brier_score", X, y)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+@pytest.mark.parametrize(
+    ("options", "scoring", "expected"),
+    [
+        ({}, "f1_macro", "f1_macro"),
+        ({}, lambda model, X, y: model.score(X, y), "accuracy"),
+        (
+            {"cost_matrix": 1 - np.eye(3)},
+            None,
+            make_scorer(zero_one_loss, greater_is_better=False),
+        ),
+    ],
+)
+def test_scores_when_a_fold_lacks_a_rare_class(table, options, scoring, expected):
+    X, y = (
+        table[0][["age"]],
+        np.where(table[0]["age"] > 40, table[1], "no").astype("U5"),
+    )
+    y[:2] = "rare"
+    options = options | {"max_depth": 2, "min_sup": 5, "criterion": "gini"}
+    model = DL85ClassifierCV(cv=KFold(2), search="exact", scoring=scoring, **options)
+    if "cost_matrix" in options:
+        y[-1] = "rare"
+    check_against_grid(model.fit(X, y), DL85Classifier(**options), expected, X, y)
+
+
+def test_the_brier_score_of_text_labels(table):
+    X, y, _ = table
+    named = DL85ClassifierCV(scoring="neg_brier_score", search="narrow", **SMALL)
+    scores = named.fit(X, y).cv_results_["mean_test_score"]
+    default = named.set_params(scoring=None).fit(X, y)
+    assert_allclose(scores, default.cv_results_["mean_test_score"])
+
+
+def test_f1_policies_and_several_targets_have_their_own_scores(table):
+    X, y = table[0][["age", "noise"]].round(), table[2]
+    options = {"max_depth": 1, "min_sup": 5, "max_thresholds": None}
+    for kind, tree, target, scoring in (
+        (
+            partial(DL85ClassifierCV, criterion="f1"),
+            DL85Classifier(criterion="f1"),
+            y > 0.1,
+            "f1",
+        ),
+        (DL85PolicyCV, DL85Policy(), np.c_[y - 0.2, 0 * y, X["noise"] / 9], None),
+        (
+            DL85RegressorCV,
+            DL85Regressor(),
+            np.c_[y, X["noise"]],
+            "neg_mean_squared_error",
+        ),
+    ):
+        model = kind(cv=KFold(2), search="exact", **options).fit(X, target)
+        check_against_grid(model, tree.set_params(**options), scoring, X, target)
+
+
+def test_survival_finds_the_groups_at_risk(table):
+    X, rng = table[0], np.random.default_rng(0)
+    times = rng.exponential(np.where(X["job"] == "nurse", 1, 5))
+    model = DL85SurvivalCV().fit(X, np.c_[times < 6, times.clip(max=6)])
+    assert model.tree_.feature.tolist() == [0, -2, -2]
+
+
+def test_metadata_reaches_the_scorer_and_the_splitter_that_ask_for_it():
+    groups = np.repeat(np.arange(6), 20)
+    X, y, weights = groups[:, None], groups % 2 * 1.0, np.arange(120) % 3 + 1.0
+    heard = []
+
+    def error(y, predicted, sample_weight=None):
+        heard.append(sample_weight is not None)
+        return np.square(y - predicted).mean()
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        for cv in 3, GroupKFold(3):
+            results = cross_validate(
+                DL85RegressorCV(cv=cv),
+                X,
+                y,
+                cv=GroupKFold(2),
+                params={"groups": groups},
+                return_estimator=True,
+            )
+            assert all(model.best_score_ < -0.1 for model in results["estimator"])
+        for is_asked in False, True:
+            scorer = make_scorer(error, greater_is_better=False)
+            scorer.set_score_request(sample_weight=is_asked)
+            DL85RegressorCV(scoring=scorer, **SMALL).fit(X, y, weights)
+            assert set(heard) == {is_asked}
+            heard.clear()
+
+
+def test_it_says_when_the_best_size_is_the_largest():
+    X = np.arange(200.0)[:, None]
+    with pytest.warns(
+        UserWarning, match="largest that was tried, 4 .* raise max_depth"
+    ):
+        DL85RegressorCV(**SMALL).fit(X, X[:, 0])
 
 
 def check_against_grid(model, tree, scoring, X, y):
@@ -143,7 +254,8 @@ def test_running_out_of_time_warns_and_leaves_a_tree(table):
     X, y, _ = table
     with pytest.warns(ConvergenceWarning, match="max_time=1e-06"):
         model = DL85ClassifierCV(max_time=1e-6).fit(X, y)
-    assert model.n_splits_ == 1
+    assert model.n_splits_ <= 1
+    assert model.best_params_["max_leaf_nodes"] == model.get_n_leaves() > 1
     assert model.best_estimator_.max_time == 1e-6
     assert set(model.predict(X)) <= {"yes", "no"}
 
@@ -155,7 +267,7 @@ def test_status_claims_only_what_was_proved():
     options = {"max_depth": 3, "cv": 2}
     narrow = DL85RegressorCV(search="narrow", **options).fit(X, y)
     proven = DL85RegressorCV(search="exact", **options).fit(X, y)
-    assert (narrow.status_, proven.status_) == ("budget_exhausted", "optimal")
+    assert (narrow.status_, proven.status_) == ("narrow_by_design", "optimal")
 
 
 def test_no_depth_limit(table):
@@ -171,7 +283,7 @@ def test_plot_and_progress(table, capsys):
     with pytest.raises(NotFittedError):
         model.plot_validation()
     model.fit(table[0], table[2])
-    assert "3/3" in capsys.readouterr().err
+    assert "100%" in capsys.readouterr().err
     lines = model.plot_validation(ax=figure.Figure().subplots()).lines
     assert lines[0].get_xdata().tolist() == [1, 2, 3, 4]
     assert lines[-1].get_xydata().tolist() == [[3, model.best_score_]]

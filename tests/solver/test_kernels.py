@@ -59,11 +59,12 @@ def solve(splits, make_objective, **settings):
     try:
         for name in kernels.available_kernels():
             kernels.use_kernel(name)
-            search = solver.Search(
-                splits, make_objective(), solver.Settings(**settings)
+            limits = solver.Settings(**settings)
+            found = solver.solve(
+                solver.Problem(splits, make_objective, limits, solver.Additive)
             )
-            assert (search.run(), search.statistics["kernel"]) == ("optimal", name)
-            results.add((search.history["error"][-1], search.tree.tobytes()))
+            assert (found.status, found.statistics["kernel"]) == ("optimal", name)
+            results.add((found.error, found.tree.tobytes()))
     finally:
         kernels.use_kernel(before)
     assert len(results) == 1

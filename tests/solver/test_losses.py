@@ -11,7 +11,7 @@ import oracle
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from skgrove.tree_search.solver import Search, Settings, Splits
+from skgrove.tree_search.solver import Additive, Problem, Settings, Splits, solve
 from skgrove.tree_search.solver.objectives.leaf_losses import (
     Gini,
     LeastCost,
@@ -136,10 +136,14 @@ def draw_splits(rng, n_rows, n_chains, n_cuts):
     return Splits.of_codes(np.full(n_chains, n_cuts, np.int32), no_bits, codes), codes.T
 
 
+def proven(splits, loss, **options):
+    solution = solve(Problem(splits, lambda: loss, Settings(**options), Additive))
+    assert solution.status == "optimal"
+    return solution
+
+
 def least_cost(splits, loss, **options):
-    search = Search(splits, loss, Settings(**options))
-    assert search.run() == "optimal"
-    return search.progress(0).objective
+    return proven(splits, loss, **options).objective
 
 
 @each_loss
@@ -192,11 +196,10 @@ def test_quantile_bounds_hide_no_stump(seed):
     splits, X = draw_splits(rng, 70, 2, [40, 300][seed % 2])
     case = draw_case("pinball", rng, 70)
     expected = oracle.Oracle(X, case.error, case.weights).optimum(1)
-    search = Search(splits, case.make(), Settings(max_depth=1))
-    assert search.run() == "optimal"
-    assert search.progress(0).objective == pytest.approx(expected, rel=1e-9)
+    solution = proven(splits, case.make(), max_depth=1)
+    assert solution.objective == pytest.approx(expected, rel=1e-9)
     # The bounds are close enough to spare nearly every leaf from being measured.
-    assert search.statistics["nodes"] < 15
+    assert solution.statistics["nodes"] < 15
 
 
 @each_loss
@@ -233,8 +236,6 @@ def test_bounds_between_similar_nodes_change_no_tree(name, limits, seed):
     limits["leaf_penalty"] = limits.get("leaf_penalty", 0) * case.error(np.arange(90))
     trees = []
     for similarity_lb in True, False:
-        options = Settings(similarity_lb=similarity_lb, **limits)
-        search = Search(splits, case.make(), options)
-        assert search.run() == "optimal"
-        trees.append(search.tree.tolist())
+        solution = proven(splits, case.make(), similarity_lb=similarity_lb, **limits)
+        trees.append(solution.tree.tolist())
     assert trees[0] == trees[1]

@@ -8,7 +8,8 @@ import numpy as np
 import oracle
 import pytest
 from skgrove import DL85Classifier, DL85Regressor
-from skgrove.tree_search.solver.near_optimal import counting
+from skgrove.tree_search.fitting.base import objective_of as objective
+from skgrove.tree_search.solver.strategies.listing import counting
 from skgrove.tree_search.tree_sets import tree_set
 
 
@@ -144,7 +145,7 @@ def test_counts_order_and_summaries(seed):
     objective_of = {shape: objective for objective, shape in expected}
     assert len(set(shapes)) == len(shapes)
     for model, shape in zip(models, shapes, strict=True):
-        assert objective_of[shape] == pytest.approx(model._objective())
+        assert objective_of[shape] == pytest.approx(objective(model))
         is_best = objective_of[shape] <= expected[0][0] * (1 + 1e-12)
         assert (model.status_ == "optimal") == is_best
 

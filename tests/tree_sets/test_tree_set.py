@@ -77,12 +77,13 @@ def test_short_memory_gives_a_narrower_set(table):
 
 
 def test_short_time_gives_a_narrower_set(table, monkeypatch):
-    def build_if_narrow(self, bound, until, build=SetBuilder.build):
-        if bound > 0.95 * self.largest:
+    def collect_if_narrow(self, explored, check_clock, collect=SetBuilder.collect):
+        if explored.bound > 0.95 * 1.3 * optimum:
             raise OutOfTime()
-        return build(self, bound, until)
+        collect(self, explored, check_clock)
 
-    monkeypatch.setattr(SetBuilder, "build", build_if_narrow)
+    optimum = DL85Regressor(max_depth=1).fit(*table).train_error_
+    monkeypatch.setattr(SetBuilder, "collect", collect_if_narrow)
     with pytest.warns(ConvergenceWarning, match="max_time"):
         trees = DL85Regressor(max_depth=1).near_optimal_trees(*table, tolerance=0.3)
     assert not trees.complete

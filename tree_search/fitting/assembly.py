@@ -1,18 +1,17 @@
 """From the solver's split numbers to a ``Tree``, scored afresh on the training rows."""
 
-import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._columns import Columns
 from skgrove.tree_search._tree import NO_CHILD, NO_TEST, Tree
-from skgrove.tree_search.fitting.monotonicity import route_missing_as_typical
+from skgrove.tree_search.fitting.monotonicity import (
+    Monotonicity,
+    route_missing_as_typical,
+)
 from skgrove.tree_search.fitting.targets import Partition, Target
-from skgrove.tree_search.fitting.thresholds import place_in_column
-from skgrove.tree_search.solver.problem import LEAF
-from skgrove.tree_search.splits import Candidates, ColumnReader
+from skgrove.tree_search.solver import LEAF, Found
+from skgrove.tree_search.splits import BinnedTable, Candidates
 from skgrove.tree_search.table import Table
 from skgrove.tree_search.table.walk import walk
 
@@ -20,7 +19,8 @@ from skgrove.tree_search.table.walk import walk
 def find_leaves(tree: Tree, table: Table) -> NDArray[np.intp]:
     """The leaf that each row reaches."""
     leaves, check = np.zeros(table.n_rows, dtype=np.intp), table.pending_check
-    is_finite = tree.node_count > 1  # Unless a walk finds otherwise.
+    # The walk also checks that the cells are finite, if there is a test to walk.
+    is_finite = tree.node_count > 1
     if tree.node_count > 1:
         columns = np.where(tree.is_leaf, tree.feature[0], tree.feature)
         for start, block, positions in table.row_blocks(columns):
@@ -31,108 +31,62 @@ def find_leaves(tree: Tree, table: Table) -> NDArray[np.intp]:
 
 
 def assemble_tree(
-    preorder: NDArray[np.int32],
+    found: Found,
     candidates: Candidates,
-    table: Table,
-    columns: Columns,
     target: Target,
-) -> Tree:
-    """Build the tree whose nodes use the splits in ``preorder``."""
-    ends = _subtree_ends(preorder.tolist())
-    tree = _bare_tree(preorder, ends, candidates)
-    partition = Partition(find_leaves(tree, table), ends)
+    monotonicity: Monotonicity | None = None,
+) -> tuple[Tree, NDArray[np.intp]]:
+    """The tree that a search found, and the leaf of each of the target's rows."""
+    is_leaf = found.tree == LEAF
+    ends = subtree_ends(is_leaf)
+    partition = Partition(candidates.leaves(found.tree), ends, found.labels)
     value, label, error = target.summarize(partition)
-    tree = replace(
-        tree,
+    tests, following = candidates.tests(found.tree), np.arange(1, len(ends) + 1)
+    tree = Tree(
+        children_left=np.where(is_leaf, NO_CHILD, following),
+        children_right=np.where(is_leaf, NO_CHILD, ends.take(following, mode="clip")),
+        **tests._asdict(),
+        threshold_float32=np.full(len(ends), NO_TEST, dtype=np.float32),
+        threshold_decimals=np.full(len(ends), np.inf),
         value=value,
         label=label,
         error=error,
         n_node_samples=partition.counts,
         weighted_n_node_samples=partition.totals(target.weights),
     )
-    if target.monotonicity is None:
-        _generalize_tests(tree, partition.rows, candidates, table, columns)
-        return tree
-    # The order was checked on the candidates, so no node may move its test.
-    _generalize_tests(tree, lambda _: partition.rows(0), candidates, table, columns)
-    route_missing_as_typical(tree, table, columns)
-    value = target.monotonicity.in_order(tree, value)
-    if value is tree.value:
-        return tree
-    return replace(tree, value=value, label=target.label_of(value))
+    # The order of a monotone tree was checked on the candidate splits. So its tests are
+    # placed among all the rows, and one split is the same test at every node.
+    _place_tests(tree, candidates.binned, partition if monotonicity is None else None)
+    if monotonicity is not None:
+        route_missing_as_typical(tree, candidates.binned)
+        if (ordered := monotonicity.in_order(tree, value)) is not value:
+            tree = replace(tree, value=ordered, label=target.label_of(ordered, label))
+    return tree, partition.leaves
 
 
-def _subtree_ends(preorder: list[int]) -> NDArray[np.intp]:
-    """The number after each node's last descendant."""
-    ends = list(range(1, len(preorder) + 1))
-    for node in reversed(range(len(preorder))):
-        if preorder[node] != LEAF:
-            ends[node] = ends[ends[node + 1]]
+def subtree_ends(is_leaf: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """For each node of a tree in preorder, the number after its last descendant."""
+    ends = list(range(1, len(is_leaf) + 1))
+    for node in (~is_leaf).nonzero()[0][::-1].tolist():
+        ends[node] = ends[ends[node + 1]]
     return np.array(ends, dtype=np.intp)
 
 
-def _bare_tree(
-    preorder: NDArray[np.int32], ends: NDArray[np.intp], candidates: Candidates
-) -> Tree:
-    """A tree that routes the training rows rightly, and knows nothing of them yet."""
-    n_nodes = len(preorder)
-    tests = (preorder != LEAF).nonzero()[0]
-    left = np.full(n_nodes, NO_CHILD, dtype=np.intp)
-    right, feature = left.copy(), np.full(n_nodes, NO_TEST, dtype=np.intp)
-    left[tests], right[tests] = tests + 1, ends[tests + 1]
-    threshold = np.full(n_nodes, float(NO_TEST))
-    missing_left = np.zeros(n_nodes, dtype=np.uint8)
-    level_offsets = np.zeros(n_nodes + 1, dtype=np.intp)
-    entries = [missing_left[:0]]
-    conditions = candidates.conditions(preorder[tests])
-    for node, condition in zip(tests.tolist(), conditions, strict=True):
-        feature[node], threshold[node], missing_left[node], levels = condition
-        if levels is not None:
-            level_offsets[node + 1] = len(levels)
-            entries.append(levels.view(np.uint8))
-    return Tree(
-        children_left=left,
-        children_right=right,
-        feature=feature,
-        threshold=threshold,
-        threshold_float32=np.where(np.isnan(threshold), np.nan, NO_TEST).astype("f4"),
-        threshold_decimals=np.full(n_nodes, np.inf),
-        missing_go_to_left=missing_left,
-        level_offsets=level_offsets.cumsum(),
-        level_goes_left=np.concatenate(entries),
-        value=np.empty(0),
-        label=np.empty(0, dtype=np.intp),
-        error=np.empty(0),
-        n_node_samples=np.empty(0, dtype=np.intp),
-        weighted_n_node_samples=np.empty(0),
-    )
-
-
-def _generalize_tests(
-    tree: Tree,
-    rows_of: Callable[[int], NDArray[np.intp]],
-    candidates: Candidates,
-    table: Table,
-    columns: Columns,
-) -> None:
-    """Settle, in place, what the training rows leave open: where in its gap a
-    threshold lies, and where missing values go at a node that saw none."""
-    weights, reader = tree.weighted_n_node_samples.tolist(), None
+def _place_tests(tree: Tree, binned: BinnedTable, partition: Partition | None) -> None:
+    """Settle, in place, what a node's training rows leave open: where in its gap the
+    threshold lies, and where missing values go if the node saw none."""
+    weights = tree.weighted_n_node_samples.tolist()
     arrays = tree.feature, tree.threshold, tree.children_right
-    for node, (column, below, right) in enumerate(
+    for node, (column, threshold, right) in enumerate(
         zip(*(array.tolist() for array in arrays), strict=True)
     ):
         if right == NO_CHILD:
             continue
-        above, has_missing = candidates.high.item(column), False
-        if math.isnan(candidates.low.item(column)):
-            reader = reader or ColumnReader(table)
-            last, above, has_missing = reader.gap(column, rows_of(node), below)
-            below = last if last > -math.inf else below
-        if not math.isnan(below):
-            placed = place_in_column(columns, column, below, above)
-            tree.threshold[node] = placed.value
-            tree.threshold_float32[node] = placed.as_float32
-            tree.threshold_decimals[node] = placed.decimals
+        has_two_values = binned.low[column] < binned.high[column]
+        rows = None if partition is None or has_two_values else partition.rows(node)
+        placed, has_missing = binned.place(column, threshold, rows)
+        tree.threshold[node] = placed.value
+        tree.threshold_float32[node] = placed.as_float32
+        tree.threshold_decimals[node] = placed.decimals
         if not has_missing:
             tree.missing_go_to_left[node] = weights[node + 1] > weights[right]

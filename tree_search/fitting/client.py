@@ -2,12 +2,18 @@
 
 import copy
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
+from skgrove.tree_search.solver.distributed.waiting import within
+
 if TYPE_CHECKING:
     from distributed import Client
+
+_SECONDS_TO_CONNECT, _SECONDS_TO_CLOSE = 30, 0.5
+"""The longest waits for a scheduler that does not answer."""
 
 
 def is_client(value: Any) -> bool:
@@ -19,7 +25,7 @@ def is_client(value: Any) -> bool:
 class ClientMixin:
     """Clones share the client, and pickles leave it out. An address is kept in both."""
 
-    client: "Client | str | None"
+    client: Any
 
     def __sklearn_clone__(self) -> Self:
         if not is_client(self.client):
@@ -34,7 +40,9 @@ class ClientMixin:
 
 
 @contextmanager
-def connected(client: "Client | str | None") -> Iterator["Client | None"]:
+def connected(
+    client: "Client | str | None", deadline: float
+) -> Iterator["Client | None"]:
     """The user's own client stays open; one that is made for an address does not."""
     if isinstance(client, str):
         try:
@@ -43,8 +51,12 @@ def connected(client: "Client | str | None") -> Iterator["Client | None"]:
             raise ImportError(
                 "The 'client' parameter needs Dask: pip install 'skgrove[dask]'."
             ) from error
-        with Client(client, set_as_default=False) as own:
+        seconds = min(max(deadline - time.perf_counter(), 1), _SECONDS_TO_CONNECT)
+        own = Client(client, set_as_default=False, timeout=seconds)
+        try:
             yield own
+        finally:
+            within(_SECONDS_TO_CLOSE, own.close)
     elif client is not None and (client.asynchronous or client.status != "running"):
         state = "asynchronous" if client.asynchronous else client.status
         raise ValueError(

@@ -1,67 +1,53 @@
 """Searching one weighted row in place of many that no split tells apart."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.fitting.targets import Target
-from skgrove.tree_search.solver import Settings, Splits
-from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver import Problem
+from skgrove.tree_search.solver.costs import most_groups_worth_merging
 from skgrove.tree_search.solver.runtime.equal_rows import number_equal_rows
 
-# A smaller or shallower search is over before merging would pay.
-_LEAST_ROWS, _LEAST_DEPTH = 2000, 3
-# The rows to a group at which it pays. Classes are otherwise counted as bits.
-_REPEATS_OF_CLASSES, _REPEATS_OF_NUMBERS = 16, 3
-# Pooling rounds to the scale of the root's error, so no tree's may be far below that.
 _LEAST_FORCED_SHARE = 1e-4
+"""Pooling rounds to the scale of the root's error. So it is used only if every tree has
+at least this share of that error."""
 
 
-class Problem(NamedTuple):
-    """What the solver is given."""
-
-    splits: Splits
-    make_loss: Callable[[], Loss]
-    settings: Settings
-
-
-def merge_rows(splits: Splits, target: Target, settings: Settings) -> Problem:
+def merge_rows(problem: Problem, target: Target) -> Problem:
     """A problem with the same trees and errors, and fewer rows if that is faster."""
-    unchanged = Problem(splits, target.loss, settings)
-    if splits.n_rows < _LEAST_ROWS or settings.max_depth < _LEAST_DEPTH:
-        return unchanged
-    if target.error_function is not None:
-        return unchanged
+    splits, settings = problem.splits, problem.settings
+    has_classes = target.for_splits.has_classes
+    most = most_groups_worth_merging(splits.n_rows, settings.max_depth, has_classes)
+    if not most or target.error_function is not None:
+        return problem
     if settings.min_sup > 1:
         # Rows of equal weight can be counted by it.
         weight = target.weights[0]
         if not (target.loss_sums_weights and (target.weights == weight).all()):
-            return unchanged
+            return problem
         least = max(settings.min_weight, (settings.min_sup - 0.5) * weight)
         settings = replace(settings, min_sup=1, min_weight=float(least))
 
-    repeats = _REPEATS_OF_CLASSES if target.guide.has_classes else _REPEATS_OF_NUMBERS
-    most = splits.n_rows // repeats
     targets = target.targets.reshape(splits.n_rows, -1).view(np.uint8)
     if target.can_pool:
         if (found := number_equal_rows(splits, targets[:, :0], most)) is None:
-            return unchanged
-        if pooled := _pool(splits, target, settings, *found):
+            return problem
+        if pooled := _pool(replace(problem, settings=settings), target, *found):
             return pooled
     if (found := number_equal_rows(splits, targets, most)) is None:
-        return unchanged
+        return problem
     groups, firsts = found
     merged = target.of_rows(firsts)
     merged.weights = target.by_group(groups, 1.0)
-    return Problem(splits.of_rows(firsts), merged.loss, settings)
+    return replace(
+        problem, splits=splits.of_rows(firsts), loss=merged.loss, settings=settings
+    )
 
 
 def _pool(
-    splits: Splits,
+    problem: Problem,
     target: Target,
-    settings: Settings,
     groups: NDArray[np.intp],
     firsts: NDArray[np.intp],
 ) -> Problem | None:
@@ -72,5 +58,9 @@ def _pool(
     forced = root_error - make_loss().measure(np.arange(len(firsts)))
     if not forced > _LEAST_FORCED_SHARE * root_error:
         return None
-    settings = replace(settings, forced_error=forced)
-    return Problem(splits.of_rows(firsts), make_loss, settings)
+    return replace(
+        problem,
+        splits=problem.splits.of_rows(firsts),
+        loss=make_loss,
+        settings=replace(problem.settings, forced_error=forced),
+    )

@@ -1,4 +1,4 @@
-"""What the tree estimators' parameters and row weights may be."""
+"""What the tree estimators' parameters may be, and what they mean to the solver."""
 
 import math
 from collections.abc import Callable, Collection
@@ -11,13 +11,15 @@ from joblib import parallel
 from numpy.typing import NDArray
 from skgrove.tree_search.fitting.client import is_client
 from skgrove.tree_search.fitting.targets import Target
+from skgrove.tree_search.rules import RULE_PARAMETERS, build_rules
+from skgrove.tree_search.solver.costs import default_max_memory
 from skgrove.tree_search.solver.problem import MAX_DEPTH, Settings
 from sklearn.utils.validation import check_array
 
 Requirement = tuple[Callable[[Any], bool], str]
 """A test of a value, and the words for what passes it."""
 
-# The plain types first: a small fit notices the tests against the abstract ones.
+# The plain types come first, as testing against the abstract ones is slow.
 _NUMBERS, _INTEGERS = (int, float, Real), (int, Integral)
 
 _LOCAL_BACKENDS = (
@@ -69,10 +71,10 @@ _REQUIREMENTS: dict[str, Requirement] = {
     "shrinkage": (_is_amount, "a finite number of at least 0"),
     "max_time": _or_none(lambda x: _is_number(x) and x > 0, "a number above 0"),
     "max_error": _or_none(lambda x: _is_number(x) and x >= 0, "a number of at least 0"),
-    "max_memory": (
-        lambda x: _is_number(x) and 0 < x < math.inf,
-        "a finite number of MiB above 0",
+    "max_memory": _or_none(
+        lambda x: _is_number(x) and 0 < x < math.inf, "a finite number of MiB above 0"
     ),
+    "level_sets": _one_of("all", "justified"),
     "search": _one_of("auto", "narrow", "exact"),
     "scoring": _or_none(
         lambda x: isinstance(x, str) or callable(x), "one scorer, or its name"
@@ -120,34 +122,34 @@ _REQUIREMENTS: dict[str, Requirement] = {
 }
 
 
-def check_parameters(estimator: Any, skip: Collection[str] = ()) -> None:
-    """Check each parameter that the estimator has. The rules check themselves."""
-    criterion = {"criterion": _one_of(*estimator._criteria)}
-    for name, (test, words) in (_REQUIREMENTS | criterion).items():
-        if name in skip or not hasattr(estimator, name):
-            continue
-        if not test(value := getattr(estimator, name)):
-            raise ValueError(
-                f"The {name!r} parameter of {type(estimator).__name__} must be "
-                f"{words}; got {value!r}."
-            )
+def check_parameters(
+    estimator: Any, criteria: Collection[str], skip: Collection[str] = ()
+) -> None:
+    """Check each parameter that the estimator has, before any data are read."""
+    own = vars(estimator)
+    if "criterion" in own:
+        _check(estimator, "criterion", _one_of(*criteria))
+    for name, value in own.items():
+        # A class keeps each parameter's default, which needs no check.
+        is_default = value is getattr(type(estimator), name, None)
+        if name in _REQUIREMENTS and not is_default and name not in skip:
+            _check(estimator, name, _REQUIREMENTS[name])
+    if rules := {k: own[k] for k in RULE_PARAMETERS if own.get(k) is not None}:
+        build_rules(**rules)
 
 
-def check_error_function(estimator: Any, default_criterion: str) -> None:
-    """Refuse the other parameters that say what a leaf costs or predicts."""
-    if estimator.error_function is None:
-        return
-    clashes = {
-        f"criterion={estimator.criterion!r}": estimator.criterion != default_criterion,
-        "cost_matrix": getattr(estimator, "cost_matrix", None) is not None,
-        "shrinkage": estimator.shrinkage,
-    }
-    for name, is_given in clashes.items():
-        if is_given:
-            raise ValueError(
-                f"{name} cannot be used with an error_function, which alone gives each "
-                "leaf's error and its prediction."
-            )
+def _check(estimator: Any, name: str, requirement: Requirement) -> None:
+    test, words = requirement
+    if not test(value := getattr(estimator, name)):
+        raise ValueError(
+            f"The {name!r} parameter of {type(estimator).__name__} must be {words}; "
+            f"got {value!r}."
+        )
+
+
+def leaf_limit_name(estimator: Any) -> str:
+    """The parameter that limits the number of leaves."""
+    return "n_clusters" if hasattr(estimator, "n_clusters") else "max_leaf_nodes"
 
 
 def depth_limit(estimator: Any) -> int:
@@ -157,10 +159,10 @@ def depth_limit(estimator: Any) -> int:
 def solver_settings(estimator: Any, target: Target) -> Settings:
     n_rows, min_sup = len(target.weights), estimator.min_sup
     if min_sup < 1:
-        # Rounded first, since 0.07 * 100 is a little over 7.
+        # The product is rounded first, since 0.07 * 100 is a little over 7.
         min_sup = max(1, math.ceil(round(float(min_sup) * n_rows, 6)))
     max_depth = depth_limit(estimator)
-    max_leaves = getattr(estimator, estimator._leaf_limit)
+    max_leaves = getattr(estimator, leaf_limit_name(estimator))
     if max_leaves is not None:
         max_leaves = min(int(max_leaves), n_rows)
         max_depth = min(max_depth, max_leaves - 1)
@@ -170,7 +172,7 @@ def solver_settings(estimator: Any, target: Target) -> Settings:
         min_sup=min(max(int(min_sup), target.min_rows), n_rows),
         min_weight=target.min_weight,
         leaf_penalty=float(estimator.leaf_penalty),
-        max_memory=float(estimator.max_memory),
+        max_memory=float(estimator.max_memory or default_max_memory()),
         heuristic=estimator.heuristic,
         always_sort=bool(estimator.always_sort),
         fast_d2=bool(estimator.fast_d2),
@@ -205,21 +207,12 @@ def check_numbers(name: str, values: Any, **options: Any) -> NDArray[np.float64]
         raise ValueError(f"{name} cannot be used: {error}") from error
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
-    """One finite weight of at least zero for each row, in a new array."""
-    if sample_weight is None:
-        return np.ones(n_rows)
-    if isinstance(sample_weight, Real):
-        sample_weight = np.full(n_rows, sample_weight)
-    weights = check_numbers("sample_weight", sample_weight, ensure_non_negative=True)
-    if weights.shape != (n_rows,):
+def check_refit(error_function: Any, takes_counts: bool = False) -> None:
+    if error_function is not None and not takes_counts:
         raise ValueError(
-            f"sample_weight has shape {weights.shape}, but X has {n_rows} rows."
+            "refit_leaves cannot be used with an error_function that takes row "
+            "numbers: it knows only the rows of fit."
         )
-    with np.errstate(over="ignore"):
-        if not np.isfinite(weights.sum()):
-            raise ValueError("The sum of sample_weight overflows. Scale it down.")
-    return weights
 
 
 def check_callback(callback: Any) -> None:

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 from skgrove.tree_search._tree import Tree
+from skgrove.tree_search.fitting.monotonicity import Monotonicity
 from skgrove.tree_search.fitting.targets import Target
 
 
-def shrink(tree: Tree, amount: float, target: Target) -> Tree:
+def shrink(
+    tree: Tree, amount: float, target: Target, monotonicity: Monotonicity | None
+) -> Tree:
     """The same tests, with each node's value drawn towards those of its ancestors.
 
     The step from a node of weight ``w`` to its child is divided by ``1 + amount / w``.
@@ -23,17 +26,18 @@ def shrink(tree: Tree, amount: float, target: Target) -> Tree:
     inherited = np.zeros_like(unshrunk)
     for node in np.flatnonzero(~tree.is_leaf).tolist():
         children = [tree.children_left[node], tree.children_right[node]]
-        share = 1 / (1 + float(amount) / float(tree.weighted_n_node_samples[node]))
+        weight = float(tree.weighted_n_node_samples[node])
+        share = 1 / (1 + float(amount) / weight) if weight else 0.0
         inherited[children] = (
             inherited[node] + (own_share[node] - share) * unshrunk[node]
         )
         own_share[children] = share
     value = inherited + own_share[:, None, None] * unshrunk
-    if target.monotonicity is not None:
-        value = target.monotonicity.in_order(tree, value)
+    if monotonicity is not None:
+        value = monotonicity.in_order(tree, value)
     return replace(
         tree,
         value=value,
-        label=target.label_of(value),
+        label=target.label_of(value, tree.label),
         unshrunk_value=unshrunk if amount else None,
     )

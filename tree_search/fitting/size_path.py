@@ -1,13 +1,9 @@
-"""The best tree of each size, from searches that share one cache."""
+"""The best tree of each size, as ``size_path`` returns it."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from skgrove.tree_search.fitting.training import Result, Training
-from skgrove.tree_search.solver import AnySearch, Search
-from skgrove.tree_search.solver.monotone.search import MonotoneSearch
+from skgrove.tree_search.fitting.parameters import depth_limit
 from sklearn.utils import Bunch
 
 if TYPE_CHECKING:
@@ -65,46 +61,16 @@ class SizePath(Bunch):
         return ax
 
 
-def largest_size(max_depth: int, max_leaves: int | None, parameter: str) -> int:
+def largest_size(estimator: Any, parameter: str) -> int:
     """The last size of a path. ``parameter`` is the name of the limit on leaves."""
-    largest = min(2**max_depth, max_leaves or 2**max_depth)
+    most = 2 ** depth_limit(estimator)
+    largest = int(min(most, getattr(estimator, parameter) or most))
     if largest > MAX_PATH_LEAVES:
         raise ValueError(
             f"size_path goes up to {MAX_PATH_LEAVES} leaves. Set {parameter} to that "
             "or less, or lower max_depth."
         )
     return largest
-
-
-def search_sizes(
-    training: Training, largest: int, run: Callable[[AnySearch, float], None]
-) -> dict[int, Result]:
-    """The result for each limit on leaves, up to the first whose tree is good enough.
-
-    ``run(search, max_time)`` must advance a search until ``training.seconds`` is that.
-    """
-    settings = replace(training.settings, max_leaves=largest, all_sizes=True)
-    whole = training.new_search(settings)
-    assert isinstance(whole, Search | MonotoneSearch)
-    searches: dict[int, Search | MonotoneSearch] = {}
-    try:
-        # Each size first gets a share of the time, and leaves the rest what it saves.
-        for size in range(1, largest + 1):
-            search = searches[size] = whole.with_max_leaves(size)
-            if size > 1:
-                search.offer(searches[size - 1].tree)
-            now = training.seconds
-            run(search, now + (training.max_time - now) / (largest + 1 - size))
-            if search.status in ("error_bound_reached", "interrupted"):
-                break
-        for size, search in searches.items():
-            if search.status == "time_limit":
-                search.offer(searches[max(size - 1, 1)].tree)
-                run(search, training.max_time)
-        return {size: training.result_of(search) for size, search in searches.items()}
-    finally:
-        for search in whole, *searches.values():
-            search.close()
 
 
 def gather_path(models: list[Any], leaf_penalty: float) -> SizePath:

@@ -1,109 +1,146 @@
-"""A table and its target made ready for searches, and what a search gives back."""
+"""From the data of a fit to the solver's problem, and from its solution to a tree."""
 
-import math
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import Columns
+from skgrove.tree_search._tree import Tree
+from skgrove.tree_search.fitting.assembly import assemble_tree
 from skgrove.tree_search.fitting.merging import merge_rows
+from skgrove.tree_search.fitting.monotonicity import Monotonicity
+from skgrove.tree_search.fitting.parameters import solver_settings
+from skgrove.tree_search.fitting.shrinkage import shrink
 from skgrove.tree_search.fitting.targets import Target
-from skgrove.tree_search.solver import AnySearch, Search, Settings
-from skgrove.tree_search.solver.distributed.recipe import Recipe
-from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.rules import RULE_PARAMETERS, build_rules
+from skgrove.tree_search.solver import Additive, Control, Problem, Settings, Solution
 from skgrove.tree_search.solver.search_rules import SearchRule
-from skgrove.tree_search.splits import Candidates, cut_candidates_back
+from skgrove.tree_search.splits import (
+    BinnedTable,
+    Candidates,
+    bin_table,
+    check_table_fits,
+    choose_candidates,
+)
 from skgrove.tree_search.table import Table
 
+TargetMaker = Callable[[NDArray[np.float64]], Target]
+"""Makes the target, given each row's weight. A fold gives its held-out rows none."""
 
-class Result(NamedTuple):
-    """A tree of split numbers, and what is known of it."""
 
-    tree: NDArray[np.int32]
-    status: str
-    lower_bound: float
-    history: dict[str, list[float]]
-    statistics: dict[str, Any]
-    labels: NDArray[np.intp] | None = None
-    """The class of each leaf, if the search chose them."""
+@dataclass(frozen=True)
+class Data:
+    """What ``fit`` was given, read and checked."""
+
+    table: Table
+    columns: Columns
+    weights: NDArray[np.float64]
+    make_target: TargetMaker
+    monotonicity: Monotonicity | None
 
 
 @dataclass(frozen=True)
 class Training:
     """All that a fit works out before it searches. Many searches can use it."""
 
-    whole: Table
-    table: Table
-    """The rows of positive weight."""
+    data: Data
     target: Target
     candidates: Candidates
+    """Of the target's rows, which are those of positive weight."""
     settings: Settings
-    rules: Sequence[SearchRule]
-    started: float
-    """By ``time.perf_counter``."""
-    max_time: float
-    """Seconds from then; none if choosing the candidates was stopped."""
-    make_rules: Callable[[], Sequence[SearchRule]]
-    """Makes ``rules`` again, in any process."""
+    rules: Callable[[], list[SearchRule]]
+    has_rules: bool
 
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self.started
+    def strategy(self) -> Callable[..., Any]:
+        if self.data.monotonicity is not None:
+            return self.data.monotonicity.strategy(self.candidates, self.target)
+        return self.target.strategy(self.settings)
 
-    def new_search(
-        self,
-        settings: Settings | None = None,
-        *,
-        keeps_rows: bool = False,
-        may_stop: bool = False,
-    ) -> AnySearch:
-        """With ``keeps_rows``, the solver's rows are sure to be those of ``table``.
-
-        With ``may_stop``, a long setting up raises ``OutOfTime`` at ``max_time``.
-        """
-        if monotonicity := self.target.monotonicity:
-            return monotonicity.new_search(self, settings or self.settings)
-        candidates, settings = self.candidates, settings or self.settings
-        splits, rules, coarse = candidates.splits, self.rules, candidates.coarse
-        # A rule's limit says how far from the heuristic's tree to look.
-        start = candidates.greedy if rules else candidates.start
-        if own := self.target.own_search(splits, settings, rules, coarse, start):
-            return own
-        loss: Callable[[], Loss] = self.target.loss
-        if not (keeps_rows or rules):  # A rule is told how many rows a node has.
-            splits, loss, settings = merge_rows(splits, self.target, settings)
-        recipe = Recipe(loss, self.make_rules)
-        may_stop = may_stop and start is not None and not candidates.stopped
-        deadline = self.started + self.max_time if may_stop else math.inf
-        return Search(splits, loss(), settings, rules, coarse, start, recipe, deadline)
-
-    def cut_back(self, columns: Columns, status: str) -> "Training":
-        """No more than is needed to return the first tree, with this status."""
-        candidates = cut_candidates_back(
-            self.candidates,
-            self.table,
-            columns,
-            self.target.guide,
+    def problem(self, may_merge_rows: bool = True) -> Problem:
+        candidates, target, strategy = self.candidates, self.target, self.strategy()
+        problem = Problem(
+            candidates.splits,
+            target.loss,
             self.settings,
-            status,
+            strategy,
+            self.rules,
+            # A rule's limit says how far from the heuristic's own tree to look.
+            candidates.greedy if self.has_rules else candidates.start,
+            candidates.coarse,
         )
-        return replace(self, candidates=candidates, max_time=0.0)
+        # Rules are told how many rows a node has, and other strategies read the rows.
+        if may_merge_rows and strategy is Additive and not self.has_rules:
+            return merge_rows(problem, target)
+        return problem
 
-    def result_of(self, search: AnySearch) -> Result:
-        """If the choice of candidates was stopped, the search proves nothing."""
-        status, bound, history = search.status, search.lower_bound, search.history
-        if self.candidates.stopped:
-            status, bound = self.candidates.stopped, 0.0
-            history = history | {"lower_bound": [0.0] * len(history["error"])}
-        return Result(
-            search.tree, status, bound, history, search.statistics, search.labels
+    def cut_back(self, status: str) -> "Training":
+        """No more than is needed to return the first tree, with this status."""
+        return replace(self, candidates=self.candidates.cut_back(status))
+
+    def limited(self, control: Control) -> Control:
+        """If the choice of candidates was stopped, a search gets no time."""
+        if self.candidates.stopped is None:
+            return control
+        return replace(control, deadline=control.started)
+
+    def qualified(self, solution: Solution) -> Solution:
+        """If the choice of candidates was stopped, a search proves nothing."""
+        if self.candidates.stopped is None:
+            return solution
+        history = solution.history
+        history = history | {"lower_bound": [0.0] * len(history["error"])}
+        return solution._replace(
+            status=self.candidates.stopped, lower_bound=0.0, history=history
         )
 
+    def tree(self, solution: Solution) -> tuple[Tree, NDArray[np.intp]]:
+        """The solution as a tree, scored afresh, and the leaf of each row."""
+        return assemble_tree(
+            solution.found, self.candidates, self.target, self.data.monotonicity
+        )
 
-def describe_gap(objective: float, lower_bound: float) -> str:
-    """How far from the optimum an unproven tree may be."""
-    gap = (objective - lower_bound) / objective if objective else 0.0
-    return f"lower bound {lower_bound:.6g}, gap {math.ceil(1000 * max(gap, 0)) / 10:g}%"
+    def shrunk(self, tree: Tree, amount: float) -> Tree:
+        return shrink(tree, amount, self.target, self.data.monotonicity)
+
+
+def prepare(
+    estimator: Any,
+    data: Data,
+    target: Target,
+    control: Control | None,
+    binned: BinnedTable | None = None,
+) -> Training:
+    """Choose the candidate splits for an estimator's parameters.
+
+    ``binned`` has the target's rows, if they were binned before. Unless ``control`` is
+    None, its deadline and Ctrl-C end the work early; see ``Candidates.stopped``.
+    """
+    settings = solver_settings(estimator, target)
+    deadline = None if control is None else control.deadline
+    if binned is None:
+        table, limit = data.table, estimator.max_thresholds
+        if len(target.kept) < table.n_rows:
+            table = table.take_rows(target.kept)
+        check_table_fits(table, data.columns, target.for_splits, settings, limit)
+        binned = bin_table(
+            table,
+            data.columns,
+            limit,
+            estimator.thresholds,
+            n_threads=1 if control is None else control.n_threads,
+            deadline=deadline,
+        )
+    candidates = choose_candidates(
+        binned,
+        target.for_splits,
+        settings,
+        node_errors=target.node_errors,
+        deadline=deadline,
+        simple_sets=estimator.level_sets == "justified",
+    )
+    given = {name: getattr(estimator, name) for name in RULE_PARAMETERS}
+    rules = partial(build_rules, **given)
+    return Training(data, target, candidates, settings, rules, any(given.values()))

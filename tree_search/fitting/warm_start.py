@@ -5,7 +5,7 @@ from typing import Any
 
 import joblib
 from skgrove.tree_search.fitting.training import Training
-from skgrove.tree_search.solver import AnySearch, Search
+from skgrove.tree_search.solver import Search
 from sklearn.base import BaseEstimator, clone
 
 _FREE_TO_CHANGE = {
@@ -19,44 +19,41 @@ _FREE_TO_CHANGE = {
 }
 
 # These act only through the splits and the weights, which are compared instead.
-_SEEN_IN_DATA = {"categorical_features", "class_weight"}
+_SEEN_IN_DATA = {"categorical_features", "class_weight", "thresholds"}
 
 
 @dataclass(frozen=True)
 class PausedSearch:
     """A search that can be resumed, and what ``describe_problem`` said of it."""
 
-    problem: dict[str, Any]
-    search: AnySearch
+    description: dict[str, Any]
+    search: Search
+
+    def resume(self, description: dict[str, Any], training: Training) -> Search:
+        """This search if it is of the same problem, and otherwise a new one."""
+        is_same = self.description == description
+        # Nothing tells whether a function still gives what it gave, so no bound is
+        # kept.
+        if is_same and description.get("error_function") is None:
+            return self.search
+        solution = self.search.solution
+        self.search.close()
+        search = Search.of(training.problem())
+        if is_same and solution.status != "optimal":
+            search.offer(solution.found)
+        return search
 
 
 def describe_problem(estimator: BaseEstimator, training: Training) -> dict[str, Any]:
     """A snapshot of all that the search depends on, to compare with ``==``."""
-    problem = {
+    description = {
         name: _snapshot(value)
         for name, value in estimator.get_params(deep=False).items()
         if name not in _FREE_TO_CHANGE | _SEEN_IN_DATA
     }
     candidates, target = training.candidates, training.target
-    problem["data"] = joblib.hash((candidates.splits, candidates.coarse, target.data))
-    problem["n_classes"] = getattr(estimator, "n_classes_", None)
-    return problem
-
-
-def resume(
-    paused: PausedSearch, problem: dict[str, Any], training: Training
-) -> AnySearch:
-    """The paused search if it is of this problem, else a new one."""
-    is_same = paused.problem == problem
-    # Nothing tells whether a function still gives what it gave, so no bound is kept.
-    if is_same and problem.get("error_function") is None:
-        return paused.search
-    paused.search.close()
-    search = training.new_search()
-    if is_same and paused.search.status != "optimal":
-        assert isinstance(search, Search)
-        search.offer(paused.search.tree)
-    return search
+    data = candidates.splits, candidates.coarse, target.data
+    return description | {"data": joblib.hash(data)}
 
 
 def _snapshot(value: Any) -> Any:
@@ -64,7 +61,7 @@ def _snapshot(value: Any) -> Any:
     if getattr(value, "shape", ()):
         return joblib.hash(value)
     if isinstance(value, dict):
-        return dict(value)
+        return {key: _snapshot(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_snapshot(item) for item in value]
     return clone(value) if isinstance(value, BaseEstimator) else value

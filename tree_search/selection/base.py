@@ -1,32 +1,35 @@
 """What the cross-validated trees share: ``fit``, and the way to the chosen tree."""
 
 import math
-from abc import ABCMeta, abstractmethod
+from abc import ABCMeta
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from skgrove.tree_search._format import FORMAT_VERSION, check_format_version
+from skgrove.tree_search._format import VersionedEstimator
 from skgrove.tree_search._messages import warn
 from skgrove.tree_search._tree import Tree
 from skgrove.tree_search.export import ExportMixin
+from skgrove.tree_search.fitting.base import read_data
 from skgrove.tree_search.fitting.client import ClientMixin
-from skgrove.tree_search.fitting.parameters import (
-    check_parameters,
-    check_weights,
-    depth_limit,
-)
+from skgrove.tree_search.fitting.declaring import estimator
+from skgrove.tree_search.fitting.parameters import check_parameters, depth_limit
+from skgrove.tree_search.fitting.progress import ProgressBar
+from skgrove.tree_search.fitting.running import controlled, describe_limit
 from skgrove.tree_search.fitting.size_path import MAX_PATH_LEAVES
+from skgrove.tree_search.fitting.training import prepare
 from skgrove.tree_search.selection.effort import choose_efforts
-from skgrove.tree_search.selection.folds import Fold, make_folds
+from skgrove.tree_search.selection.folds import make_folds
 from skgrove.tree_search.selection.results import plot_scores, tabulate
-from skgrove.tree_search.selection.scoring import ScorerScore, SquaredErrorScore
+from skgrove.tree_search.selection.routing import route, router_of
+from skgrove.tree_search.selection.scoring import ScorerScore, TargetScore
 from skgrove.tree_search.selection.validation import CrossValidation
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
 if TYPE_CHECKING:
@@ -38,41 +41,52 @@ _ROWS_PER_MIN_SUP = 60
 """On a small table, the default least leaf is one row for each so many."""
 
 
-class BaseTreeCV(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta):
+@estimator
+class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta):
     """Scores the best tree of each size in each fold, chooses, and fits on all rows.
 
     A parameter that ``_tree_type`` has too is passed on to it.
     """
 
-    _tree_type: Any
-    _score_name: str
-    """What the score of squared error is called."""
+    cv: Any = 5
+    scoring: Any = None
+    max_depth: int | None = 4
+    max_leaf_nodes: int | None = None
+    min_sup: float | None = None
+    max_thresholds: int | None = 8
+    thresholds: Any = None
+    categorical_features: Any = "from_dtype"
+    level_sets: str = "justified"
+    search: str = "auto"
+    max_time: float | None = 600.0
+    max_memory: float | None = None
+    n_jobs: int | None = None
+    verbose: int = 0
+    random_state: Any = 0
+    client: Any = None
 
-    cv: Any
-    scoring: Any
-    max_depth: int | None
-    max_leaf_nodes: int | None
-    min_sup: float | None
-    search: str
-    criterion: str
-    max_time: float | None
-    verbose: int
-    random_state: Any
+    _tree_type: ClassVar[Any]
+    _criteria: ClassVar[tuple[str, ...]] = ()
 
-    @abstractmethod
-    def _plain_target(self, y: Any) -> NDArray[Any]:
-        """``y`` as an array that scorers and splitters can read."""
+    # Groups that reach a meta-estimator must stay together in these folds too.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
-    def _scoring(self) -> Any:
-        """A scorer or its name; None for the squared error."""
-        return self.scoring
+    def _score_name(self) -> str:
+        """What the default score is called."""
+        raise NotImplementedError
 
-    @property
-    def _criteria(self) -> Any:
-        return self._tree_type._criteria
+    def _plain_target(self, y: Any, tree: Any) -> Any:
+        """``y`` as scorers and splitters can read it, once ``tree`` has read it."""
+        return y
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        **params: Any,
     ) -> Self:
         """Choose the size and the shrinkage, then fit one tree on all the rows.
 
@@ -80,72 +94,99 @@ class BaseTreeCV(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta):
         ----------
         X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
             The training rows: numbers, booleans, categories and missing values.
-        y : array-like of shape (n_samples,)
-            The target.
+        y : array-like
+            The target, in any form that the single tree takes.
         sample_weight : array-like of shape (n_samples,), default=None
             How much each row counts, in the fits and in the scores.
         groups : array-like of shape (n_samples,), default=None
             Passed to the splitter. If ``cv`` is a number, no group is split up.
+        **params
+            With metadata routing, further arguments for the scorer or the splitter.
 
         Returns
         -------
         self
             The fitted estimator.
         """
-        check_parameters(self, skip={"min_sup"} if self.min_sup is None else ())
-        model = self._new_tree()
-        whole = model._prepare(X, y, sample_weight=sample_weight)
-        least = math.ceil(whole.table.n_rows / _ROWS_PER_MIN_SUP)
-        if self.min_sup is None and least < _DEFAULT_MIN_SUP:
-            model.min_sup = least
-            whole = model._prepare(whole.whole, y, sample_weight=sample_weight)
-        if whole.candidates.stopped == "interrupted":
-            raise KeyboardInterrupt
-        y = self._plain_target(y)
-        weights = check_weights(sample_weight, len(y))
-        kept, is_stratified = whole.target.kept, is_classifier(self)
-        folds = make_folds(
-            self.cv, X, y, groups, kept, is_stratified, self.random_state
-        )
-        score_on: Any = partial(SquaredErrorScore, model, whole)
-        scoring = self._scoring()
-        if scoring is not None:
-            given = None if sample_weight is None else weights
-            score_on = partial(ScorerScore, model, scoring, X, y, given)
+        return self._fit(X, y, sample_weight, groups, params)
 
-        validation = CrossValidation(model, whole, y, weights)
-        efforts = choose_efforts(self.search, whole)
-        scores = validation.score_folds(
-            self._with_progress(folds), len(folds), efforts, score_on
-        )
-        with_penalty = scoring is None and groups is None
-        effort, scores, chosen, _ = validation.select(efforts, scores, with_penalty)
-        results = tabulate(scores, validation.amounts)
-        index = chosen.size * len(validation.amounts) + chosen.amount
-        validation.refit(results["params"][index] | effort.parameters())
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        params: dict[str, Any],
+        **tree_params: Any,
+    ) -> Self:
+        check_parameters(self, self._criteria)
+        tree, bar = self._new_tree(), ProgressBar(type(self).__name__, self.verbose)
+        with bar, controlled(self, bar) as control:
+            data = read_data(tree, X, y, sample_weight=sample_weight, **tree_params)
+            target = data.make_target(data.weights)
+            if self.min_sup is None:
+                least = math.ceil(len(target.kept) / _ROWS_PER_MIN_SUP)
+                tree.min_sup = min(least, _DEFAULT_MIN_SUP)
+            weights = None if sample_weight is None else data.weights
+            own = {"sample_weight": weights, "groups": groups, **tree_params}
+            to_scorer, to_splitter = route(self, params, own)
+            y = self._plain_target(y, tree)
+            folds = make_folds(
+                self.cv,
+                X,
+                y,
+                to_splitter,
+                target.kept,
+                is_classifier(self),
+                self.random_state,
+            )
+            whole = prepare(tree, data, target, control)
+            score_on: Any = partial(TargetScore, whole)
+            if self.scoring is not None:
+                score_on = partial(ScorerScore, tree, self.scoring, X, y, to_scorer)
 
-        self.best_estimator_, self.search_ = model, effort.name
+            efforts = choose_efforts(self.search, whole)
+            validation = CrossValidation(tree, whole, efforts, control, bar)
+            scores = validation.score_folds(folds, score_on)
+            with_penalty = target.is_squared and self.scoring is None and groups is None
+            selection = validation.select(scores, with_penalty)
+            results = tabulate(selection.scores, validation.amounts)
+            size, amount, _ = selection.chosen
+            index = size * len(validation.amounts) + amount
+            model = validation.final_model(selection, results["params"][index])
+            bar.show(1, f"{model.get_n_leaves()} leaves")
+
+        if model.status_ == "budget_exhausted" and not validation.lacks_memory:
+            model.status_ = "narrow_by_design"
+        self.best_estimator_, self.search_ = model, selection.effort.name
         self.cv_results_, self.best_index_ = results, index
         self.best_params_ = dict(results["params"][index])
         self.best_score_ = float(results["mean_test_score"][index])
-        self.n_splits_ = len(scores)
-        is_late = validation.ran_out_of_time or model.status_ == "time_limit"
-        if is_late or validation.lacks_memory:
-            limit = "max_time" if is_late else "max_memory"
+        self.n_splits_ = len(selection.scores)
+        self._warn_of_limits(validation)
+        return self
+
+    def _warn_of_limits(self, validation: CrossValidation) -> None:
+        if validation.ran_out_of_time or validation.lacks_memory:
+            name, limit = describe_limit(self, not validation.ran_out_of_time)
             warn(
-                f"{limit}={getattr(self, limit):g} ran out, so another run may choose "
-                f"another tree. Raise {limit}, lower max_depth or max_leaf_nodes, or "
-                "set search='narrow'.",
+                f"{limit} ran out, so another run may choose another tree; "
+                f"{self.n_splits_} folds were scored. Raise {name}, lower max_depth or "
+                "max_leaf_nodes, or set search='narrow'.",
                 ConvergenceWarning,
             )
-        return self
+        elif self.best_params_["max_leaf_nodes"] == self._largest_size() > 2:
+            is_full = self._largest_size() == 2 ** depth_limit(self)
+            warn(
+                f"The best size is the largest that was tried, {self._largest_size()} "
+                "leaves, so a larger tree may predict better. To try one, raise "
+                f"{'max_depth' if is_full else 'max_leaf_nodes'}."
+            )
 
     def _new_tree(self) -> Any:
         tree, own = self._tree_type(), self.get_params(deep=False)
         shared = own.keys() & tree.get_params(deep=False).keys() - {"verbose"}
-        if self.min_sup is None:
-            own["min_sup"] = _DEFAULT_MIN_SUP
-        own["max_leaf_nodes"] = self._largest_size()
+        own |= {"min_sup": self.min_sup or 1, "max_leaf_nodes": self._largest_size()}
         return tree.set_params(**{name: own[name] for name in shared})
 
     def _largest_size(self) -> int:
@@ -158,13 +199,33 @@ class BaseTreeCV(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta):
             )
         return largest
 
-    def _with_progress(self, folds: list[Fold]) -> Any:
-        if not self.verbose:
-            return folds
-        # Imported late: in a notebook, the import looks for widgets and may warn.
-        from tqdm.auto import tqdm
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Say which arguments of ``fit`` go to the scorer and to the splitter."""
+        return router_of(self)
 
-        return tqdm(folds, desc=type(self).__name__, unit="fold")
+    def refit_leaves(
+        self, X: Any, y: Any, sample_weight: Any = None, **params: Any
+    ) -> Any:
+        """Give a new model with the same tests, and leaves fitted to other rows.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The rows, with the columns that ``fit`` saw.
+        y : array-like
+            Their target.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. A row of weight zero is left out.
+        **params
+            Any further arguments of the single tree, such as ``sensitive_features``.
+
+        Returns
+        -------
+        estimator
+            What ``best_estimator_.refit_leaves`` gives: a single tree, with the chosen
+            shrinkage.
+        """
+        return self._exported_tree().refit_leaves(X, y, sample_weight, **params)
 
     def _exported_tree(self) -> Any:
         check_is_fitted(self)
@@ -184,7 +245,7 @@ class BaseTreeCV(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta):
             The axes drawn on.
         """
         check_is_fitted(self)
-        scoring = self._scoring() or self._score_name
+        scoring = self.scoring or self._score_name()
         name = scoring if isinstance(scoring, str) else "score"
         return plot_scores(self.cv_results_, self.best_index_, name, ax)
 
@@ -266,17 +327,33 @@ class BaseTreeCV(ClientMixin, ExportMixin, BaseEstimator, metaclass=ABCMeta):
         """The names of the columns in ``fit``, if they were all strings."""
         return self._exported_tree().feature_names_in_
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the chosen tree's own score, whatever ``scoring`` is.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The rows, with the columns that ``fit`` saw.
+        y : array-like
+            Their target, in any form that ``fit`` takes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The accuracy, R², mean reward or concordance index.
+        """
+        return float(self._exported_tree().score(X, y, sample_weight))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "best_estimator_")
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        own = get_tags(self._tree_type(criterion=self.criterion))
-        tags.input_tags = own.input_tags
-        tags.target_tags.positive_only = own.target_tags.positive_only
+        tree = self._tree_type()
+        shared = vars(tree).keys() & vars(self).keys()
+        own = get_tags(tree.set_params(**{name: vars(self)[name] for name in shared}))
+        tags.input_tags, tags.target_tags = own.input_tags, own.target_tags
+        tags.classifier_tags = own.classifier_tags
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, **super().__getstate__()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        check_format_version(state.pop("format_version"))
-        super().__setstate__(state)

@@ -1,6 +1,6 @@
 """From the folds' scores to one search, one size and one amount of shrinkage.
 
-The constants were chosen on the tuning half of benchmarks/tree_quality.py.
+The constants were chosen on the tuning half of the benchmarks' raw tables.
 """
 
 import math
@@ -17,7 +17,7 @@ _FROM_USUAL_SHRINKAGE = np.square(np.arange(len(SHRINKAGES)) - 4.7)
 """The squared distance in the grid from about 30 rows, which suits most tables."""
 
 _LEAF_PENALTY = 3.5
-"""In noise variances, times the logarithm of the number of splits."""
+"""A leaf's penalty, in noise variances times the logarithm of the number of splits."""
 
 _PENALISED_WEIGHT = 1.5
 """What the penalised training error counts for, if the held-out error counts 1."""
@@ -31,30 +31,42 @@ class Choice(NamedTuple):
     scores: NDArray[np.float64]
 
 
-def choose_by_score(scores: NDArray[np.float64]) -> Choice:
-    """The best mean of ``scores``, whose shape is (folds, sizes, amounts).
+def choose_by_score(
+    scores: NDArray[np.float64], is_allowed: NDArray[np.bool_]
+) -> Choice:
+    """The best mean of ``scores``, of shape (folds, sizes, amounts), at an allowed
+    size.
 
     Ties go to the smallest size, and then to the most usual shrinkage.
     """
     means = scores.mean(axis=0)
-    is_best = means >= means.max() - 1e-12 * np.ptp(means)
+    is_best = means >= means[is_allowed].max() - 1e-12 * np.ptp(means)
+    is_best &= is_allowed[:, None]
     size = int(is_best.any(axis=1).argmax())
     amount = int(np.where(is_best[size], _FROM_USUAL_SHRINKAGE, np.inf).argmin())
     return Choice(size, amount, scores[:, size, amount])
 
 
 def choose_with_penalty(
-    scores: NDArray[np.float64], training_errors: NDArray[np.float64], whole: Training
+    scores: NDArray[np.float64],
+    training_errors: NDArray[np.float64],
+    is_allowed: NDArray[np.bool_],
+    whole: Training,
 ) -> Choice:
     """Steady the held-out squared error with a second estimate of it.
 
     The best of many noisy scores is often a needlessly large tree, and the folds' trees
     are not those of all the rows. So each size's mean squared error on all the rows
-    counts too, with a penalty on leaves like that of an information criterion.
+    counts too, with a penalty on leaves like that of an information criterion. If
+    there was no time for any fold, that estimate decides alone.
     """
-    errors, guide = -scores.mean(axis=0), whole.target.guide
-    n_rows = guide.weights.sum() / weight_of_a_row(guide.weights)
-    n_free = max(guide.n_slots - 1, 1)
+    if not len(scores):
+        alone = -np.broadcast_to(training_errors[:, None], (1, *scores.shape[1:]))
+        chosen = choose_with_penalty(alone, training_errors, is_allowed, whole)
+        return chosen._replace(scores=np.empty(0))
+    errors, target = -scores.mean(axis=0), whole.target.for_splits
+    n_rows = target.weights.sum() / weight_of_a_row(target.weights)
+    n_free = max(target.n_slots - 1, 1)
     noise = max(errors.min(), 0) / math.sqrt(n_free) / n_rows
     per_leaf = (
         _LEAF_PENALTY * noise * math.log(max(whole.candidates.splits.n_splits, 2))
@@ -62,10 +74,14 @@ def choose_with_penalty(
     penalised = training_errors + per_leaf * np.arange(len(errors))
     blend = errors + noise * _FROM_USUAL_SHRINKAGE / 2
     blend += _PENALISED_WEIGHT * penalised[:, None]
+    tie = 1e-12 * abs(errors[0, 0])
     # The penalty assumes independent rows. Where the folds clearly disagree, they win.
-    best = choose_by_score(scores).scores
-    blend[errors > errors.min() + 2 * best.std() + _LEAF_PENALTY * per_leaf] = np.inf
-    is_least = blend <= blend.min() + 1e-12 * errors[0, 0]
+    best = choose_by_score(scores, is_allowed).scores
+    blend[errors > 2 * best.std() - best.mean() + _LEAF_PENALTY * per_leaf + tie] = (
+        np.inf
+    )
+    blend[~is_allowed] = np.inf
+    is_least = blend <= blend.min() + tie
     size, amount = divmod(int(is_least.argmax()), len(SHRINKAGES))
     return Choice(size, amount, scores[:, size, amount])
 

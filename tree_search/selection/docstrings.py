@@ -1,9 +1,8 @@
 """The parts of their documentation that the cross-validated trees share."""
 
-import inspect
 from typing import TypeVar
 
-from skgrove.tree_search.fitting.docstrings import with_shared_docs
+from skgrove.tree_search.fitting.declaring import fill_docstring
 
 _PARAMETERS = """\
 cv : int, splitter or iterable of (train, test), default=5
@@ -11,9 +10,10 @@ cv : int, splitter or iterable of (train, test), default=5
     class may have fewer rows than there are folds. For rows in time order, pass
     :class:`~sklearn.model_selection.TimeSeriesSplit`.
 scoring : str, callable or None, default=None
-    A scikit-learn scorer, or its name. None is minus the mean squared error, which
-    for class probabilities is the Brier score. With None, and no ``groups``, the
-    choice also heeds a penalty on leaves, so it need not have the best mean score.
+    A scikit-learn scorer, or its name. None is minus the task's own mean error: by
+    default the squared error, which for class probabilities is the Brier score. With
+    that, and no ``groups``, the choice also heeds a penalty on leaves, so it need not
+    have the best mean score.
 max_depth : int or None, default=4
     The most tests on a path. None leaves the depth to ``max_leaf_nodes``.
 max_leaf_nodes : int or None, default=None
@@ -24,23 +24,28 @@ min_sup : int, float or None, default=None
 max_thresholds : int or None, default=8
     How many thresholds of a numeric column to try, besides those that greedy
     trees use. None tries them all.
+{thresholds}
 categorical_features : "from_dtype", array-like or None, default="from_dtype"
     The categorical columns, as names, positions or a boolean mask.
     ``"from_dtype"`` takes those with a category dtype and those of strings.
+level_sets : {"justified", "all"}, default="justified"
+    With ``"justified"``, a test may use a set of levels only if the set is short and
+    gains more than chance would, and an ordered category is only cut in its order.
 search : {"auto", "narrow", "exact"}, default="auto"
     ``"narrow"`` stays near the greedy tree, which fits less noise. ``"exact"`` proves
     every tree, which may take minutes. ``"auto"`` tries the narrow search and one as
     wide as a few seconds' work allows, and takes that if it scores clearly better.
-    With ``monotonic_cst``, it is ``"narrow"``.
+    With ``monotonic_cst``, a constraint, F1 or quantiles, it is ``"narrow"``.
 max_time : float or None, default=600.0
     Seconds for the whole ``fit``. If they run out, there is a warning, and the
     result may differ between runs.
-max_memory : float, default=2048
-    MiB that a search may use.
+max_memory : float or None, default=None
+    MiB that a search may use; None is a quarter of the machine's memory.
 n_jobs : int or None, default=None
     Threads; -1 is one for each processor. The result does not depend on it.
 verbose : int, default=0
-    If positive, show a progress bar.
+    If positive, show a progress bar. Otherwise it appears only after a few seconds, in
+    a terminal or a notebook.
 random_state : int, RandomState or None, default=0
     Shuffles the rows when ``cv`` is a number. Nothing else is random.
 client : distributed.Client, str or None, default=None
@@ -54,7 +59,7 @@ best_params_ : dict
 best_index_ : int
     Their position in ``cv_results_``.
 best_score_ : float
-    Their mean score over the folds.
+    Their mean score over the folds; NaN if ``max_time`` allowed no fold.
 cv_results_ : dict
     As in :class:`~sklearn.model_selection.GridSearchCV`: ``params``, ``param_*``,
     ``split*_test_score``, and the ``mean``, ``std`` and ``rank`` of ``test_score``.
@@ -66,8 +71,8 @@ tree_ : Tree
     The chosen tree as flat arrays, named as in scikit-learn.
 status_ : str
     ``"optimal"`` if no tree of its size over the candidate splits has less training
-    error; ``"budget_exhausted"`` if the search was too narrow for a
-    proof; or ``"time_limit"``.
+    error; ``"narrow_by_design"`` if the search stayed near the greedy tree, which fits
+    less noise; ``"time_limit"``; or ``"budget_exhausted"`` if memory ran out.
 feature_importances_ : ndarray of shape (n_features_in_,)
     Each column's share of the impurity that the tree's tests remove.
 n_features_in_ : int
@@ -79,8 +84,6 @@ T = TypeVar("T", bound=type)
 
 
 def with_cv_docs(cls: T) -> T:
-    """As ``with_shared_docs``, with these estimators' parameters and attributes."""
-    if cls.__doc__:  # None under python -OO.
-        text = inspect.cleandoc(cls.__doc__).replace("{parameters}", _PARAMETERS)
-        cls.__doc__ = text.replace("{attributes}", _ATTRIBUTES)
-    return with_shared_docs(cls)
+    """Fill in the parameters and attributes that these estimators share."""
+    fill_docstring(cls, {"{parameters}": _PARAMETERS, "{attributes}": _ATTRIBUTES})
+    return cls

@@ -1,24 +1,34 @@
-"""The classification and regression trees that choose their own size."""
+"""The trees that choose their own size."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._classifier import DL85Classifier
+from skgrove.tree_search._policy import DL85Policy
 from skgrove.tree_search._regressor import DL85Regressor
+from skgrove.tree_search._survival import DL85Survival
+from skgrove.tree_search.constraints import RateConstraint
+from skgrove.tree_search.fitting.declaring import estimator
 from skgrove.tree_search.fitting.targets import CLASS_CRITERIA
 from skgrove.tree_search.selection.base import BaseTreeCV
 from skgrove.tree_search.selection.docstrings import with_cv_docs
-from skgrove.tree_search.table import plain_labels, read_numbers
+from skgrove.tree_search.table import encode_labels
+from skgrove.tree_search.table.outcomes import read_outputs
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import make_scorer, mean_pinball_loss
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _SCORE_OF_CRITERION = {
+    "squared_error": "neg_mean_squared_error",
     "absolute_error": "neg_mean_absolute_error",
+    "quantile": "minus the mean pinball loss",
     "poisson": "neg_mean_poisson_deviance",
 }
 
 
+@estimator
 @with_cv_docs
 class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
     """A small classification tree, sized and shrunk by cross-validation.
@@ -30,8 +40,18 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
     Parameters
     ----------
     {parameters}
-    criterion : {"gini", "log_loss", "misclassification"}, default="gini"
+    criterion : {"auto", "gini", "log_loss", "misclassification", "f1"}, default="auto"
         The training error that the searches minimise, as in :class:`DL85Classifier`.
+        ``"auto"`` is ``"gini"`` or, with a ``constraint``, ``"misclassification"``.
+        With ``"f1"``, the default score is the F1 score.
+    cost_matrix : array-like of shape (n_classes, n_classes) or None, default=None
+        As in :class:`DL85Classifier`. The default score is then minus the mean cost.
+    constraint : MinRecall, DemographicParity, EqualOpportunity or None, default=None
+        As in :class:`DL85Classifier`. The default score is then minus the mean error or
+        cost. A tree that misses the limit on held-out rows, by more than a standard
+        error, also pays what it would cost to make that up at random.
+    pos_label : label or None, default=None
+        The positive class, as in :class:`DL85Classifier`.
     class_weight : dict, "balanced" or None, default=None
         A factor on the weights of each class's rows, in the fits and in the default
         score. The probabilities are then those of the reweighted rows.
@@ -53,52 +73,69 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
     [0]
     """
 
+    criterion: str = "auto"
+    class_weight: dict[Any, float] | str | None = None
+    cost_matrix: Any = None
+    constraint: RateConstraint | None = None
+    pos_label: Any = None
+    monotonic_cst: Any = None
+
     _tree_type = DL85Classifier
-    _criteria = tuple(CLASS_CRITERIA)
-    _score_name = "neg_brier_score"
-    _criteria = tuple(CLASS_CRITERIA)
+    _criteria = ("auto", *CLASS_CRITERIA, "f1")
 
-    def __init__(
+    def fit(
         self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
         *,
-        cv: Any = 5,
-        scoring: Any = None,
-        max_depth: int | None = 4,
-        max_leaf_nodes: int | None = None,
-        min_sup: float | None = None,
-        max_thresholds: int | None = 8,
-        categorical_features: Any = "from_dtype",
-        search: str = "auto",
-        max_time: float | None = 600.0,
-        max_memory: float = 2048,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        random_state: Any = 0,
-        client: Any = None,
-        criterion: str = "gini",
-        class_weight: dict[Any, float] | str | None = None,
-        monotonic_cst: Any = None,
-    ) -> None:
-        self.cv = cv
-        self.scoring = scoring
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_sup = min_sup
-        self.max_thresholds = max_thresholds
-        self.categorical_features = categorical_features
-        self.search = search
-        self.max_time = max_time
-        self.max_memory = max_memory
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.random_state = random_state
-        self.client = client
-        self.criterion = criterion
-        self.class_weight = class_weight
-        self.monotonic_cst = monotonic_cst
+        groups: Any = None,
+        sensitive_features: Any = None,
+        **params: Any,
+    ) -> Self:
+        """Choose the size and the shrinkage, then fit one tree on all the rows.
 
-    def _plain_target(self, y: Any) -> NDArray[Any]:
-        return plain_labels(y)
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The training rows: numbers, booleans, categories and missing values.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts, in the fits and in the scores.
+        groups : array-like of shape (n_samples,), default=None
+            Passed to the splitter. If ``cv`` is a number, no group is split up.
+        sensitive_features : array-like of shape (n_samples,), default=None
+            Each row's group, for ``DemographicParity`` and ``EqualOpportunity``.
+        **params
+            With metadata routing, further arguments for the scorer or the splitter.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        return self._fit(
+            X, y, sample_weight, groups, params, sensitive_features=sensitive_features
+        )
+
+    score = BaseTreeCV.score
+
+    def _new_tree(self) -> Any:
+        tree = super()._new_tree()
+        if self.criterion == "auto":
+            tree.criterion = "gini" if self.constraint is None else "misclassification"
+        return tree
+
+    def _plain_target(self, y: Any, tree: Any) -> Any:
+        return tree.classes_[encode_labels(y, tree.classes_)]
+
+    def _score_name(self) -> str:
+        if self.cost_matrix is not None:
+            return "minus the mean cost"
+        if self.constraint is not None:
+            return "minus the error rate"
+        return "f1" if self.criterion == "f1" else "neg_brier_score"
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -120,31 +157,14 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
         """
         return self._exported_tree().predict_proba(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the share of the rows whose class is predicted rightly.
 
-        Parameters
-        ----------
-        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
-            The rows, with the columns that ``fit`` saw.
-        y : array-like of shape (n_samples,)
-            Their labels, in any form that ``fit`` takes.
-        sample_weight : array-like of shape (n_samples,), default=None
-            How much each row counts.
-
-        Returns
-        -------
-        float
-            The accuracy, whatever ``scoring`` is.
-        """
-        return self._exported_tree().score(X, y, sample_weight)
-
-
+@estimator
 @with_cv_docs
 class DL85RegressorCV(RegressorMixin, BaseTreeCV):
     """A small regression tree, sized and shrunk by cross-validation.
 
     It is to :class:`DL85Regressor` what :class:`DL85ClassifierCV` is to the classifier.
+    Under squared error, ``y`` may have several columns.
 
     Parameters
     ----------
@@ -168,56 +188,102 @@ class DL85RegressorCV(RegressorMixin, BaseTreeCV):
     2
     """
 
+    criterion: str = "squared_error"
+    quantile: float = 0.5
+    monotonic_cst: Any = None
+
     _tree_type = DL85Regressor
-    _score_name = "neg_mean_squared_error"
+    _criteria = tuple(_SCORE_OF_CRITERION)
 
-    def __init__(
-        self,
-        *,
-        cv: Any = 5,
-        scoring: Any = None,
-        max_depth: int | None = 4,
-        max_leaf_nodes: int | None = None,
-        min_sup: float | None = None,
-        max_thresholds: int | None = 8,
-        categorical_features: Any = "from_dtype",
-        search: str = "auto",
-        max_time: float | None = 600.0,
-        max_memory: float = 2048,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        random_state: Any = 0,
-        client: Any = None,
-        criterion: str = "squared_error",
-        quantile: float = 0.5,
-        monotonic_cst: Any = None,
-    ) -> None:
-        self.cv = cv
-        self.scoring = scoring
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_sup = min_sup
-        self.max_thresholds = max_thresholds
-        self.categorical_features = categorical_features
-        self.search = search
-        self.max_time = max_time
-        self.max_memory = max_memory
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.random_state = random_state
-        self.client = client
-        self.criterion = criterion
-        self.quantile = quantile
-        self.monotonic_cst = monotonic_cst
+    def _plain_target(self, y: Any, tree: Any) -> Any:
+        outputs, _ = read_outputs(self, y)
+        return outputs if tree.n_outputs_ > 1 else outputs[:, 0]
 
-    def _plain_target(self, y: Any) -> NDArray[Any]:
-        return read_numbers(self, y)
-
-    def _scoring(self) -> Any:
-        if self.scoring is not None or self.criterion == "squared_error":
-            return self.scoring
-        if self.criterion == "quantile":
-            return make_scorer(
-                mean_pinball_loss, greater_is_better=False, alpha=self.quantile
-            )
+    def _score_name(self) -> str:
         return _SCORE_OF_CRITERION[self.criterion]
+
+    @property
+    def n_outputs_(self) -> int:
+        """The number of targets."""
+        return self._exported_tree().n_outputs_
+
+
+@estimator
+@with_cv_docs
+class DL85PolicyCV(BaseTreeCV):
+    """A small policy tree, whose size gives the most reward on held-out rows.
+
+    It is to :class:`DL85Policy` what :class:`DL85ClassifierCV` is to the classifier.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    actions_ : ndarray of shape (n_actions,)
+        The column names of the rewards if they had any, else 0, 1, ...
+    {attributes}
+
+    Examples
+    --------
+    >>> from skgrove import DL85PolicyCV
+    >>> X, rewards = [[x] for x in range(40)], [[0, 1]] * 20 + [[0, -1]] * 20
+    >>> DL85PolicyCV().fit(X, rewards).predict([[5], [35]]).tolist()
+    [1, 0]
+    """
+
+    _tree_type = DL85Policy
+
+    def _score_name(self) -> str:
+        return "mean reward"
+
+    @property
+    def actions_(self) -> NDArray[Any]:
+        """The names or numbers of the actions."""
+        return self._exported_tree().actions_
+
+
+@estimator
+@with_cv_docs
+class DL85SurvivalCV(BaseTreeCV):
+    """A small survival tree, whose size gives the least deviance on held-out rows.
+
+    It is to :class:`DL85Survival` what :class:`DL85ClassifierCV` is to the classifier.
+    The held-out deviance takes its baseline hazard from all the rows.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> from skgrove import DL85SurvivalCV
+    >>> X, y = [[0], [1]] * 30, [[1, 1.0], [0, 9.0]] * 30
+    >>> DL85SurvivalCV().fit(X, y).get_n_leaves()
+    2
+    """
+
+    _tree_type = DL85Survival
+
+    def _score_name(self) -> str:
+        return "minus the mean deviance"
+
+    @property
+    def unique_times_(self) -> NDArray[np.float64]:
+        """The different training times, sorted."""
+        return self._exported_tree().unique_times_
+
+    def predict_survival_function(
+        self, X: Any, return_array: bool = False
+    ) -> NDArray[Any]:
+        """Predict as :meth:`DL85Survival.predict_survival_function` does."""
+        return self._exported_tree().predict_survival_function(X, return_array)
+
+    def plot_survival(self, *args: Any, **options: Any) -> "Axes":
+        """Draw as :meth:`DL85Survival.plot_survival` does."""
+        return self._exported_tree().plot_survival(*args, **options)

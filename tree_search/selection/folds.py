@@ -19,28 +19,32 @@ class Fold(NamedTuple):
 def make_folds(
     cv: Any,
     X: Any,
-    y: NDArray[Any],
-    groups: Any,
+    y: Any,
+    params: dict[str, Any],
     kept: NDArray[np.intp],
     is_stratified: bool,
     random_state: Any,
 ) -> list[Fold]:
-    """The folds that have rows on both sides. Only the ``kept`` rows count."""
+    """The folds that have rows on both sides. Only the ``kept`` rows count.
+
+    ``params`` are for the splitter, such as ``groups``.
+    """
     if len(kept) < 2:
         raise ValueError("Cross-validation needs 2 rows or more, but got 1 sample.")
     rng = check_random_state(random_state)
     cv = 5 if cv is None else cv
     if not isinstance(cv, Integral):
-        pairs = check_cv(cv).split(X, y, groups)
+        pairs = check_cv(cv).split(X, y, **params)
     elif cv < 2:
         raise ValueError(f"cv must be at least 2 folds, or a splitter; got {cv!r}.")
-    elif groups is not None:
-        pairs = GroupKFold(cv, shuffle=True, random_state=rng).split(y, y, groups)
+    elif params:
+        pairs = GroupKFold(cv, shuffle=True, random_state=rng).split(y, **params)
     else:
         pairs = _dealt(kept, y if is_stratified else None, int(cv), rng)
     rows, folds = np.arange(len(y)), []
+    is_kept = np.bincount(kept, minlength=len(y)) > 0
     for pair in pairs:
-        train, test = (rows[side][np.isin(rows[side], kept)] for side in pair)
+        train, test = (rows[side][is_kept[side]] for side in pair)
         if len(train) and len(test):
             folds.append(Fold(train, test))
     if not folds:

@@ -16,8 +16,8 @@ def tabulate(
     """``cv_results_``, size by size, from scores of shape (folds, sizes, amounts)."""
     n_folds, n_sizes, n_amounts = scores.shape
     sizes = np.repeat(np.arange(1, n_sizes + 1), n_amounts)
-    amounts, scores = np.tile(amounts, n_sizes), scores.reshape(n_folds, -1)
-    usable = usable_folds(scores)
+    amounts, scores = np.tile(amounts, n_sizes), scores.reshape(n_folds, len(sizes))
+    usable = usable_folds(scores) if n_folds else np.full((1, len(sizes)), np.nan)
     means = usable.mean(axis=0)
     return {
         "param_max_leaf_nodes": sizes,
@@ -29,14 +29,16 @@ def tabulate(
         **{f"split{fold}_test_score": own for fold, own in enumerate(scores)},
         "mean_test_score": means,
         "std_test_score": usable.std(axis=0),
-        "rank_test_score": rankdata(-means, method="min").astype(np.int32),
+        "rank_test_score": rankdata(np.nan_to_num(-means), method="min").astype(
+            np.int32
+        ),
     }
 
 
 def usable_folds(scores: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Without the folds whose score is undefined, as AUC is on rows of one class."""
-    is_usable = np.isfinite(scores).reshape(len(scores), -1).all(axis=1)
-    if not is_usable.any():
+    """Drop the folds whose score is undefined, as AUC is on rows of one class."""
+    is_usable = np.isfinite(scores).all(axis=tuple(range(1, scores.ndim)))
+    if len(scores) and not is_usable.any():
         raise ValueError(
             "scoring gave NaN or infinity in every fold. Use another score, or folds "
             "on which it is defined."

@@ -1,91 +1,112 @@
-"""The held-out score of a fold's trees, at each amount of shrinkage."""
+"""The held-out scores of a fold's trees, at each amount of shrinkage."""
 
-from collections.abc import Callable, Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.fitting.assembly import assemble_tree, find_leaves
-from skgrove.tree_search.fitting.shrinkage import shrink
-from skgrove.tree_search.fitting.training import Result, Training
+from skgrove.tree_search.fitting.assembly import find_leaves
+from skgrove.tree_search.fitting.base import fitted_copy, with_tree
+from skgrove.tree_search.fitting.training import Training
+from skgrove.tree_search.solver import Solution
 from skgrove.tree_search.table import take
-from sklearn.base import is_classifier
-from sklearn.metrics import check_scoring
+from sklearn.metrics import brier_score_loss, get_scorer, make_scorer
 
-Score = Callable[[Any, Training, Result, Iterable[float]], list[float]]
-"""Given the estimator that prepared a fold, the fold, a tree and the amounts."""
+_MEANS_OF_PROBABILITIES = (
+    "neg_log_loss",
+    "neg_brier_score",
+    "d2_log_loss_score",
+    "d2_brier_score",
+)
+"""These scorers need a row of every class, and rows of no weight do not change them."""
 
 
-class SquaredErrorScore:
-    """Minus the mean squared error of the values or class probabilities.
-
-    It reads the table's codes, and walks each tree once for all amounts.
-    """
-
-    def __init__(self, model: Any, whole: Training, rows: NDArray[np.intp]) -> None:
-        places = whole.target.kept.searchsorted(rows)
-        self._table = whole.whole.take_rows(rows)
-        self._truth = whole.target.targets[places]
-        self._weights = whole.target.weights[places]
-        self._weights = self._weights / self._weights.sum()
-        if is_classifier(model):
-            # As in the Brier score, two classes count as one probability.
-            self._weights /= 2 if model.n_classes_ == 2 else 1
+class Score(ABC):
+    """Scores trees on some rows. Higher is better."""
 
     def __call__(
-        self, model: Any, fold: Training, result: Result, amounts: Iterable[float]
-    ) -> list[float]:
-        tree = assemble_tree(
-            result.tree, fold.candidates, fold.table, model._columns, fold.target
-        )
-        leaves = find_leaves(tree, self._table)
-        values = (shrink(tree, amount, fold.target).value for amount in amounts)
-        return [-float(self._errors(v, leaves) @ self._weights) for v in values]
-
-    def _errors(
-        self, value: NDArray[np.float64], leaves: NDArray[np.intp]
+        self, fold: Training, solutions: list[Solution], amounts: NDArray[np.float64]
     ) -> NDArray[np.float64]:
-        if self._truth.ndim == 2:
-            return np.square(value[leaves, 0, 0] - self._truth[:, 0])
-        shares = value[:, 0]
-        return (
-            np.square(shares).sum(axis=1)[leaves] + 1 - 2 * shares[leaves, self._truth]
-        )
+        """The scores by solution and amount. Many sizes have the same tree."""
+        known: dict[bytes, list[float]] = {}
+        keys = [_key(solution) for solution in solutions]
+        for key, solution in zip(keys, solutions, strict=True):
+            if key not in known:
+                known[key] = list(self._scores(fold, solution, amounts.tolist()))
+        return np.array([known[key] for key in keys])
+
+    @abstractmethod
+    def _scores(
+        self, fold: Training, solution: Solution, amounts: list[float]
+    ) -> Iterator[float]: ...
 
 
-class ScorerScore:
-    """What a scikit-learn scorer makes of fitted estimators, on the user's own rows."""
+def _key(solution: Solution) -> bytes:
+    labels = b"" if solution.labels is None else solution.labels.tobytes()
+    return solution.tree.tobytes() + labels
+
+
+class TargetScore(Score):
+    """Minus the target's own mean loss. Each tree is walked once for all amounts."""
+
+    def __init__(self, whole: Training, rows: NDArray[np.intp]) -> None:
+        self._table = whole.data.table.take_rows(rows)
+        self._target = whole.target.of_rows(whole.target.places_of(rows))
+
+    def _scores(
+        self, fold: Training, solution: Solution, amounts: list[float]
+    ) -> Iterator[float]:
+        tree, _ = fold.tree(solution)
+        leaves = find_leaves(tree, self._table)
+        for amount in amounts:
+            shrunk = fold.shrunk(tree, amount)
+            yield -self._target.mean_loss(shrunk.value, shrunk.label, leaves)
+
+
+class ScorerScore(Score):
+    """What a scikit-learn scorer makes of fitted estimators, on the user's own rows.
+
+    ``params`` go to the scorer; those with an entry for each row are narrowed too.
+    """
 
     def __init__(
         self,
-        model: Any,
+        blank: Any,
         scoring: Any,
         X: Any,
-        y: NDArray[Any],
-        weights: NDArray[np.float64] | None,
+        y: Any,
+        params: dict[str, Any],
         rows: NDArray[np.intp],
     ) -> None:
-        self._scorer = check_scoring(model, scoring)
-        weights = None if weights is None else weights[rows]
-        if is_classifier(model) and isinstance(scoring, str):
-            # Scores of probabilities refuse rows that lack a class. So a row of each
-            # absent class is added, with no weight.
+        self._blank, self._scorer, n_given = blank, get_scorer(scoring), len(rows)
+        if scoring == "neg_brier_score" and len(blank.classes_) == 2:
+            # The score is the same for either class, but text labels must name one.
+            self._scorer = make_scorer(
+                brier_score_loss,
+                response_method="predict_proba",
+                greater_is_better=False,
+                pos_label=blank.classes_[1],
+            )
+        if scoring in _MEANS_OF_PROBABILITIES:
             firsts = np.unique(y, return_index=True)[1]
-            absent = firsts[~np.isin(y[firsts], y[rows])]
-            if len(absent):
-                weights = np.ones(len(rows)) if weights is None else weights
-                weights = np.append(weights, np.zeros(len(absent)))
-                rows = np.append(rows, absent)
-        self._X, self._y = take(X, rows), y[rows]
-        self._options = {} if weights is None else {"sample_weight": weights}
+            rows = np.append(rows, firsts[~np.isin(y[firsts], y[rows])])
+        self._X, self._y = take(X, rows), take(y, rows)
+        self._params = {
+            name: take(value, rows) if np.shape(value)[:1] == (len(y),) else value
+            for name, value in params.items()
+        }
+        if len(rows) > n_given:
+            counts = np.arange(len(rows)) < n_given
+            self._params["sample_weight"] = counts * self._params.get(
+                "sample_weight", 1
+            )
 
-    def __call__(
-        self, model: Any, fold: Training, result: Result, amounts: Iterable[float]
-    ) -> list[float]:
-        model, scores = model._blank_copy(), []
-        model._adopt(fold, result)
+    def _scores(
+        self, fold: Training, solution: Solution, amounts: list[float]
+    ) -> Iterator[float]:
+        model = fitted_copy(self._blank, fold, solution)
         for amount in amounts:
-            model.shrinkage = amount
-            model.tree_ = shrink(model.tree_, amount, fold.target)
-            scores.append(float(self._scorer(model, self._X, self._y, **self._options)))
-        return scores
+            shrunk = with_tree(model, fold.shrunk(model.tree_, amount))
+            shrunk.shrinkage = amount
+            yield float(self._scorer(shrunk, self._X, self._y, **self._params))

@@ -1,20 +1,32 @@
 """The searches of one cross-validated fit, which share a table and a time limit."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.fitting.size_path import search_sizes
-from skgrove.tree_search.fitting.training import Result, Training
+from skgrove.tree_search.fitting.base import fitted_copy
+from skgrove.tree_search.fitting.progress import ProgressBar
+from skgrove.tree_search.fitting.training import Training, prepare
 from skgrove.tree_search.selection import choice
 from skgrove.tree_search.selection.effort import Effort
 from skgrove.tree_search.selection.folds import Fold
 from skgrove.tree_search.selection.results import usable_folds
-from skgrove.tree_search.selection.scoring import Score, SquaredErrorScore
-from skgrove.tree_search.solver import AnySearch
+from skgrove.tree_search.selection.scoring import Score, TargetScore
+from skgrove.tree_search.solver import Control, Solution, solve, solve_sizes
+
+_FIRST_SHARE_OF_TIME = 0.4
+"""The first search of all the rows may take this share of the time."""
+
+
+class Path(NamedTuple):
+    """A tree for each limit on leaves, from 1 up."""
+
+    solutions: list[Solution]
+    is_whole: bool
+    """Whether no search of it ran out of time."""
 
 
 class Selection(NamedTuple):
@@ -23,115 +35,153 @@ class Selection(NamedTuple):
     effort: Effort
     scores: NDArray[np.float64]
     chosen: choice.Choice
-    result: Result
+    solution: Solution
     """The tree of the chosen size, on all the rows."""
 
 
 class CrossValidation:
-    """``model`` is a tree estimator, and ``whole`` what it has prepared of all rows."""
+    """``blank`` is the tree estimator that read the data, and ``whole`` has all rows.
+
+    The first of the ``efforts`` is searched on all the rows before any fold is, so
+    there are trees to choose from however soon the time runs out.
+    """
 
     def __init__(
-        self, model: Any, whole: Training, y: NDArray[Any], weights: NDArray[np.float64]
+        self,
+        blank: Any,
+        whole: Training,
+        efforts: list[Effort],
+        control: Control,
+        bar: ProgressBar,
     ) -> None:
-        self._model, self._whole, self._y, self._weights = model, whole, y, weights
+        self._blank, self._whole, self._efforts = blank, whole, efforts
+        self._control, self._bar = control, bar
+        self._share_done, self._stage = 0.0, "all rows"
         self.amounts = choice.SHRINKAGES * choice.weight_of_a_row(whole.target.weights)
-        self.ran_out_of_time = whole.candidates.stopped is not None
-        self.lacks_memory = False
+        self.ran_out_of_time = self.lacks_memory = False
+        self._first = self._path(whole, efforts[0], _FIRST_SHARE_OF_TIME)
 
     def score_folds(
-        self,
-        folds: Iterable[Fold],
-        n_folds: int,
-        efforts: list[Effort],
-        score_on: Callable[[NDArray[np.intp]], Score],
-    ) -> NDArray[np.float64]:
-        """Scores by (effort, fold, size, amount). However late, one fold is scored."""
-        by_fold: list[Any] = []
-        for fold in folds:
-            if by_fold and self._seconds_left <= 0:
+        self, folds: list[Fold], score_on: Callable[[NDArray[np.intp]], Score]
+    ) -> list[NDArray[np.float64]]:
+        """For each effort that had the time, its scores by (fold, size, amount).
+
+        When time is short, a few whole folds say more than many that were cut short.
+        """
+        by_effort: list[list[Any]] = [[] for _ in self._efforts]
+        for number, fold in enumerate(folds):
+            self._share_done = (number + 1) / (len(folds) + 2)
+            self._stage = f"fold {number + 1} of {len(folds)}"
+            if self._control.seconds_left <= 0:
                 self.ran_out_of_time = True
                 break
-            # The searches on all the rows take two shares.
-            seconds = self._seconds_left / (n_folds - len(by_fold) + 2)
-            counts = np.bincount(fold.train, minlength=len(self._y))
-            training = self._prepare(self._weights * counts, seconds)
+            training = self._prepare(fold.train)
+            # A proof may not end, so it gets only its fold's share of the time.
+            own_share = 1 / (len(folds) - number + 1)
+            is_proof = self._efforts[0].limit is None
+            path = self._path(training, self._efforts[0], own_share if is_proof else 1)
+            is_needed = is_proof or not by_effort[0]
+            if training.candidates.stopped or not (path.is_whole or is_needed):
+                break
             score = score_on(fold.test)
-            by_fold.append(
-                [
-                    [score(self._model, training, tree, self.amounts) for tree in path]
-                    for path in (self._path(training, effort) for effort in efforts)
-                ]
-            )
-        return np.array(by_fold).swapaxes(0, 1)
+            by_effort[0].append(score(training, path.solutions, self.amounts))
+            if len(by_effort) > 1:
+                path = self._path(training, self._efforts[1], own_share)
+                if path.is_whole:
+                    by_effort[1].append(score(training, path.solutions, self.amounts))
+                else:
+                    del by_effort[1]
+        shape = -1, len(self._first.solutions), len(self.amounts)
+        return [np.array(scores).reshape(shape) for scores in by_effort]
 
     def select(
-        self, efforts: list[Effort], scores: NDArray[np.float64], with_penalty: bool
+        self, by_effort: list[NDArray[np.float64]], with_penalty: bool
     ) -> Selection:
         """``with_penalty`` needs scores that are minus the mean squared error."""
-        whole, usable = self._whole, usable_folds(scores.swapaxes(0, 1))
-        whole = replace(whole, max_time=whole.seconds + self._seconds_left / 2)
-        on_all_rows = SquaredErrorScore(self._model, whole, whole.target.kept)
-        selections = []
-        for number, effort in enumerate(efforts):
-            path = self._path(whole, effort)
-            if with_penalty:
-                errors = [-on_all_rows(self._model, whole, t, [0])[0] for t in path]
-                chosen = choice.choose_with_penalty(
-                    usable[:, number], np.array(errors), whole
-                )
-            else:
-                chosen = choice.choose_by_score(usable[:, number])
-            selections.append(
-                Selection(effort, scores[number], chosen, path[chosen.size])
+        self._stage = "all rows"
+        paths = [self._first]
+        if len(by_effort) > 1 and len(by_effort[1]):
+            paths.append(self._path(self._whole, self._efforts[1], 1 / 2))
+            del paths[1 + paths[1].is_whole :]
+        usable = usable_folds(np.stack(by_effort[: len(paths)], axis=1))
+        narrow, *wider = (
+            Selection(effort, scores, chosen, path.solutions[chosen.size])
+            for number, (effort, scores, path) in enumerate(
+                zip(self._efforts, by_effort, paths, strict=False)
             )
-        narrow, wider = selections[0], selections[-1]
-        if choice.prefers_wider(narrow.chosen, wider.chosen):
-            return wider
-        if _proves(path[narrow.chosen.size], narrow.result):
-            return narrow._replace(effort=wider.effort)
+            for chosen in [self._choose(usable[:, number], path, with_penalty)]
+        )
+        if wider and choice.prefers_wider(narrow.chosen, wider[0].chosen):
+            return wider[0]
+        if wider and _proves(paths[1].solutions[narrow.chosen.size], narrow.solution):
+            return narrow._replace(effort=wider[0].effort)
         return narrow
 
-    def refit(self, parameters: dict[str, Any]) -> None:
-        """Fit the model on all the rows, as its own ``fit`` would."""
-        model = self._model.set_params(**parameters)
-        training = self._prepare(self._weights, self._seconds_left)
-        with model._open_search(training) as search:
-            self._run(search, training, training.max_time)
-            model._adopt(training, training.result_of(search))
+    def final_model(self, selection: Selection, parameters: dict[str, Any]) -> Any:
+        """The tree that the estimator's own ``fit`` gives, if there is time."""
+        self._share_done = 1.0
+        blank = self._blank.set_params(**parameters, **selection.effort.parameters())
+        whole, control = self._whole, self._control
+        if not self.ran_out_of_time:
+            binned = whole.candidates.binned
+            training = prepare(blank, whole.data, whole.target, control, binned)
+            solution = solve(training.problem(), training.limited(control))
+            solution = self._noted(training.qualified(solution))
+            if not self.ran_out_of_time:
+                return fitted_copy(blank, training, solution)
+        return fitted_copy(blank, whole, selection.solution)
 
-    @property
-    def _seconds_left(self) -> float:
-        return self._whole.max_time - self._whole.seconds
+    def _choose(
+        self, scores: NDArray[np.float64], path: Path, with_penalty: bool
+    ) -> choice.Choice:
+        whole, sizes = self._whole, np.arange(1, len(path.solutions) + 1)
+        # If time ran out, a size may hold only a copy of a smaller size's tree.
+        is_own = np.array([len(each.tree) for each in path.solutions]) == 2 * sizes - 1
+        is_allowed = is_own | (not self.ran_out_of_time)
+        if not with_penalty and len(scores):
+            return choice.choose_by_score(scores, is_allowed)
+        on_all_rows = TargetScore(whole, whole.target.kept)
+        errors = -on_all_rows(whole, path.solutions, self.amounts[:1])[:, 0]
+        return choice.choose_with_penalty(scores, errors, is_allowed, whole)
 
-    def _prepare(self, weights: NDArray[np.float64], seconds: float) -> Training:
-        """Choose candidate splits for the rows with weight, in the table as read.
+    def _prepare(self, rows: NDArray[np.intp]) -> Training:
+        """Choose candidate splits for a fold's rows, from the bins of the whole table.
 
         So all folds agree on the classes, and on each column's kind and levels.
         """
-        model = self._model
-        max_time, model.max_time = model.max_time, max(seconds, 1e-9)
-        training = model._prepare(self._whole.whole, self._y, sample_weight=weights)
-        model.max_time = max_time
-        return training
+        whole, data = self._whole, self._whole.data
+        counts = np.bincount(rows, minlength=len(data.weights))
+        target = data.make_target(data.weights * counts)
+        binned = whole.candidates.binned.of_rows(whole.target.places_of(target.kept))
+        return prepare(self._blank, data, target, self._control, binned)
 
-    def _path(self, training: Training, effort: Effort) -> list[Result]:
-        """A tree for each limit on leaves."""
-        results = search_sizes(
-            effort.applied_to(training),
-            self._model.max_leaf_nodes,
-            lambda search, max_time: self._run(search, training, max_time),
-        ).values()
-        self.ran_out_of_time |= any(r.status == "time_limit" for r in results)
-        return list(results)
+    def _path(self, training: Training, effort: Effort, share_of_time: float) -> Path:
+        def show(_: object) -> None:
+            self._bar.show(self._share_done, self._stage)
 
-    def _run(self, search: AnySearch, training: Training, max_time: float) -> None:
-        self._model._run(search, training, max_time)
-        if "interrupted" in (search.status, training.candidates.stopped):
+        largest = self._blank.max_leaf_nodes
+        problem = effort.applied_to(training).problem().with_max_leaves(largest)
+        control = self._control.with_share_of_time(share_of_time)
+        control = training.limited(replace(control, on_progress=show))
+        found = {
+            size: training.qualified(solution)
+            for size, solution in solve_sizes(problem, control)
+        }
+        solutions = [self._noted(found[1])]
+        for size in range(2, largest + 1):
+            solutions.append(self._noted(found.get(size, solutions[-1])))
+        is_late = any(each.status == "time_limit" for each in solutions)
+        self.ran_out_of_time |= len(found) < largest
+        return Path(solutions, len(found) == largest and not is_late)
+
+    def _noted(self, solution: Solution) -> Solution:
+        if solution.status == "interrupted":
             raise KeyboardInterrupt
-        self.lacks_memory |= search.lacks_memory
+        self.ran_out_of_time |= solution.status == "time_limit"
+        self.lacks_memory |= solution.lacks_memory
+        return solution
 
 
-def _proves(proof: Result, other: Result) -> bool:
+def _proves(proof: Solution, other: Solution) -> bool:
     """Whether one search shows that the other's tree is optimal too."""
-    errors = proof.history["error"][-1], other.history["error"][-1]
-    return proof.status == "optimal" and math.isclose(*errors)
+    return proof.status == "optimal" and math.isclose(proof.error, other.error)

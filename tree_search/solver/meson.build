@@ -1,7 +1,5 @@
-subdir('constrained')
+subdir('strategies')
 subdir('kernels')
-subdir('near_optimal')
-subdir('monotone')
 
 foreach name : [
   'core/cache',

@@ -106,17 +106,6 @@ class Part(NamedTuple):
     """What is known of the sides of all splits; see ``PartWorker.bounds``."""
 
 
-class Progress(NamedTuple):
-    """How far a search has got, in the user's units."""
-
-    seconds: float
-    n_passes: int
-    error: float
-    objective: float
-    """The error with the penalties."""
-    lower_bound: float
-
-
 class NodeInfo(NamedTuple):
     """What a rule is told of a node."""
 

@@ -1,6 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.near_optimal.graph import Graph
+from skgrove.tree_search.solver.strategies.listing.graph import Graph
 from skgrove.tree_search.tree_sets.parts import Nodes, Tests
 
 class Reach:

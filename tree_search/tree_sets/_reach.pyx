@@ -36,7 +36,7 @@ cdef class Reach:
     def __init__(self, graph, nodes, tests, double shrinkage):
         self.first, self.origin, self.test = graph.first, graph.origin, graph.test
         self.left, self.right, self.regret = graph.left, graph.right, graph.regret
-        self.values = np.ascontiguousarray(nodes.value[:, 0])
+        self.values = np.ascontiguousarray(nodes.value.reshape(len(nodes.value), -1))
         self.weights, self.threshold = nodes.weighted_n_node_samples, tests.threshold
         self.missing_left, self.level_left = tests.missing_go_to_left, tests.level_goes_left
         self.level_offsets, self.slack, self.shrinkage = tests.level_offsets, graph.slack, shrinkage

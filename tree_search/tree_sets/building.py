@@ -1,30 +1,29 @@
 """The graph of the trees within one bound, priced by the errors that they report."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import Columns
+from skgrove.tree_search._tree import Tree
+from skgrove.tree_search.fitting.assembly import assemble_tree
 from skgrove.tree_search.fitting.training import Training
-from skgrove.tree_search.solver.driver.engine import Engine
-from skgrove.tree_search.solver.near_optimal.choices import ChoiceLister
-from skgrove.tree_search.solver.near_optimal.explorer import Explorer
-from skgrove.tree_search.solver.near_optimal.graph import LARGEST_COST, Graph
+from skgrove.tree_search.solver import Found
 from skgrove.tree_search.solver.objectives.exact_sums import grid_step
-from skgrove.tree_search.solver.problem import ANY
-from skgrove.tree_search.solver.runtime.clock import OutOfTime
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.strategies.listing.choices import Explorer
+from skgrove.tree_search.solver.strategies.listing.graph import LARGEST_COST, Graph
+from skgrove.tree_search.solver.strategies.listing.strategy import ROUNDING, Explored
 from skgrove.tree_search.table.levels import forget_levels
 from skgrove.tree_search.tree_sets.describing import (
     describe_nodes,
     describe_tests,
     is_from_classes,
 )
-from skgrove.tree_search.tree_sets.parts import LEAF_TEST, Nodes, Tests
-
-ROUNDING = 1e-12
-"""Objectives that differ by less than this share are taken for equal."""
+from skgrove.tree_search.tree_sets.parts import LEAF_TEST, Nodes, PlacedTests
 
 
 class Contents(NamedTuple):
@@ -32,96 +31,66 @@ class Contents(NamedTuple):
 
     graph: Graph
     nodes: Nodes
-    tests: Tests
+    tests: PlacedTests
     columns: Columns
     step: float
 
 
-@dataclass
 class SetBuilder:
-    """Builds graphs for bounds up to ``largest``, in ``room`` bytes of its own."""
+    """The ``Collector`` of the listing search: it keeps the widest set so far."""
 
-    training: Training
-    columns: Columns
-    engine: Engine
-    largest: float
-    redundant: bool
-    room: float
+    def __init__(
+        self,
+        training: Training,
+        tolerance: float,
+        max_objective: float | None,
+        redundant: bool,
+    ) -> None:
+        self.training, self.redundant = training, redundant
+        self._tolerance, self._max_objective = tolerance, max_objective
+        self.split_columns = training.candidates.split_columns
+        self.contents: Contents | None = None
+        self.bound: float | None = None
 
-    def __post_init__(self) -> None:
-        candidates, engine = self.training.candidates, self.engine
-        split_columns = candidates.chain_columns.repeat(candidates.splits.n_cuts)
-        most_shares = len(self._limits(self.largest)[1])
-        engine.memory.set_aside = 0
-        self._lister = ChoiceLister(
-            engine.leader, candidates.splits, most_shares, split_columns
+    def wanted(self, optimum: float) -> float:
+        """The highest objective of a tree in the whole set."""
+        given = self._max_objective
+        return float((1 + self._tolerance) * optimum if given is None else given)
+
+    def bounds(self, best: Found) -> tuple[float, float]:
+        training = self.training
+        tree, _ = assemble_tree(best, training.candidates, training.target)
+        optimum = float(tree.error[tree.is_leaf].sum())
+        optimum += training.settings.leaf_penalty * tree.n_leaves
+        return optimum, self.wanted(optimum)
+
+    def skips_pure(self, loss: Loss) -> bool:
+        # On rows of one class, every tree but the leaf is redundant.
+        return not self.redundant and is_from_classes(loss, self.training.target)
+
+    def collect(self, explored: Explored, check_clock: Callable[[], None]) -> None:
+        training, explorer = self.training, explored.explorer
+        nodes = describe_nodes(explorer, training.target, explored.loss, check_clock)
+        # A bound far above every tree would make the steps too coarse.
+        dearest_leaf = float(nodes.error.max()) + training.settings.leaf_penalty
+        most_leaves = min(2**explored.depth, len(training.target.kept))
+        bound = min(explored.bound * (1 + ROUNDING), 2 * most_leaves * dearest_leaf)
+        step = grid_step(bound or math.ulp(0))
+        graph = self._link(explorer, explored.n_roots, nodes, bound, step)
+        is_test = graph.left >= 0
+        sides = graph.origin[graph.left[is_test]], graph.origin[graph.right[is_test]]
+        tests, graph.test[is_test] = describe_tests(
+            explorer,
+            np.stack([graph.test[is_test], *sides]),
+            nodes.weighted_n_node_samples,
+            training.candidates,
+            check_clock,
         )
-        engine.start_threads(1)
-
-    def build(self, bound: float, until: float) -> Contents:
-        """Raises ``OverBudget``, or ``OutOfTime`` at these seconds of the training."""
-        training, lister = self.training, self._lister
-        loss = lister.config.loss
-
-        def check_clock() -> None:
-            if training.seconds >= until:
-                raise OutOfTime()
-
-        bound *= 1 + ROUNDING
-        depth, sizes = self._limits(bound)
-        # Every tree on rows of one class, but the leaf, is redundant.
-        skips_pure = not self.redundant and is_from_classes(loss, training.target)
-        explorer = Explorer(lister, self.room, skips_pure)
-        self.engine.signals.deadline = training.started + until
-        lister.clock.call_regularly(check_clock, 0)
-        try:
-            # The solver's costs only narrow the graph down; the target's then decide.
-            explorer.explore(depth, sizes, bound / loss.unit + lister.margin)
-            nodes = describe_nodes(explorer, training.target, loss, check_clock)
-            # A bound far above every tree would make the steps too coarse.
-            dearest_leaf = nodes.error.max() + training.settings.leaf_penalty
-            most_leaves = min(2**depth, training.table.n_rows)
-            bound = min(bound, 2 * most_leaves * float(dearest_leaf))
-            step = grid_step(bound or math.ulp(0))
-            graph = self._link(explorer, len(sizes), nodes, bound, step)
-            is_test = graph.left >= 0
-            sides = (
-                graph.origin[graph.left[is_test]],
-                graph.origin[graph.right[is_test]],
-            )
-            tests, graph.test[is_test] = describe_tests(
-                explorer,
-                np.stack([graph.test[is_test], *sides]),
-                nodes.weighted_n_node_samples,
-                training,
-                self.columns,
-                check_clock,
-            )
-        finally:
-            lister.clock.call_regularly(None, 0)
         nodes = nodes.take(graph.origin)
         graph = replace(graph, origin=np.arange(len(graph.origin), dtype=np.int32))
-        tests, columns, _ = forget_levels(tests, self.columns, {})  # type: ignore[arg-type, assignment]
-        return Contents(graph, nodes, tests, columns, step)
-
-    def _limits(self, bound: float) -> tuple[int, list[int]]:
-        """The root's depth, and the numbers of leaves that it may have."""
-        settings, config = self.training.settings, self.engine.config
-        depth, most = (
-            config.max_depth,
-            config.loss.statistics.n_rows // settings.min_sup,
-        )
-        if (
-            config.prunes_by_penalty
-        ):  # Then its own depth is only that of the best tree.
-            depth = min(settings.max_depth, self.training.candidates.splits.n_splits)
-        if settings.leaf_penalty:
-            affordable = bound * (1 + 4 * ROUNDING) / settings.leaf_penalty
-            most = max(math.floor(min(most, affordable)), 1)
-        depth, limit = min(depth, most - 1), settings.max_leaves or ANY
-        if limit >= min(most, 2**depth):
-            return depth, [ANY]
-        return depth, list(range(1, limit + 1))
+        tests, columns, _ = forget_levels(tests, training.data.columns, {})  # type: ignore[arg-type, assignment]
+        self.contents = Contents(graph, nodes, tests, columns, step)
+        self.bound = explored.bound
 
     def _link(
         self, explorer: Explorer, n_roots: int, nodes: Nodes, bound: float, step: float
@@ -163,9 +132,9 @@ def _are_alike(nodes: Nodes, edges: NDArray[np.int32]) -> NDArray[np.bool_]:
     if nodes.label[0] >= 0:
         are_alike = nodes.label[left] == nodes.label[right]
     else:
-        values = nodes.value[:, 0, 0]
-        noise = 4 * np.spacing(np.abs(values).max())
-        are_alike = np.abs(values[left] - values[right]) <= noise
+        values = nodes.value[:, :, 0]
+        noise = 4 * np.spacing(np.abs(values).max(axis=0))
+        are_alike = (np.abs(values[left] - values[right]) <= noise).all(axis=1)
     error = nodes.error
     return are_alike & (error[left] + error[right] >= error[node] * (1 - ROUNDING))
 
@@ -209,18 +178,16 @@ def _bar_two_leaves(
     )
 
 
-def contents_of(model: object, objective: float) -> Contents:
-    """The set of just one fitted model's tree."""
-    tree = model.tree_  # type: ignore[attr-defined]
+def contents_of(tree: Tree, columns: Columns, objective: float) -> Contents:
+    """The set of just one tree."""
     arrays = vars(tree) | {"value": tree.training_value}
     nodes, tests = (
         part(*(arrays[name] for name in part.__dataclass_fields__))
-        for part in (Nodes, Tests)
+        for part in (Nodes, PlacedTests)
     )
     origin = np.arange(tree.node_count, dtype=np.int32)[::-1]
     options = np.stack([origin, origin[::-1], tree.children_left, tree.children_right])
     options[2:] = np.where(options[2:] < 0, -1, origin[options[2:]])
     costs = np.zeros(tree.node_count, dtype=np.int64)
     graph = Graph.of_options(origin, options.astype(np.int32), costs, 0)
-    columns = model._columns  # type: ignore[attr-defined]
     return Contents(replace(graph, least=1), nodes, tests, columns, objective)  # type: ignore[arg-type]

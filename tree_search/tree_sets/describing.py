@@ -1,20 +1,20 @@
 """From an explorer's sets of rows and split numbers to nodes and tests."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._columns import Columns
 from skgrove.tree_search._tree import NO_TEST
 from skgrove.tree_search.fitting.targets import Partition, Target
-from skgrove.tree_search.fitting.thresholds import place_in_column
-from skgrove.tree_search.fitting.training import Training
-from skgrove.tree_search.solver.near_optimal.explorer import Explorer
+from skgrove.tree_search.solver import LEAF
 from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights
-from skgrove.tree_search.tree_sets.parts import Nodes, Tests
+from skgrove.tree_search.solver.strategies.listing.choices import Explorer
+from skgrove.tree_search.splits import Candidates
+from skgrove.tree_search.tree_sets.parts import Nodes, PlacedTests
 
 _ROWS_AT_A_TIME = 1 << 18
 _NODES_AT_A_TIME = 1 << 12
@@ -65,36 +65,35 @@ def describe_tests(
     explorer: Explorer,
     edges: NDArray[np.int32],
     weights: NDArray[np.float64],
-    training: Training,
-    columns: Columns,
+    candidates: Candidates,
     check_clock: Callable[[], None],
-) -> tuple[Tests, NDArray[np.int32]]:
+) -> tuple[PlacedTests, NDArray[np.int32]]:
     """The different tests, after one for a leaf, and the number of each edge's.
 
     ``edges`` has three rows: split, left node and right node. As in a fitted tree, a
     threshold lies in its node's gap, and unforeseen missing values go with most rows.
     """
-    candidates, (splits, left, right) = training.candidates, edges
+    binned, (splits, left, right) = candidates.binned, edges
     used = np.flatnonzero(np.bincount(splits)).astype(np.int32)
-    conditions = candidates.conditions(used)
     condition_of_edge = used.searchsorted(splits)
-    feature = np.array([c.column for c in conditions], dtype=np.intp)
-    own_side = np.array([c.missing_left for c in conditions], dtype=bool)
-    below = np.array([c.threshold for c in conditions], dtype=np.float64)
+    # The last entry is that of a leaf.
+    conditions = candidates.tests(np.append(used, LEAF).astype(np.int32))
+    feature, below = conditions.feature[:-1], conditions.threshold[:-1]
+    own_side = conditions.missing_go_to_left[:-1]
 
     # The first tests are each condition with the missing values right, and then left.
-    sources = [np.arange(2 * len(conditions))]
-    gaps = [np.column_stack([below, candidates.high[feature]]).repeat(2, axis=0)]
+    sources = [np.arange(2 * len(used))]
+    gaps = [np.column_stack([below, binned.high[feature]]).repeat(2, axis=0)]
     numbers = 2 * condition_of_edge + (weights[left] > weights[right])
     column_of_edge = feature[condition_of_edge]
-    for column in np.unique(feature[np.isnan(candidates.low[feature])]).tolist():
+    for column in np.unique(feature[np.isnan(binned.low[feature])]).tolist():
         own = np.flatnonzero(column_of_edge == column)
-        condition, values = condition_of_edge[own], training.table.column(column)
+        condition, values = condition_of_edge[own], binned.values(column)
         _, last, missing_left = explorer.ranges(left[own], values)
         above, _, missing_right = explorer.ranges(right[own], values)
         has_missing = missing_left + missing_right > 0
         numbers[own[has_missing]] = (2 * condition + own_side[condition])[has_missing]
-        if column in columns.levels:
+        if column in binned.columns.levels:
             continue
         last = np.where(last > -math.inf, last, below[condition])
         found, number = _distinct_rows(numbers[own], last, above)
@@ -106,26 +105,29 @@ def describe_tests(
     source, gap = np.concatenate(sources)[is_used], np.concatenate(gaps)[is_used]
 
     @cache
-    def place(column: int, low: float, high: float) -> tuple[float, float, float]:
+    def place(column: int, last: float, low: float, high: float) -> Sequence[float]:
         check_clock()
-        if column in columns.levels:
+        if column in binned.columns.levels:
             return math.nan, math.nan, math.inf
-        return place_in_column(columns, column, low, high)
+        return binned.place_between(column, last, low, high)
 
-    placed = [(NO_TEST, NO_TEST, math.inf)]
-    placed += map(place, feature[source // 2].tolist(), *gap.T.tolist())  # type: ignore[arg-type]
+    chosen = source // 2
+    placed: list[Sequence[float]] = [(NO_TEST, NO_TEST, math.inf)]
+    placed += map(
+        place, feature[chosen].tolist(), below[chosen].tolist(), *gap.T.tolist()
+    )
     threshold, as_float32, decimals = np.array(placed, dtype=np.float64).T.copy()
-    none = np.empty(0, dtype=bool)
-    levels = [none] + [conditions[k].level_goes_left for k in (source // 2).tolist()]
-    levels = [none if sides is None else sides for sides in levels]
-    tests = Tests(
-        np.append(NO_TEST, feature[source // 2]).astype(np.intp),
-        threshold,
-        as_float32.astype(np.float32),
-        decimals,
-        np.append(0, source % 2).astype(np.uint8),
-        np.cumsum([0, *map(len, levels)], dtype=np.intp),  # type: ignore[arg-type]
-        np.concatenate(levels).view(np.uint8),  # type: ignore[arg-type]
+    unplaced = PlacedTests(
+        threshold_float32=np.zeros(len(used) + 1, dtype=np.float32),
+        threshold_decimals=conditions.threshold,
+        **conditions._asdict(),
+    )
+    tests = replace(
+        unplaced.take(np.append(len(used), chosen)),
+        threshold=threshold,
+        threshold_float32=as_float32.astype(np.float32),
+        threshold_decimals=decimals,
+        missing_go_to_left=np.append(0, source % 2).astype(np.uint8),
     )
     return tests, is_used.cumsum(dtype=np.int32)[numbers]
 

@@ -1,58 +1,27 @@
 """``near_optimal_trees``: the best tree first, and then all that come near it."""
 
 import math
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from skgrove.tree_search._messages import warn
-from skgrove.tree_search.fitting.base import BaseOptimalTree
-from skgrove.tree_search.fitting.training import Training
-from skgrove.tree_search.solver import Search
-from skgrove.tree_search.solver.driver.engine import Engine
-from skgrove.tree_search.solver.runtime.clock import OutOfTime
-from skgrove.tree_search.solver.runtime.memory import OverBudget
-from skgrove.tree_search.tree_sets.building import (
-    ROUNDING,
-    Contents,
-    SetBuilder,
-    contents_of,
+from skgrove.tree_search.fitting.base import (
+    BaseOptimalTree,
+    fitted_copy,
+    objective_of,
+    read_data,
 )
+from skgrove.tree_search.fitting.running import controlled, describe_limit
+from skgrove.tree_search.fitting.training import prepare
+from skgrove.tree_search.solver import solve
+from skgrove.tree_search.solver.strategies.listing.strategy import ROUNDING, Listing
+from skgrove.tree_search.tree_sets.building import SetBuilder, contents_of
 from skgrove.tree_search.tree_sets.tree_set import TreeSet
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-
-# These cut the search short, tie the leaves together, or run it elsewhere.
-_REFUSED = (
-    "discrepancy",
-    "topk",
-    "gain",
-    "purity",
-    "restart",
-    "rules",
-    "max_error",
-    "monotonic_cst",
-    "client",
-)
-
-# The whole set gets this share of the time that is left. If it fails, the rest goes to
-# sets within these shares of its distance from the optimum.
-_FIRST_SHARE_OF_TIME = 0.6
-_FALLBACKS = (
-    0,
-    1 / 256,
-    1 / 64,
-    1 / 16,
-    1 / 8,
-    1 / 4,
-    3 / 8,
-    1 / 2,
-    5 / 8,
-    3 / 4,
-    7 / 8,
-)
 
 
 def find_tree_set(
@@ -62,57 +31,39 @@ def find_tree_set(
     tolerance: float,
     max_objective: float | None,
     redundant: bool,
-    **fit_params: Any,
+    **params: Any,
 ) -> TreeSet:
-    _check_arguments(estimator, tolerance, max_objective, redundant)
-    estimator._require_additive("near_optimal_trees")
-    best = clone(estimator)
-    training = best._prepare(X, y, **fit_params)
-    columns = best._columns
-    # Half of the memory is for the search and its cache, and half for the graph.
-    half = training.settings.max_memory / 2
-    training = replace(training, settings=replace(training.settings, max_memory=half))
-    search = training.new_search(keeps_rows=True)
-    assert isinstance(search, Search)
-    try:
-        best._run(search, training, training.max_time)
-        best._adopt(training, training.result_of(search))
-        if best.status_ == "interrupted":
-            raise KeyboardInterrupt
-        optimum = best._objective()
-        wanted = (1 + tolerance) * optimum if max_objective is None else max_objective
-        wanted = float(wanted)
-        contents, bound = None, None
-        limit = "max_memory" if search.lacks_memory else "max_time"
-        if best.status_ == "optimal":
-            limit = "max_memory"
-            with suppress(OverBudget):
-                engine = _engine_for(search, training, wanted)
-                builder = SetBuilder(
-                    training, columns, engine, wanted, bool(redundant), half * 2**20
-                )
-                contents, bound, limit = _widest_set(builder, optimum, wanted)
-    finally:
-        search.close()
-
+    _check_arguments(tolerance, max_objective, redundant)
+    blank = clone(estimator)
+    with controlled(blank) as control:
+        data = read_data(blank, X, y, "near_optimal_trees", **params)
+        training = prepare(blank, data, data.make_target(data.weights), control)
+        builder = SetBuilder(training, tolerance, max_objective, bool(redundant))
+        problem = training.problem(may_merge_rows=False)
+        if training.candidates.stopped is None:
+            # Half of the memory is for the search, and half for the graph.
+            half = replace(problem.settings, max_memory=problem.settings.max_memory / 2)
+            problem = replace(
+                problem, settings=half, strategy=partial(Listing, builder)
+            )
+        solution = training.qualified(solve(problem, training.limited(control)))
+    if solution.status == "interrupted":
+        raise KeyboardInterrupt
+    best = fitted_copy(blank, training, solution)
+    optimum, contents = objective_of(best), builder.contents
+    wanted = builder.wanted(optimum)
     if contents is None:
-        contents = contents_of(best, optimum)
+        contents = contents_of(training.tree(solution)[0], data.columns, optimum)
         if optimum > wanted * (1 + ROUNDING):
             graph = contents.graph
             contents = contents._replace(graph=graph.without(graph.test >= 0))
-    if bound != wanted:
-        _warn_of_limit(best, limit, bound, wanted)
-    labeller = training.target.of_rows(np.arange(0)) if best.shrinkage else None  # type: ignore[attr-defined]
-    return TreeSet(contents, best, labeller, bound, bound == wanted)
+    if builder.bound != wanted:
+        _warn_of_limit(best, solution.lacks_memory, builder.bound, wanted)
+    labeller = training.target.of_rows(np.arange(0)) if blank.shrinkage else None
+    return TreeSet(contents, best, labeller, builder.bound, builder.bound == wanted)
 
 
-def _check_arguments(
-    estimator: BaseOptimalTree, tolerance: Any, max_objective: Any, redundant: Any
-) -> None:
-    for name in _REFUSED:
-        value = getattr(estimator, name, None)
-        if value is not None and not (name == "rules" and not value):
-            raise ValueError(f"near_optimal_trees cannot be used with {name}.")
+def _check_arguments(tolerance: Any, max_objective: Any, redundant: Any) -> None:
     amounts = {"tolerance": tolerance}
     if max_objective is not None:
         amounts["max_objective"] = max_objective
@@ -126,50 +77,16 @@ def _check_arguments(
         raise ValueError(f"redundant must be True or False; got {redundant!r}.")
 
 
-def _engine_for(search: Search, training: Training, bound: float) -> Engine:
-    """The search's own, unless its grid was made for the best tree alone."""
-    if search.engine is not None:
-        return search.engine
-    search.close()
-    loss, settings = training.target.loss(), training.settings
-    if bound > 0 and not loss.resolves(bound / loss.unit):
-        loss = loss.rescaled(bound) or loss
-    room = settings.max_memory * 2**20
-    return Engine(training.candidates.splits, loss, settings, (), room)
-
-
-def _widest_set(
-    builder: SetBuilder, optimum: float, wanted: float
-) -> tuple[Contents | None, float | None, str]:
-    """The widest set that could be finished, its bound, and the limit that it met."""
-    now, end = builder.training.seconds, builder.training.max_time
-    bounds = [optimum + share * (wanted - optimum) for share in _FALLBACKS]
-    bounds = sorted({bound for bound in bounds if bound < wanted})
-    try:
-        until = now + (end - now) * (_FIRST_SHARE_OF_TIME if bounds else 1)
-        return builder.build(wanted, until), wanted, ""
-    except OutOfTime:
-        limit = "max_time"
-        bounds.append(wanted)
-    except OverBudget:
-        limit = "max_memory"
-    contents, finished = None, None
-    with suppress(OutOfTime, OverBudget):
-        for bound in bounds:
-            contents, finished = builder.build(bound, end), bound
-    return contents, finished, limit
-
-
 def _warn_of_limit(
-    best: BaseOptimalTree, limit: str, bound: float | None, wanted: float
+    best: BaseOptimalTree, lacks_memory: bool, bound: float | None, wanted: float
 ) -> None:
     if bound is None:
         held = "at most the best tree that was found"
     else:
         held = f"all trees with an objective up to {bound:.6g}, not {wanted:.6g}"
+    name, limit = describe_limit(best, lacks_memory)
     warn(
-        f"{limit}={getattr(best, limit):g} ran out before the set was complete: it "
-        f"holds {held}. Raise {limit}, or lower the bound, max_depth or "
-        "max_thresholds.",
+        f"{limit} ran out before the set was complete: it holds {held}. Raise {name}, "
+        "or lower the bound, max_depth or max_thresholds.",
         ConvergenceWarning,
     )

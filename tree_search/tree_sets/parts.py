@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._tree import NO_CHILD, NO_TEST, Tree
-from skgrove.tree_search.solver.near_optimal.graph import Graph, Pick
+from skgrove.tree_search.solver.strategies.listing.graph import Graph, Pick
 
 LEAF_TEST = 0
-"""The entry of ``Tests`` that stands for a leaf."""
+"""The entry of ``PlacedTests`` that stands for a leaf."""
 
 
 class _Arrays:
@@ -38,8 +38,8 @@ class Nodes(_Arrays):
 
 
 @dataclass(frozen=True, eq=False)
-class Tests(_Arrays):
-    """The arrays of a ``Tree`` that describe a node's test."""
+class PlacedTests(_Arrays):
+    """The arrays of a ``Tree`` that describe a node's test, placed in its gap."""
 
     feature: NDArray[np.intp]
     threshold: NDArray[np.float64]
@@ -64,7 +64,7 @@ class Tests(_Arrays):
         )
 
 
-def build_tree(graph: Graph, pick: Pick, nodes: Nodes, tests: Tests) -> Tree:
+def build_tree(graph: Graph, pick: Pick, nodes: Nodes, tests: PlacedTests) -> Tree:
     own_tests = tests.take(graph.test[pick.options])
     left = np.full(len(pick.options), NO_CHILD, dtype=np.intp)
     right, unfinished = left.copy(), []

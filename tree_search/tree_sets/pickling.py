@@ -1,12 +1,18 @@
 """A set's contents as plain arrays, and the check that they can be walked safely."""
 
+import sys
 from typing import Any
 
 import numpy as np
 from skgrove.tree_search._tree import NO_TEST
-from skgrove.tree_search.solver.near_optimal.graph import Graph
+from skgrove.tree_search.solver.objectives import leaf_losses
+from skgrove.tree_search.solver.strategies.listing.graph import Graph
 from skgrove.tree_search.tree_sets.building import Contents
-from skgrove.tree_search.tree_sets.parts import Nodes, Tests
+from skgrove.tree_search.tree_sets.parts import Nodes, PlacedTests
+
+# In format 2, a set of shrunk classifiers names its loss by a module of its own.
+for _name in "gini", "log_loss", "misclassification":
+    sys.modules[f"skgrove.tree_search.solver.objectives.{_name}"] = leaf_losses
 
 
 def as_plain(contents: Contents) -> dict[str, Any]:
@@ -18,7 +24,7 @@ def as_plain(contents: Contents) -> dict[str, Any]:
 
 def from_plain(state: dict[str, Any]) -> Contents:
     graph = Graph(**state["graph"])
-    nodes, tests = Nodes(**state["nodes"]), Tests(**state["tests"])
+    nodes, tests = Nodes(**state["nodes"]), PlacedTests(**state["tests"])
     contents = Contents(graph, nodes, tests, state["columns"], state["step"])
     if not (graph.is_sound() and _has_sound_parts(contents)):
         raise ValueError("This TreeSet is damaged: its arrays do not fit together.")

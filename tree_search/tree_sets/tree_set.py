@@ -1,6 +1,5 @@
 """The set that ``near_optimal_trees`` returns."""
 
-import copy
 import itertools
 import operator
 import random
@@ -12,14 +11,16 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._format import FORMAT_VERSION, check_format_version
+from skgrove.tree_search.fitting.base import objective_of, with_tree
 from skgrove.tree_search.fitting.shrinkage import shrink
 from skgrove.tree_search.fitting.targets import Target
-from skgrove.tree_search.solver.near_optimal.counting import Count
-from skgrove.tree_search.solver.near_optimal.graph import Pick
-from skgrove.tree_search.solver.near_optimal.listing import Listing
-from skgrove.tree_search.table import encode_table
+from skgrove.tree_search.solver.strategies.listing.counting import Count
+from skgrove.tree_search.solver.strategies.listing.graph import Pick
+from skgrove.tree_search.solver.strategies.listing.ranking import Ranking
+from skgrove.tree_search.solver.strategies.listing.strategy import ROUNDING
+from skgrove.tree_search.table import column_index, encode_table
 from skgrove.tree_search.tree_sets._reach import Reach
-from skgrove.tree_search.tree_sets.building import ROUNDING, Contents
+from skgrove.tree_search.tree_sets.building import Contents
 from skgrove.tree_search.tree_sets.parts import build_tree
 from skgrove.tree_search.tree_sets.pickling import as_plain, from_plain
 from sklearn.base import is_classifier
@@ -74,7 +75,7 @@ class TreeSet:
     ) -> None:
         self._contents, self._best, self._labeller = contents, best, labeller
         self.max_objective, self.complete = max_objective, complete
-        self.optimum = best._objective() if best.status_ == "optimal" else None
+        self.optimum = objective_of(best) if best.status_ == "optimal" else None
 
     @property
     def count(self) -> int | None:
@@ -100,7 +101,7 @@ class TreeSet:
         return self.count
 
     def __iter__(self) -> Iterator[Any]:
-        picks = map(Listing(self._contents.graph).by_rank, itertools.count())
+        picks = map(Ranking(self._contents.graph).by_rank, itertools.count())
         return map(self._estimator, itertools.takewhile(bool, picks))  # type: ignore[arg-type]
 
     @overload
@@ -137,9 +138,9 @@ class TreeSet:
         self._require_trees()
         # Python's generator draws integers of any size.
         draw = random.Random(check_random_state(random_state).bytes(16)).randrange
-        graph, census = self._contents.graph, self._count.census
-        picks = (census.by_number(draw(census.total)) for _ in itertools.count())
-        # A census of rounded costs also holds a few trees from beyond the bound.
+        graph, histogram = self._contents.graph, self._count.histogram
+        picks = (histogram.by_number(draw(histogram.total)) for _ in itertools.count())
+        # A histogram of rounded costs also holds a few trees from beyond the bound.
         within = (pick for pick in picks if graph.regret_of(pick) <= graph.slack)
         return [self._estimator(pick) for pick in itertools.islice(within, n)]
 
@@ -157,7 +158,11 @@ class TreeSet:
             Those trees, under the same bound. It may be empty.
         """
         is_one = isinstance(columns, str) or not isinstance(columns, Iterable)
-        positions = [self._position(c) for c in ([columns] if is_one else columns)]
+        known = self._contents.columns
+        positions = [
+            column_index(c, known, "columns")
+            for c in ([columns] if is_one else columns)
+        ]
         graph = self._contents.graph.without(np.isin(self._option_columns, positions))
         contents = self._contents._replace(graph=graph)
         return TreeSet(
@@ -195,7 +200,7 @@ class TreeSet:
         -------
         low, high : ndarray
             Shaped as the result of a classifier's ``predict_proba``, or of a
-            regressor's ``predict``.
+            regressor's ``predict``. For a policy, they are each action's mean reward.
         """
         self._require_trees()
         graph, nodes, tests, columns, _ = self._contents
@@ -210,7 +215,11 @@ class TreeSet:
                 codes = block[start : start + _ROWS_AT_A_TIME, where]
                 parts.append(reach.ranges(np.array(codes, float, order="C"), positions))
         ranges = np.concatenate(parts, axis=1)
-        low, high = ranges if is_classifier(self._best) else ranges[:, :, 0]
+        low, high = (
+            ranges
+            if is_classifier(self._best) or ranges.shape[2] > 1
+            else ranges[:, :, 0]
+        )
         return low, high
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -270,8 +279,8 @@ class TreeSet:
         return Count(self._contents.graph)
 
     @cached_property
-    def _listing(self) -> Listing:
-        return Listing(self._contents.graph)
+    def _ranking(self) -> Ranking:
+        return Ranking(self._contents.graph)
 
     @property
     def _option_columns(self) -> NDArray[np.intp]:
@@ -308,41 +317,27 @@ class TreeSet:
         return range(n_trees)[index]
 
     def _pick(self, rank: int) -> Pick | None:
-        if rank - self._listing.n_listed <= _MOST_RANKS_TO_LIST:
-            return self._listing.by_rank(rank)
+        if rank - self._ranking.n_listed <= _MOST_RANKS_TO_LIST:
+            return self._ranking.by_rank(rank)
         if rank >= self.count_bounds[1]:
             return None
         counted = self._count.is_exact
-        return (self._count.census if counted else self._listing).by_rank(rank)
-
-    def _position(self, column: Any) -> int:
-        names, n_columns = self._contents.columns.names, self._best.n_features_in_
-        if isinstance(column, str) and column in (names or ()):
-            return names.index(column)  # type: ignore[union-attr]
-        is_integer = isinstance(column, Integral) and not isinstance(column, bool)
-        if is_integer and 0 <= column < n_columns:
-            return int(column)
-        raise ValueError(
-            f"{column!r} is neither the name of a column nor a position from 0 to "
-            f"{n_columns - 1}."
-        )
+        return (self._count.histogram if counted else self._ranking).by_rank(rank)
 
     def _estimator(self, pick: Pick) -> Any:
         graph, nodes, tests, columns, step = self._contents
-        tree, model = build_tree(graph, pick, nodes, tests), copy.copy(self._best)
-        model._columns = columns
-        model.tree_ = shrink(tree, model.shrinkage, self._labeller)  # type: ignore[arg-type]
-        model.train_error_ = float(tree.error[tree.is_leaf].sum())
+        tree = build_tree(graph, pick, nodes, tests)
+        if self._labeller is not None:
+            tree = shrink(tree, self._best.shrinkage, self._labeller, None)
+        model = with_tree(self._best, tree, columns)
         model.objective_ = (graph.least + graph.regret_of(pick)) * step
         if self.optimum is not None and model.objective_ > self.optimum * (
             1 + ROUNDING
         ):
             model.status_ = "near_optimal"
         model.lower_bound_ = min(model.lower_bound_, model.objective_)
-        model.statistics_ = model.statistics_ | {"error": model.train_error_}
         model.history_ = {name: x[-1:].copy() for name, x in model.history_.items()}
         model.history_["error"][:] = model.train_error_
-        model._forget_levels()
         return model
 
 

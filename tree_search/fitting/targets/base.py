@@ -3,21 +3,17 @@
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.fitting import _nodes
-from skgrove.tree_search.solver import AnySearch, Settings, Splits
+from skgrove.tree_search.solver import Additive, Settings
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.search_rules import SearchRule
-from skgrove.tree_search.splits import Guide
-
-if TYPE_CHECKING:
-    from skgrove.tree_search.fitting.monotonicity import Monotonicity
+from skgrove.tree_search.splits import SplitTarget
 
 Summary = tuple[NDArray[np.float64], NDArray[np.intp], NDArray[np.float64]]
 """The ``value``, ``label`` and ``error`` of a ``Tree``."""
@@ -27,17 +23,27 @@ class Partition:
     """The rows of each node, from each row's leaf.
 
     In preorder, the subtree of a node is the nodes from it up to ``ends[node]``.
+    ``labels`` are those of the leaves from the left, if a search has chosen them.
     """
 
-    def __init__(self, leaves: NDArray[np.intp], ends: NDArray[np.intp]) -> None:
-        self.leaves = leaves
-        self.ends = ends
+    def __init__(
+        self,
+        leaves: NDArray[np.intp],
+        ends: NDArray[np.intp],
+        labels: NDArray[np.intp] | None = None,
+    ) -> None:
+        self.leaves, self.ends, self.labels = leaves, ends, labels
         self.n_nodes = len(ends)
         self.is_leaf = ends == np.arange(1, self.n_nodes + 1)
         in_leaf = np.bincount(leaves, minlength=self.n_nodes)
         self._starts = np.zeros(self.n_nodes + 1, dtype=np.intp)
         in_leaf.cumsum(out=self._starts[1:])
         self.counts: NDArray[np.intp] = self._starts[ends] - self._starts[:-1]
+
+    @property
+    def no_labels(self) -> NDArray[np.intp]:
+        """The ``label`` of a tree that predicts numbers."""
+        return np.full(self.n_nodes, -1, dtype=np.intp)
 
     def rows(self, node: int) -> NDArray[np.intp]:
         return self._by_leaf[self._starts[node] : self._starts[self.ends[node]]]
@@ -60,16 +66,19 @@ class Partition:
 
 
 class Target(ABC):
-    """The rows of positive weight: ``kept`` has their numbers in the user's table."""
+    """What a tree is fitted to, for the rows of positive weight.
+
+    ``kept`` has the numbers of those rows in the user's table.
+    """
 
     min_rows = 1
     """No leaf of fewer rows is allowed, whatever ``min_sup`` says."""
 
     min_weight = 0.0
-    """Nor one of less weight."""
+    """No leaf of less weight is allowed."""
 
     error_function: Callable[..., Any] | None = None
-    """The user's, which may tell any two rows apart."""
+    """The user's function, which may tell any two rows apart."""
 
     can_pool = False
     """Whether there is a ``pooled_loss``."""
@@ -77,8 +86,8 @@ class Target(ABC):
     loss_sums_weights = True
     """Whether the solver's tables hold ``weights``, and so can keep a least weight."""
 
-    monotonicity: "Monotonicity | None" = None
-    """The order that the leaves' values must keep."""
+    is_squared = False
+    """Whether ``mean_loss`` is a squared error."""
 
     def __init__(self, targets: NDArray[Any], weights: NDArray[np.float64]) -> None:
         with np.errstate(over="ignore"):
@@ -92,7 +101,7 @@ class Target(ABC):
             targets, weights = targets[self.kept], weights[self.kept]
         self.targets = np.ascontiguousarray(targets)
         self.weights = np.ascontiguousarray(weights)
-        self.guide = Guide(self.targets, self.weights)
+        self.for_splits = SplitTarget(self.targets, self.weights)
 
     @property
     def data(self) -> tuple[Any, ...]:
@@ -112,16 +121,23 @@ class Target(ABC):
         """The weighted sum of an amount of each row."""
         return np.bincount(groups, amounts * self.weights).astype(float, copy=False)
 
-    def own_search(
-        self,
-        splits: Splits,
-        settings: Settings,
-        rules: Sequence[SearchRule],
-        coarse: NDArray[np.intp] | None,
-        start: NDArray[np.int32] | None,
-    ) -> AnySearch | None:
-        """A target that is not a sum over the leaves brings a search of its own."""
+    def strategy(self, settings: Settings) -> Callable[..., Any]:
+        """How to search. A goal that is not a sum over the leaves needs its own way."""
+        return Additive
+
+    def choose_labels(self, partition: Partition) -> NDArray[np.intp] | None:
+        """Labels for given leaves, if the target's strategy chooses them."""
         return None
+
+    @abstractmethod
+    def mean_loss(
+        self,
+        value: NDArray[np.float64],
+        label: NDArray[np.intp],
+        leaves: NDArray[np.intp],
+    ) -> float:
+        """How badly a tree's values and labels predict the rows, which reach these
+        leaves. Cross-validation takes it, negated, as its default score."""
 
     @abstractmethod
     def summarize(self, partition: Partition) -> Summary:
@@ -135,8 +151,13 @@ class Target(ABC):
         other = copy.copy(self)
         other.kept, other.targets = self.kept[rows], self.targets[rows]
         other.weights = self.weights[rows]
-        del other.guide
+        del other.for_splits
         return other
+
+    def places_of(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Where some rows of the user's table, all of them kept, are in the target."""
+        has_all_rows = self.kept[-1] + 1 == len(self.kept)
+        return rows if has_all_rows else self.kept.searchsorted(rows)
 
     def node_errors(
         self, leaves: NDArray[np.intp], ends: NDArray[np.intp]
@@ -144,9 +165,14 @@ class Target(ABC):
         """Each node's error as a leaf; the arguments are those of ``Partition``."""
         return self.summarize(Partition(leaves, ends))[2]
 
-    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
-        """Each node's label, if ``value`` were its value. Shrinkage needs this."""
-        raise NotImplementedError
+    def label_of(
+        self, value: NDArray[np.float64], label: NDArray[np.intp]
+    ) -> NDArray[np.intp]:
+        """Each node's label once its value has changed, given the label that it had."""
+        return label
+
+    def _mean(self, amounts: NDArray[np.float64]) -> float:
+        return float(amounts @ (self.weights / self.weights.sum()))
 
 
 def check_range(

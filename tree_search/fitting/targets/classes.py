@@ -36,22 +36,24 @@ CLASS_CRITERIA: dict[str, tuple[Callable[[ClassWeights], Loss], Callable[..., An
 class Classes(Target):
     """Class numbers, with a built-in criterion or the user's."""
 
+    is_squared = True
+
     def __init__(
         self,
         labels: NDArray[np.intp],
         n_classes: int,
         weights: NDArray[np.float64],
-        criterion: str,
-        error_function: Callable[..., Any] | None,
-        takes_counts: bool,
-        min_weight_share: float,
+        criterion: str = "misclassification",
+        error_function: Callable[..., Any] | None = None,
+        takes_counts: bool = True,
+        min_weight_share: float = 0.0,
     ) -> None:
         super().__init__(labels, weights)
         self.n_classes = n_classes
-        self._loss_type, self._errors_of = CLASS_CRITERIA[criterion]
+        self.criterion = criterion
         self.error_function = error_function
         self.takes_counts = takes_counts
-        # A little less, so that rounding refuses no leaf of exactly the least weight.
+        # The margin keeps rounding from refusing a leaf of exactly the least weight.
         min_weight = min_weight_share * self.weights.sum() * (1 - 1e-9)
         if min_weight > self.weights.min():
             rising = np.sort(self.weights)
@@ -62,26 +64,43 @@ class Classes(Target):
     def loss(self) -> Loss:
         classes = ClassWeights(self.targets, self.n_classes, self.weights)
         if self.error_function is None:
-            return self._loss_type(classes)
+            return CLASS_CRITERIA[self.criterion][0](classes)
         return UserError(lambda data: self._ask(data)[0], classes, self.takes_counts)
 
+    @property
+    def data(self) -> tuple[Any, ...]:
+        return *super().data, self.n_classes
+
+    def class_weights(self, partition: Partition) -> NDArray[np.float64]:
+        """The weight of each class at each node."""
+        cells = partition.leaves * self.n_classes
+        cells += self.targets
+        in_leaf = np.bincount(cells, self.weights, partition.n_nodes * self.n_classes)
+        return partition.add_up(in_leaf.reshape(partition.n_nodes, self.n_classes))
+
     def summarize(self, partition: Partition) -> Summary:
-        nodes = np.arange(partition.n_nodes)
-        cells = partition.leaves * self.n_classes + self.targets
-        in_leaf = np.bincount(cells, self.weights, len(nodes) * self.n_classes)
-        counts = partition.add_up(in_leaf.reshape(len(nodes), self.n_classes))
+        counts = self.class_weights(partition)
         shares = counts / counts.sum(axis=1, keepdims=True)
         label = shares.argmax(axis=1)
         if self.error_function is None:
-            return shares[:, None], label, self._errors_of(counts)
-        error = np.empty(len(nodes))
-        for node in range(len(nodes)):
+            return shares[:, None], label, CLASS_CRITERIA[self.criterion][1](counts)
+        error = np.empty(partition.n_nodes)
+        for node in range(partition.n_nodes):
             data = counts[node] if self.takes_counts else np.sort(partition.rows(node))
             error[node], label[node] = self._ask(data)
         return shares[:, None], label, error
 
-    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
+    def label_of(
+        self, value: NDArray[np.float64], label: NDArray[np.intp]
+    ) -> NDArray[np.intp]:
         return value[:, 0].argmax(axis=1)
+
+    def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
+        """The Brier score, in which two classes count as one probability."""
+        shares = value[:, 0]
+        errors = np.square(shares).sum(axis=1, keepdims=True) + 1 - 2 * shares
+        errors /= 2 if self.n_classes == 2 else 1
+        return self._mean(errors.ravel().take(leaves * self.n_classes + self.targets))
 
     @cached_property
     def _is_unweighted(self) -> bool:

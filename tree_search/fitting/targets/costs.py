@@ -19,7 +19,7 @@ from skgrove.tree_search.solver.objectives.leaf_losses import (
 )
 from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights
-from skgrove.tree_search.splits import Guide
+from skgrove.tree_search.splits import SplitTarget
 
 
 class CostedClasses(Classes):
@@ -27,6 +27,8 @@ class CostedClasses(Classes):
 
     Under a criterion other than misclassification, the costs choose only the labels.
     """
+
+    is_squared = False
 
     def __init__(
         self,
@@ -37,7 +39,7 @@ class CostedClasses(Classes):
         min_weight_share: float,
     ) -> None:
         super().__init__(
-            labels, len(costs), weights, criterion, None, True, min_weight_share
+            labels, len(costs), weights, criterion, min_weight_share=min_weight_share
         )
         self.costs, self._minimises_costs = costs, criterion == "misclassification"
         check_range(costs[self.targets], self.weights, "cost_matrix")
@@ -49,9 +51,12 @@ class CostedClasses(Classes):
             and not self.min_weight
         )
         if self._minimises_costs and self._are_class_weights:
-            self.guide, self.loss_sums_weights = Guide(self.targets, stakes), False
+            self.for_splits, self.loss_sums_weights = (
+                SplitTarget(self.targets, stakes),
+                False,
+            )
         elif self._minimises_costs:
-            self.guide = _guide(costs[self.targets], self.weights)
+            self.for_splits = _for_splits(costs[self.targets], self.weights)
 
     def loss(self) -> Loss:
         if not self._minimises_costs:
@@ -63,16 +68,21 @@ class CostedClasses(Classes):
         return LeastCost(self.costs[self.targets] * self.weights[:, None], self.weights)
 
     def summarize(self, partition: Partition) -> Summary:
-        shares, _, error = super().summarize(partition)
+        shares, label, error = super().summarize(partition)
         if self._minimises_costs:
             error = self._mean_costs(shares).min(axis=1)
             error *= partition.totals(self.weights)
-        return shares, self.label_of(shares), error
+        return shares, self.label_of(shares, label), error
 
-    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
+    def label_of(
+        self, value: NDArray[np.float64], label: NDArray[np.intp]
+    ) -> NDArray[np.intp]:
         means = self._mean_costs(value)
-        # The first of the cheapest, however the shares were rounded.
+        # The first of the cheapest classes wins, however the shares were rounded.
         return (means <= means.min(axis=1, keepdims=True) * (1 + 1e-14)).argmax(axis=1)
+
+    def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
+        return self._mean(self.costs[self.targets, label[leaves]])
 
     def _stakes(self) -> Any:
         """The most that each row can cost."""
@@ -96,7 +106,7 @@ class Rewards(Target):
             regrets = self._regrets()
         for amounts in regrets, np.abs(self.targets):
             check_range(amounts, self.weights, "the rewards")
-        self.guide = _guide(regrets, self.weights)
+        self.for_splits = _for_splits(regrets, self.weights)
 
     def loss(self) -> Loss:
         return LeastCost(self._regrets() * self.weights[:, None], self.weights)
@@ -114,16 +124,23 @@ class Rewards(Target):
         means = totals / partition.totals(self.weights)[:, None]
         return means[:, :, None], regrets.argmin(axis=1), regrets.min(axis=1)
 
-    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
+    def label_of(
+        self, value: NDArray[np.float64], label: NDArray[np.intp]
+    ) -> NDArray[np.intp]:
         return value[:, :, 0].argmax(axis=1)
+
+    def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
+        return -self._mean(self.targets[np.arange(len(leaves)), label[leaves]])
 
     def _regrets(self) -> Any:
         return self.targets.max(axis=1, keepdims=True) - self.targets
 
 
-def _guide(costs: NDArray[np.float64], weights: NDArray[np.float64]) -> Guide:
+def _for_splits(
+    costs: NDArray[np.float64], weights: NDArray[np.float64]
+) -> SplitTarget:
     """What all the actions cost a row alike says nothing of where to split."""
     scaled = costs / (costs.max() or 1)
     points = scaled - scaled.mean(axis=1, keepdims=True)
-    # The second of two only mirrors the first.
-    return Guide(points[:, :1] if costs.shape[1] == 2 else points, weights)
+    # Of two actions, the second only mirrors the first.
+    return SplitTarget(points[:, :1] if costs.shape[1] == 2 else points, weights)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,9 @@ from skgrove.tree_search.solver.objectives.leaf_losses import (
     deviance_terms,
 )
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.splits import Guide
+from skgrove.tree_search.splits import SplitTarget
+
+_LEAST_RISK = 0.01
 
 
 class Lifetimes(Target):
@@ -43,8 +45,8 @@ class Lifetimes(Target):
         at_risk = np.bincount(places, self.weights)[::-1].cumsum()[::-1]
         self.baseline = (seen / at_risk).cumsum()
         self._hazards = self.baseline[places]
-        # The martingale residuals, on which a split's gain is about its log-rank test.
-        self.guide = Guide((happened - self._hazards)[:, None], self.weights)
+        # On the martingale residuals, a split's gain is close to its log-rank test.
+        self.for_splits = SplitTarget((happened - self._hazards)[:, None], self.weights)
 
     def loss(self) -> Loss:
         return Poisson(*self._events(), self.weights, needs_count=False)
@@ -70,15 +72,18 @@ class Lifetimes(Target):
         between = deviance_terms(above[sides], below[sides] * risk[tests]).sum(axis=0)
         for test, left, right, own in zip(tests, *sides, between, strict=True):
             error[test] = error[left] + error[right] + own
-        return risk[:, None, None], self.label_of(risk), error
+        return risk[:, None, None], partition.no_labels, error
 
     def of_rows(self, rows: NDArray[np.intp]) -> Self:
         other = super().of_rows(rows)
         other._hazards = self._hazards[rows]
         return other
 
-    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
-        return np.full(len(value), -1, dtype=np.intp)
+    def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
+        """The deviance. A leaf that saw no event gets a small risk in place of 0."""
+        seen, expected = self._events()
+        risks = value[:, 0, 0].clip(min=_LEAST_RISK)[leaves]
+        return float(deviance_terms(seen, expected * risks).sum() / self.weights.sum())
 
     def _events(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Those seen in each row, and those that the baseline expects, by weight."""

@@ -20,6 +20,7 @@ from skgrove.tree_search.solver.objectives.leaf_losses import (
     Poisson,
     UserError,
     deviance,
+    deviance_terms,
     fit_quantile,
 )
 from skgrove.tree_search.solver.objectives.loss import Loss
@@ -29,7 +30,7 @@ from skgrove.tree_search.solver.objectives.statistics import Moments
 class Numbers(Values):
     """A subclass gives the loss, and fits each node from its rows."""
 
-    can_pool = False
+    can_pool = is_squared = False
 
     def __init__(self, y: NDArray[np.float64], weights: NDArray[np.float64]) -> None:
         super().__init__(y[:, None], weights, "y")
@@ -46,7 +47,7 @@ class Numbers(Values):
     def summarize(self, partition: Partition) -> Summary:
         fits = [self.fit_leaf(partition.rows(n)) for n in range(partition.n_nodes)]
         value, error = map(np.array, zip(*fits, strict=True))
-        return value[:, None, None], self.label_of(value), error
+        return value[:, None, None], partition.no_labels, error
 
 
 class Quantiles(Numbers):
@@ -68,6 +69,11 @@ class Quantiles(Numbers):
     def fit_leaf(self, rows: NDArray[np.intp]) -> tuple[float, float]:
         value, error = fit_quantile(self.y[rows], self.weights[rows], self.quantile)
         return value, self.factor * error
+
+    def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
+        above = self.y - value[:, 0, 0].take(leaves)
+        losses = np.maximum(self.quantile * above, (self.quantile - 1) * above)
+        return self.factor * self._mean(losses)
 
 
 class Rates(Numbers):
@@ -100,6 +106,9 @@ class Rates(Numbers):
         exposures = self.weights[rows]
         counts = self.y[rows] * exposures
         return counts.sum() / exposures.sum(), deviance(counts, exposures)
+
+    def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
+        return self._mean(deviance_terms(self.y, value[:, 0, 0].take(leaves)))
 
 
 class UserNumbers(Numbers):

@@ -27,7 +27,7 @@ from skgrove.tree_search.solver.objectives.statistics import Moments
 class Values(Target):
     """Points of shape (rows, k), under squared error. ``name`` is for errors."""
 
-    can_pool = True
+    can_pool = is_squared = True
 
     def __init__(
         self, points: NDArray[np.float64], weights: NDArray[np.float64], name: str
@@ -53,11 +53,11 @@ class Values(Target):
         means, error = _nodes.moments(
             self.targets, self.weights, partition.leaves, partition.ends
         )
-        value = means[:, :, None]
-        return value, self.label_of(value), error
+        return means[:, :, None], partition.no_labels, error
 
-    def label_of(self, value: NDArray[np.float64]) -> NDArray[np.intp]:
-        return np.full(len(value), -1, dtype=np.intp)
+    def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
+        deviations = value[:, :, 0].take(leaves, axis=0) - self.targets
+        return self._mean(np.square(deviations).mean(axis=1))
 
 
 class Clusters(Values):
@@ -83,7 +83,6 @@ class Clusters(Values):
 
     def summarize(self, partition: Partition) -> Summary:
         value, label, error = super().summarize(partition)
-        label[partition.is_leaf] = np.arange(partition.is_leaf.sum())
         if self.error_function is not None or not self.squared:
             error[:] = [self._error(partition.rows(n)) for n in range(len(error))]
         return value, label, error

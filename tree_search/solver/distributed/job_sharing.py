@@ -7,16 +7,17 @@ from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.core.worker import PartWorker
-from skgrove.tree_search.solver.distributed.recipe import Variant
-from skgrove.tree_search.solver.distributed.team import Cluster, Member, Team
-from skgrove.tree_search.solver.driver.engine import Engine
+from skgrove.tree_search.solver.distributed.team import Member, Team
 from skgrove.tree_search.solver.problem import Job, Lead, Outcome, Part, PartialTree
 from skgrove.tree_search.solver.runtime.clock import OutOfTime, Stopped
+from skgrove.tree_search.solver.statement import Control, Problem
 
-# A job that ends sooner is not worth the messages.
+# A job that ends within this many seconds is not worth sending to the workers.
 SECONDS_ALONE = 0.1
-# A turn is this long after a second of search, and grows as the root of the time.
+# A worker's turn lasts this long after a second of search, and then grows with the
+# square root of the time.
 _TURN_SECONDS = 0.15
 _SECONDS_BETWEEN_POLLS = 0.05
 # A worker is offered this many times the splits that it settled in its last turn.
@@ -28,9 +29,9 @@ class _HandOver(Stopped):
 
 
 @contextmanager
-def sharing_jobs(cluster: Cluster, engine: Engine, variant: Variant) -> Iterator[None]:
+def sharing_jobs(engine: Engine, problem: Problem, control: Control) -> Iterator[None]:
     """Within this, ``engine.run`` uses the cluster."""
-    team = Team(cluster, engine, variant)
+    team = Team(engine, problem, control)
     engine.record_new_entries(True)
     engine.run_shared = _JobSharing(engine, team).run
     try:
@@ -76,7 +77,7 @@ class _JobSharing:
             now = time.perf_counter()
             if now >= self._started + SECONDS_ALONE:
                 for _ in self._team.reports(0):
-                    pass  # They are of earlier jobs, but their entries are kept.
+                    pass  # Of earlier jobs' reports, only the entries matter.
                 if self._team.available() and now >= alone_until:
                     raise _HandOver()
 
@@ -116,7 +117,7 @@ class _JobSharing:
                     on_tree(report.tree)
                 is_waiting[report.settled] = False
                 is_waiting &= top.could_beat(lead)
-                # It keeps the splits that it has begun, as it has their nodes open.
+                # A worker keeps the splits that it has begun, as their nodes are open.
                 unsettled = member.positions[is_waiting[member.positions]]
                 member.positions = unsettled[: member.n_threads]
                 member.n_settled = len(report.settled)

@@ -5,18 +5,17 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
+from importlib import import_module
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.distributed.recipe import (
-    Variant,
-    build_engine,
-    fingerprint,
-)
-from skgrove.tree_search.solver.driver.engine import Engine
-from skgrove.tree_search.solver.problem import Lead, Part, PartialTree
+from skgrove.tree_search.solver.core.engine import Engine
+from skgrove.tree_search.solver.costs import MIB
+from skgrove.tree_search.solver.problem import LEAF, Lead, Part, PartialTree
 from skgrove.tree_search.solver.runtime.clock import Stopped
+from skgrove.tree_search.solver.statement import Problem
 
 
 class Turn(NamedTuple):
@@ -54,19 +53,19 @@ class HostedEngine:
     Dask pickles results, to spill them or to retire a worker. That drops the cache.
     """
 
-    def __init__(
-        self, problem: bytes, variant: Variant, expected: dict[str, object]
-    ) -> None:
-        self._arguments = problem, variant, expected
+    def __init__(self, problem: bytes, expected: dict[str, object]) -> None:
+        self._arguments = problem, expected
 
     def __reduce__(self) -> tuple[Any, ...]:
         return HostedEngine, self._arguments
 
     @cached_property
     def engine(self) -> Engine:
-        problem, variant, expected = self._arguments
-        splits, settings, recipe = pickle.loads(problem)
-        engine = build_engine(splits, settings, pickle.loads(recipe), variant)
+        pickled, expected = self._arguments
+        problem: Problem = pickle.loads(pickled)
+        settings, loss, rules = problem.settings, problem.new_loss(), problem.rules()
+        room = settings.max_memory * MIB
+        engine = Engine(problem.splits, loss, settings, rules, room)
         for what, found in fingerprint(engine).items():
             if found != expected[what]:
                 raise ValueError(
@@ -77,11 +76,22 @@ class HostedEngine:
         return engine
 
 
-def open_engine(
-    problem: bytes, variant: Variant, expected: dict[str, object]
-) -> HostedEngine:
-    hosted = HostedEngine(problem, variant, expected)
-    _ = hosted.engine  # Built now, while the client still searches alone.
+def fingerprint(engine: Engine) -> dict[str, object]:
+    """What two engines must agree on, to read each other's cache entries."""
+    config, loss = engine.config, engine.config.loss
+    leaf = engine.builder.complete(np.array([LEAF], dtype=np.int32), 0)
+    order = np.asarray(loss.statistics.order, dtype="<i8")
+    return {
+        "version of skgrove": import_module("skgrove").__version__,
+        "order of rows": crc32(order.tobytes()),
+        "scale of costs": (loss.unit, loss.quantum, config.penalty),
+        "cost of one leaf": leaf.cost,
+    }
+
+
+def open_engine(problem: bytes, expected: dict[str, object]) -> HostedEngine:
+    hosted = HostedEngine(problem, expected)
+    _ = hosted.engine  # The engine is built while the client still searches alone.
     return hosted
 
 

@@ -6,23 +6,26 @@ import time
 from collections.abc import Iterator
 from concurrent import futures
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from skgrove.tree_search.solver.distributed.recipe import Recipe, Variant, fingerprint
+from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.distributed.remote import (
     Report,
     Turn,
+    fingerprint,
     open_engine,
     take_turn_on_dask,
 )
-from skgrove.tree_search.solver.driver.engine import Engine
-from skgrove.tree_search.solver.problem import Job, Part, Settings
-from skgrove.tree_search.solver.splits import Splits
+from skgrove.tree_search.solver.distributed.waiting import within
+from skgrove.tree_search.solver.problem import Job, Part
+from skgrove.tree_search.solver.statement import Control, Problem
 
 _SECONDS_BETWEEN_ROLL_CALLS = 0.5
+# The search waits this long for the scheduler's answer, and then goes on without it.
+_SECONDS_TO_WAIT = 0.1
 # A turn that is this late may be waiting behind other people's tasks, or on a worker
 # that hangs. Its splits are then free for others.
 _LATE_TURNS = 4
@@ -31,56 +34,6 @@ _LATE_SECONDS = 3.0
 _RELAYED_BYTES_PER_SECOND = 2**27
 _LEAST_BYTES_PER_REPORT = 2**14
 _MOST_UNSENT_BYTES = 2**25
-
-
-class Cluster:
-    """A client, and the problem of one search, which goes to each worker once.
-
-    ``n_threads`` is for each worker: None for all of its own, and below zero as for
-    ``n_jobs``.
-    """
-
-    def __init__(
-        self,
-        client: Any,
-        n_threads: int | None,
-        splits: Splits,
-        settings: Settings,
-        recipe: Recipe,
-    ) -> None:
-        import cloudpickle
-
-        self.client, self._n_threads = client, n_threads or -1
-        try:
-            self._problem = splits, settings, cloudpickle.dumps(recipe)
-        except (pickle.PicklingError, TypeError) as error:
-            raise ValueError(
-                "With 'client', the error_function and the rules go to the workers, "
-                f"so they must pickle: {error}"
-            ) from error
-
-    @cached_property
-    def problem(self) -> Any:
-        """A task and not scattered data, which would die with its worker."""
-        with _large_tasks():
-            return self.client.submit(
-                bytes, pickle.dumps(self._problem), key=_new_key("problem")
-            )
-
-    def threads_by_worker(self) -> dict[str, int]:
-        """Empty if the scheduler is lost; the client can still finish alone."""
-        wanted = self._n_threads
-        if self.client.status == "running":
-            with suppress(OSError):
-                return {
-                    address: wanted if wanted > 0 else max(own + 1 + wanted, 1)
-                    for address, own in self.client.nthreads().items()
-                }
-        return {}
-
-    def close(self) -> None:
-        if "problem" in vars(self):
-            vars(self).pop("problem").release()
 
 
 class Member:
@@ -122,15 +75,32 @@ class Member:
 class Team:
     """Gives each worker an engine like the client's, and relays their cache entries."""
 
-    def __init__(self, cluster: Cluster, engine: Engine, variant: Variant) -> None:
-        self._cluster, self._engine, self._variant = cluster, engine, variant
+    def __init__(self, engine: Engine, problem: Problem, control: Control) -> None:
+        import cloudpickle
+
+        self._engine, self._client = engine, control.client
+        self._n_threads = control.n_remote_threads or -1
+        # A worker runs single jobs, so it needs no strategy.
+        problem = replace(problem, strategy=object)
+        try:
+            self._pickled = cloudpickle.dumps(problem)
+        except (pickle.PicklingError, TypeError) as error:
+            raise ValueError(
+                "With 'client', the error_function and the rules go to the workers, "
+                f"so they must pickle: {error}"
+            ) from error
+        self._sent_problem: Any = None
         self._members: dict[str, Member] = {}
+        self._roll_call: futures.Future[dict[str, int]] | None = None
         self._next_roll_call = 0.0
 
     def available(self) -> list[Member]:
-        is_connected = self._cluster.client.status == "running"
-        if time.perf_counter() >= self._next_roll_call or not is_connected:
-            self._call_roll()
+        is_due = time.perf_counter() >= self._next_roll_call
+        if self._roll_call is None and (is_due or self._client.status != "running"):
+            self._roll_call = within(_SECONDS_TO_WAIT, self._threads_by_worker)
+        if self._roll_call is not None and self._roll_call.done():
+            present, self._roll_call = self._roll_call.result(), None
+            self._update_members(present)
             self._next_roll_call = time.perf_counter() + _SECONDS_BETWEEN_ROLL_CALLS
         return [member for member in self._members.values() if member.is_available]
 
@@ -152,7 +122,7 @@ class Team:
                 self._dismiss(member)
                 continue
             report, member.pending = turn.result(), None
-            # Those of the last levels are nearly all, and the client needs few of them.
+            # Most entries are of the last levels, and the client needs few of those.
             least_reach = self._engine.config.free_levels + 1
             self._engine.cache.add_entries(report.entries, least_reach)
             self._engine.remote_counters.update(report.counters)
@@ -163,6 +133,8 @@ class Team:
     def close(self) -> None:
         for member in list(self._members.values()):
             self._dismiss(member)
+        if self._sent_problem is not None:
+            self._sent_problem.release()
 
     def _relay(self, entries: bytes, source: Member | None) -> None:
         for member in self._members.values():
@@ -173,11 +145,29 @@ class Team:
 
     def _dismiss(self, member: Member) -> None:
         self._members = {a: m for a, m in self._members.items() if m is not member}
-        member.dismiss()
+        within(_SECONDS_TO_WAIT / (len(self._members) + 1), member.dismiss)
 
-    def _call_roll(self) -> None:
-        cluster, client = self._cluster, self._cluster.client
-        present = cluster.threads_by_worker()
+    def _threads_by_worker(self) -> dict[str, int]:
+        """Empty if the scheduler is lost; the client can still finish alone."""
+        wanted = self._n_threads
+        if self._client.status == "running":
+            with suppress(OSError):
+                return {
+                    address: wanted if wanted > 0 else max(own + 1 + wanted, 1)
+                    for address, own in self._client.nthreads().items()
+                }
+        return {}
+
+    def _send_problem(self) -> Any:
+        """The problem goes as a task, as scattered data would die with its worker."""
+        if self._sent_problem is None:
+            with _large_tasks():
+                key = _new_key("problem")
+                self._sent_problem = self._client.submit(bytes, self._pickled, key=key)
+        return self._sent_problem
+
+    def _update_members(self, present: dict[str, int]) -> None:
+        client = self._client
         for address, member in list(self._members.items()):
             status = member.engine.status
             error = member.engine.exception() if status == "error" else None
@@ -188,8 +178,7 @@ class Team:
         for address in present.keys() - self._members.keys():
             engine = client.submit(
                 open_engine,
-                cluster.problem,
-                self._variant,
+                self._send_problem(),
                 fingerprint(self._engine),
                 key=_new_key("engine"),
                 workers=[address],
@@ -208,7 +197,7 @@ def _is_death(error: BaseException | None) -> bool:
 
 
 def _large_tasks() -> Any:
-    """Dask warns of them, and advises what does not apply here."""
+    """Silence Dask's warning of large tasks, whose advice does not apply here."""
     import dask
 
     return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})

@@ -1,1 +1,1 @@
-"""Runs a search from Python: passes, subtree search, threads and status."""
+"""The driver: the clock, the history and the status of a search of any strategy."""

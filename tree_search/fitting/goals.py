@@ -1,0 +1,83 @@
+"""What F1 and the constraints need to know: the positive class, and the groups."""
+
+from typing import Any
+
+from skgrove.tree_search.constraints import RateConstraint
+from skgrove.tree_search.fitting.targets.labelled import Groups
+from skgrove.tree_search.table import find_level, read_groups
+
+_PLAIN_PAIRS = ([0, 1], [-1, 1])
+"""The labels whose positive class goes without saying. Booleans equal the first."""
+
+
+def find_positive_class(classifier: Any) -> int:
+    """Its place in ``classes_``; 1 if nothing depends on it."""
+    constraint, classes = classifier.constraint, classifier.classes_
+    if constraint is not None and not isinstance(constraint, RateConstraint):
+        raise ValueError(
+            f"The 'constraint' parameter of {type(classifier).__name__} must be None, "
+            "or a MinRecall, DemographicParity or EqualOpportunity with its limit; got "
+            f"{constraint!r}."
+        )
+    if constraint is None and classifier.criterion != "f1":
+        if classifier.pos_label is not None and classifier.monotonic_cst is None:
+            raise ValueError(
+                "pos_label needs criterion='f1', a constraint or monotonic_cst."
+            )
+        return 1
+    name = "criterion='f1'" if constraint is None else type(constraint).__name__
+    if len(classes) != 2:
+        raise ValueError(
+            f"Only binary classification is supported with {name}, but y has "
+            f"{len(classes)} class{'es' * (len(classes) != 1)}."
+        )
+    given = classifier.pos_label, getattr(constraint, "pos_label", None)
+    places = {find_level(x, classes, "pos_label") for x in given if x is not None}
+    if len(places) > 1:
+        raise ValueError(
+            f"pos_label is {given[0]!r}, but the constraint's own is {given[1]!r}."
+        )
+    if not places and _needs_pos_label(constraint, classes.tolist()):
+        first, second = classes.tolist()
+        raise ValueError(
+            f"{name} needs to know which class is the positive one. Set "
+            f"pos_label={first!r} or pos_label={second!r}."
+        )
+    return places.pop() if places else 1
+
+
+def _needs_pos_label(constraint: RateConstraint | None, classes: list[Any]) -> bool:
+    # A gap between the shares of all rows is the same for either class.
+    is_symmetric = constraint is not None and constraint.counts_negatives
+    return not is_symmetric and classes not in _PLAIN_PAIRS
+
+
+def with_pos_label(state: dict[str, Any]) -> dict[str, Any]:
+    """Before format 3 there was no ``pos_label``, and the last class was positive."""
+    constraint = state.get("constraint")
+    has_goal = isinstance(constraint, RateConstraint) or state["criterion"] == "f1"
+    given = state.get("pos_label"), getattr(constraint, "pos_label", None)
+    if has_goal and "classes_" in state and all(x is None for x in given):
+        classes = state["classes_"].tolist()
+        if _needs_pos_label(constraint, classes):
+            return state | {"pos_label": classes[-1]}
+    return state
+
+
+def read_sensitive(
+    constraint: RateConstraint | None, sensitive_features: Any, n_rows: int
+) -> Groups | None:
+    """The rows' groups, if the constraint compares groups."""
+    if constraint is None or not constraint.compares_groups:
+        if sensitive_features is not None:
+            raise ValueError(
+                "sensitive_features needs constraint=DemographicParity(...) or "
+                f"EqualOpportunity(...); got constraint={constraint!r}."
+            )
+        return None
+    if sensitive_features is None:
+        raise ValueError(
+            f"{type(constraint).__name__} needs each row's group: pass "
+            "sensitive_features to fit."
+        )
+    return read_groups(sensitive_features, "sensitive_features", n_rows)

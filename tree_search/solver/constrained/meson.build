@@ -1,3 +1,0 @@
-foreach name : ['fronts', 'shallow_fronts']
-  cython_modules += 'tree_search/solver/constrained' / name
-endforeach

@@ -1,0 +1,268 @@
+"""The compiled parts of a search over one set of splits, and its threads."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.solver.core.cache import Cache
+from skgrove.tree_search.solver.core.equal_rows import (
+    group_equal_rows,
+    seconds_to_group,
+)
+from skgrove.tree_search.solver.core.tree_builder import TreeBuilder
+from skgrove.tree_search.solver.core.worker import PartWorker, Worker
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.problem import (
+    ANY,
+    FREE_WORK,
+    Job,
+    Outcome,
+    Part,
+    PartialTree,
+    Settings,
+)
+from skgrove.tree_search.solver.runtime.clock import Signals, Stopped, listening_clock
+from skgrove.tree_search.solver.runtime.memory import Memory, OverBudget
+from skgrove.tree_search.solver.search_config import SearchConfig
+from skgrove.tree_search.solver.search_rules import SearchRule
+from skgrove.tree_search.solver.splits import Splits
+from skgrove.tree_search.solver.views.bit_view import BitView, PairTable
+from skgrove.tree_search.solver.views.sorted_view import SortedView, Sweep
+
+_COUNTERS = ("nodes", "cache_hits", "depth_two_solves", "bound_prunes")
+# A job that ends sooner is not worth waking a thread for.
+_SECONDS_ALONE = 3e-4
+# Bounds leave about this many of a chain's cuts to be tried, however long it is.
+_CUTS_TRIED = 32
+# Shallower trees seldom come near the error that equal rows force on them. There it
+# only bounds the root, once a rule has ended the search, or it has run this many times
+# as long as finding it.
+_DEPTH_FOR_EQUAL_ROWS = 5
+_SEARCH_PER_GROUPING = 20
+# Grouping rows does not read the clock.
+_MOST_SECONDS_TO_GROUP = 0.15
+_FRAMES_ALWAYS_NEEDED = 5
+_LEAST_CACHE_SHARE = 0.25
+
+
+class Engine:
+    """Runs jobs. It checks that the first levels fit in memory before it fills any.
+
+    Filling hears Ctrl-C, and raises ``OutOfTime`` after the deadline.
+    """
+
+    def __init__(
+        self,
+        splits: Splits,
+        loss: Loss,
+        settings: Settings,
+        rules: Sequence[SearchRule],
+        room: float,
+        deadline: float = math.inf,
+    ) -> None:
+        self.memory = Memory(room)
+        self.config = SearchConfig(splits, loss, settings, bool(rules), self.memory)
+        self.signals = Signals()
+        self.n_splits = splits.n_splits
+        self.width = int(np.minimum(splits.n_cuts, _CUTS_TRIED).sum())
+        """About how many splits a node has to try."""
+        self.least_cost = self.config.penalty
+        self._rules = rules
+        self._is_serial = loss.needs_gil or any(rule.needs_gil for rule in rules)
+        view_type: type[SortedView | BitView]
+        self._depth_two_type: type[Sweep | PairTable]
+        view_type, self._depth_two_type = (
+            (SortedView, Sweep)
+            if self.n_splits > loss.cuts_for_bits * len(splits.n_cuts)
+            else (BitView, PairTable)
+        )
+        self._source = view_type(self.config)
+        self._source.become_source()
+        before = self.memory.taken
+        self.builder = TreeBuilder(self._source)
+        builder_bytes = self.memory.taken - before
+        self.cache = Cache(self.config, len(rules) + 1)
+        before = self.memory.taken
+        self._workers = [self._new_worker()]
+        self._worker_bytes = self.memory.taken - before
+        # A level takes its memory when it is first reached, as deep ones may not be.
+        frame_bytes = self._workers[0].frame_bytes
+        n_more = self._count_frames() - bool(frame_bytes)
+        frame_bytes = frame_bytes or 2 * builder_bytes
+        self._deeper_bytes = n_more * frame_bytes
+        needed = min(n_more, _FRAMES_ALWAYS_NEEDED) * frame_bytes
+        if needed > (1 - _LEAST_CACHE_SHARE) * self.memory.left:
+            raise OverBudget(self.memory.taken + needed)
+
+        self._ungrouped: Splits | None = None
+        is_quick = seconds_to_group(splits) <= _MOST_SECONDS_TO_GROUP
+        if loss.laws["is_superadditive"] and self.width and is_quick:
+            self._ungrouped = splits
+        if (
+            self._ungrouped is not None
+            and self.config.max_depth >= _DEPTH_FOR_EQUAL_ROWS
+        ):
+            self.config.keep_forced_errors(self._find_forced_errors(self._ungrouped))
+        self.cache.lay_out()
+        self._least_cache = self.memory.left / 2
+
+        clock = listening_clock()
+        clock.set_deadline(deadline, FREE_WORK)
+        self._source.fill(splits, clock)
+        if not settings.always_sort:
+            self.builder.keep_root_scores()
+        self._pool: ThreadPoolExecutor | None = None
+        self._n_threads = 1
+        self.run_shared: Callable[..., Outcome] | None = None
+        """Takes the place of ``run_here`` while other machines share the jobs."""
+        self.remote_counters: Counter[str] = Counter()
+
+    @property
+    def leader(self) -> Worker:
+        """The calling thread's worker."""
+        return self._workers[0]
+
+    def _count_frames(self) -> int:
+        """The most nodes that a worker can have open."""
+        config = self.config
+        if config.max_leaves != ANY:
+            return 2 * config.max_depth
+        if config.penalty == 0 and config.loss.laws["from_sums"]:
+            return max(config.max_depth - config.free_levels, 1)
+        return config.max_depth + config.prunes_by_penalty
+
+    def _new_worker(self) -> Worker:
+        return Worker(
+            self._source, self._depth_two_type, self.cache, self.signals, self._rules
+        )
+
+    def _find_forced_errors(self, splits: Splits) -> NDArray[np.float64]:
+        self._ungrouped = None
+        groups = group_equal_rows(splits, self.config.loss.statistics.order)
+        errors = self.config.price_groups(*groups)
+        self.least_cost = self.config.penalty + float(errors.sum())
+        return errors
+
+    def bound_by_equal_rows(self, seconds_searched: float) -> None:
+        """Raise ``least_cost``, if that is now cheap beside the search."""
+        splits = self._ungrouped
+        if splits and seconds_searched > _SEARCH_PER_GROUPING * seconds_to_group(
+            splits
+        ):
+            self._find_forced_errors(splits)
+
+    def start_threads(self, n_threads: int) -> None:
+        """Use up to this many threads: as many as leave the cache half of its room."""
+        memory, wanted = self.memory, 1 if self._is_serial else n_threads
+        memory.set_aside = 0
+        deeper = self._deeper_bytes
+        while len(self._workers) < wanted and (
+            memory.left - self._worker_bytes - deeper * (len(self._workers) + 1)
+            >= self._least_cache
+        ):
+            self._workers.append(self._new_worker())
+        room = max(
+            memory.left - deeper * len(self._workers), memory.left * _LEAST_CACHE_SHARE
+        )
+        self.cache.set_room(room)
+        memory.set_aside = room
+        self.signals.reset()
+        self._n_threads = min(wanted, len(self._workers))
+        if self._n_threads > 1 and self._pool is None:
+            self._pool = ThreadPoolExecutor(self._n_threads - 1, "skgrove")
+
+    def stop_threads(self) -> None:
+        """No thread outlives a run, so a later fork is safe."""
+        if self._pool is not None:
+            # Ctrl-C may have cut the last job's own tidying short.
+            self.signals.end_job()
+            self._pool.shutdown()
+            self._pool = None
+
+    def run(
+        self, job: Job, on_tree: Callable[[PartialTree], None], poll: Callable[[], None]
+    ) -> Outcome:
+        """Do a job. The two functions are only ever called on this thread."""
+        return (self.run_shared or self.run_here)(job, on_tree, poll)
+
+    def run_here(
+        self, job: Job, on_tree: Callable[[PartialTree], None], poll: Callable[[], None]
+    ) -> Outcome:
+        outcome: Outcome = self.run_on(
+            self._workers[: self._n_threads], job, on_tree, poll
+        )
+        return outcome
+
+    def part_workers(self) -> list[PartWorker]:
+        return [PartWorker(worker) for worker in self._workers[: self._n_threads]]
+
+    def record_new_entries(self, is_on: bool) -> None:
+        """Of the cache, for other machines. Call ``start_threads`` after this."""
+        self.memory.set_aside = 0
+        self.cache.record_new_entries(is_on)
+
+    def run_on(
+        self,
+        workers: Sequence[Any],
+        job: Job | Part,
+        on_tree: Callable[[PartialTree], None],
+        poll: Callable[[], None],
+    ) -> Any:
+        """Give each thread's ``Worker`` a job, or its ``PartWorker`` a part."""
+        leader, *others = workers
+        helping: list[Future[Any]] = []
+        found: deque[PartialTree] = deque(maxlen=len(others))
+
+        def help_with(worker: Any) -> Any:
+            try:
+                return worker.run(job, found.append)
+            finally:
+                self.signals.end_job()
+
+        def attend() -> None:
+            if self._pool is not None and not helping:
+                self.cache.is_shared = True
+                helping.extend(self._pool.submit(help_with, other) for other in others)
+            while found:
+                on_tree(found.popleft())
+            poll()
+
+        leader.clock.call_regularly(attend, _SECONDS_ALONE)
+        try:
+            return leader.run(job, on_tree)
+        except Stopped as stop:
+            if type(stop) is not Stopped:
+                raise
+        finally:
+            leader.clock.call_regularly(None, 0)
+            self._join(helping)
+        # A helper ended the job, by its answer or by its exception.
+        return next(f for f in helping if type(f.exception()) is not Stopped).result()
+
+    def _join(self, helping: list[Future[Any]]) -> None:
+        if helping:
+            self.signals.end_job()
+            wait(helping)
+            self.cache.is_shared = False
+            self.signals.reset()
+
+    def bound_on_splitting(self, depth: int, leaves: int) -> float:
+        return self._workers[0].bound_on_splitting(depth, leaves)
+
+    def counters(self) -> dict[str, int]:
+        counters = {
+            name: sum(getattr(worker, name) for worker in self._workers)
+            for name in _COUNTERS
+        }
+        counters["cache_size"], counters["evictions"], _ = self.cache.counters()
+        for name, count in self.remote_counters.items():
+            counters[name] = counters.get(name, 0) + count
+        return counters
+
+    def close(self) -> None:
+        self.stop_threads()
+        self.cache.clear()
