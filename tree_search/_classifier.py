@@ -16,7 +16,6 @@ from skgrove.tree_search.fitting.goals import (
     with_pos_label,
 )
 from skgrove.tree_search.fitting.parameters import (
-    check_length,
     check_refit,
 )
 from skgrove.tree_search.fitting.targets import (
@@ -31,7 +30,13 @@ from skgrove.tree_search.fitting.targets.labelled import (
     RateClasses,
 )
 from skgrove.tree_search.fitting.training import TargetMaker
-from skgrove.tree_search.table import Table, check_weights, encode_labels, read_labels
+from skgrove.tree_search.table import (
+    Table,
+    check_length,
+    check_weights,
+    encode_labels,
+    read_labels,
+)
 from skgrove.tree_search.table.outcomes import read_costs
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags

@@ -12,7 +12,6 @@ from skgrove.tree_search.fitting.base import BaseOptimalTree, Callback
 from skgrove.tree_search.fitting.declaring import estimator
 from skgrove.tree_search.fitting.parameters import (
     check_callback,
-    check_length,
     check_numbers,
     check_refit,
     depth_limit,
@@ -25,6 +24,7 @@ from skgrove.tree_search.splits import check_fits
 from skgrove.tree_search.table import (
     Axes,
     Table,
+    check_length,
     check_weights,
     choose_axes,
     encode_table,

@@ -10,10 +10,9 @@ from skgrove.tree_search._supervised import BaseSupervisedTree
 from skgrove.tree_search.export import LabelLeaves, Leaves
 from skgrove.tree_search.export._numbers import number
 from skgrove.tree_search.fitting.declaring import estimator
-from skgrove.tree_search.fitting.parameters import check_length
 from skgrove.tree_search.fitting.targets import Rewards
 from skgrove.tree_search.fitting.training import TargetMaker
-from skgrove.tree_search.table import Table, check_weights
+from skgrove.tree_search.table import Table, check_length, check_weights
 from skgrove.tree_search.table.outcomes import in_fitted_order, read_rewards
 from sklearn.utils import Tags
 

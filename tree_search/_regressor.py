@@ -10,12 +10,11 @@ from skgrove.tree_search._supervised import BaseSupervisedTree
 from skgrove.tree_search.export import Leaves, MeanLeaves, NumberLeaves
 from skgrove.tree_search.fitting.declaring import estimator
 from skgrove.tree_search.fitting.parameters import (
-    check_length,
     check_refit,
 )
 from skgrove.tree_search.fitting.targets import Quantiles, Rates, UserNumbers, Values
 from skgrove.tree_search.fitting.training import TargetMaker
-from skgrove.tree_search.table import Table
+from skgrove.tree_search.table import Table, check_length
 from skgrove.tree_search.table.outcomes import in_fitted_order, read_outputs
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags

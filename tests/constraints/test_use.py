@@ -299,8 +299,8 @@ def test_groups_from_pd_cut():
 
 @pytest.mark.parametrize("goal", GOALS)
 def test_cross_validation_keeps_the_goal(goal):
-    X, y, groups = unequal_groups()
-    model = fit(DL85ClassifierCV(max_depth=2, cv=3, **GOALS[goal]), X, y, groups)
+    X, y, groups = unequal_groups(2000)
+    model = fit(DL85ClassifierCV(max_depth=3, cv=3, **GOALS[goal]), X, y, groups)
     check_reported(model.best_estimator_, X, y, groups)
     assert model.get_n_leaves() > 1
 

@@ -10,7 +10,7 @@ import pytest
 import skgrove
 from numpy.testing import assert_allclose, assert_array_equal
 from skgrove import DL85Classifier, DL85Cluster, DL85Regressor
-from skgrove.tree_search.fitting import base
+from skgrove.tree_search import _format
 from sklearn.base import clone
 
 ESTIMATORS = [DL85Classifier, DL85Regressor, DL85Cluster]
@@ -227,8 +227,8 @@ def test_many_levels_of_mixed_types_still_take_either_type():
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_a_pickle_of_a_later_format_is_refused(estimator, monkeypatch):
-    monkeypatch.setattr(base, "FORMAT_VERSION", 3)
-    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+    monkeypatch.setattr(_format, "FORMAT_VERSION", 99)
+    with pytest.raises(ValueError, match=r"version 99.*Upgrade"):
         pickle.loads(pickle.dumps(estimator()))
 
 

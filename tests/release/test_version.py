@@ -12,4 +12,6 @@ def test_the_package_its_metadata_and_the_recipe_agree():
     assert skgrove.__version__ == project["version"]
     assert f'version: "{project["version"]}"' in recipe
     for dependency in project["dependencies"]:
-        assert f"- {dependency.replace('>=', ' >=')}\n" in recipe
+        # On conda-forge, "tzdata" is the system's database, and not Python's.
+        on_conda = dependency.replace("tzdata", "python-tzdata").replace(">=", " >=")
+        assert f"- {on_conda}\n" in recipe

@@ -144,7 +144,7 @@ def test_survival_finds_the_groups_at_risk(table):
 
 def test_metadata_reaches_the_scorer_and_the_splitter_that_ask_for_it():
     groups = np.repeat(np.arange(6), 20)
-    X, y, weights = groups[:, None], groups % 2 * 1.0, np.arange(120) % 3 + 1.0
+    X, y, weights = groups[:, None], groups * 1.0, np.arange(120) % 3 + 1.0
     heard = []
 
     def error(y, predicted, sample_weight=None):

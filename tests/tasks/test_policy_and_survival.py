@@ -28,7 +28,7 @@ def test_actions_go_by_name(frame):
     assert sorted(rule["reward_call"] for rule in model.to_rules()) == [-1, 1]
     with pytest.raises(ValueError, match=r"actions \['wait', 'mail'\]"):
         model.score(X, frame({"wait": [0] * 4, "mail": [1] * 4}))
-    with pytest.raises(ValueError, match="rewards for 3 actions"):
+    with pytest.raises(ValueError, match="y has 3 actions, but fit saw 2"):
         model.score(X, np.ones((4, 3)))
 
 

@@ -218,11 +218,3 @@ def check_refit(error_function: Any, takes_counts: bool = False) -> None:
 def check_callback(callback: Any) -> None:
     if not callable(callback):
         raise ValueError(f"callback must be a function; got {callback!r}.")
-
-
-def check_length(name: str, array: NDArray[Any], n_rows: int) -> None:
-    if len(array) != n_rows:
-        raise ValueError(
-            f"X and {name} have inconsistent numbers of samples: X has {n_rows} rows "
-            f"and {name} has {len(array)}."
-        )

@@ -167,9 +167,12 @@ class CrossValidation:
             size: training.qualified(solution)
             for size, solution in solve_sizes(problem, control)
         }
+        # A size that there was no time for takes the largest tree that it has room for.
+        by_leaves = {(len(each.tree) + 1) // 2: each for each in found.values()}
         solutions = [self._noted(found[1])]
         for size in range(2, largest + 1):
-            solutions.append(self._noted(found.get(size, solutions[-1])))
+            solution = found.get(size) or by_leaves.get(size, solutions[-1])
+            solutions.append(self._noted(solution))
         is_late = any(each.status == "time_limit" for each in solutions)
         self.ran_out_of_time |= len(found) < largest
         return Path(solutions, len(found) == largest and not is_late)

@@ -7,19 +7,15 @@ from skgrove.tree_search.splits.candidates import Candidates
 from skgrove.tree_search.splits.choosing import choose_candidates, even_candidates
 from skgrove.tree_search.splits.given import read_threshold
 from skgrove.tree_search.splits.memory import check_fits, check_table_fits
-from skgrove.tree_search.splits.old import cut_candidates_back, find_candidates
 from skgrove.tree_search.splits.placing import Threshold
 from skgrove.tree_search.splits.questions import Question, Tests
 from skgrove.tree_search.splits.target import SplitTarget
-
-Guide = SplitTarget
 
 __all__ = [
     "DEFAULT_MAX_THRESHOLDS",
     "BinnedTable",
     "Candidates",
     "ColumnReader",
-    "Guide",
     "Question",
     "SplitTarget",
     "Tests",
@@ -28,8 +24,6 @@ __all__ = [
     "check_fits",
     "check_table_fits",
     "choose_candidates",
-    "cut_candidates_back",
     "even_candidates",
-    "find_candidates",
     "read_threshold",
 ]

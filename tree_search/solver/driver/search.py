@@ -19,6 +19,9 @@ from skgrove.tree_search.solver.statement import (
 )
 
 _SECONDS_BETWEEN_REPORTS = 0.05
+_SECONDS_OF_GRACE = 0.1
+"""For this long after the deadline, each further size still gets its starting tree."""
+
 _COUNTERS = (
     "nodes",
     "cache_hits",
@@ -57,7 +60,7 @@ def solve_sizes(problem: Problem, control: Control) -> Iterator[tuple[int, Solut
 
     with closing(whole):
         for size in range(1, largest + 1):
-            if control.seconds_left <= 0 and 1 < size < largest:
+            if control.seconds_left <= -_SECONDS_OF_GRACE and 1 < size < largest:
                 continue
             search = Search(whole.with_max_leaves(size))
             share = control.with_share_of_time(1 / (largest + 1 - size))
