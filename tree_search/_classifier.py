@@ -174,12 +174,12 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         takes_counts = self.error_function_input == "class_counts"
         if not takes_counts and self.error_function is None:
             raise ValueError("error_function_input='indices' needs an error_function.")
-        if is_refit:
-            check_refit(self.error_function, takes_counts)
-            labels = encode_labels(y, self.classes_)
-        else:
+        if not is_refit:
             self.classes_, labels = read_labels(self, y)
             self.n_classes_ = len(self.classes_)
+        else:
+            check_refit(self.error_function, takes_counts)
+            labels = encode_labels(y, self.classes_)
         check_length("y", labels, table.n_rows)
         costs = self.cost_matrix
         costs = None if costs is None else read_costs(costs, self.classes_)
@@ -228,7 +228,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
     def _describe_leaves(
         self, table: Table, target: Target, leaves: NDArray[np.intp]
     ) -> None:
-        vars(self).pop("train_rate_", None)
+        self.__dict__.pop("train_rate_", None)
         if isinstance(target, RateClasses):
             self.train_rate_ = target.rate(self.tree_.label[leaves])
 

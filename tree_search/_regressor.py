@@ -85,13 +85,13 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
             raise ValueError(f"quantile={self.quantile} needs criterion='quantile'.")
         y, names = read_outputs(self, y)
         check_length("y", y, table.n_rows)
-        if is_refit:
+        if not is_refit:
+            self.n_outputs_, self.output_names_ = y.shape[1], names
+        else:
             check_refit(self.error_function)
             y = in_fitted_order(
                 y, names, self.n_outputs_, self.output_names_, "targets"
             )
-        else:
-            self.n_outputs_, self.output_names_ = y.shape[1], names
         return partial(self._make_target, y)
 
     def _make_target(

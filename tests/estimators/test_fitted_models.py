@@ -227,9 +227,11 @@ def test_many_levels_of_mixed_types_still_take_either_type():
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_a_pickle_of_a_later_format_is_refused(estimator, monkeypatch):
-    monkeypatch.setattr(_format, "FORMAT_VERSION", 99)
+    with monkeypatch.context() as later:
+        later.setattr(_format, "FORMAT_VERSION", 99)
+        saved = pickle.dumps(estimator())
     with pytest.raises(ValueError, match=r"version 99.*Upgrade"):
-        pickle.loads(pickle.dumps(estimator()))
+        pickle.loads(saved)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from skgrove import DL85Classifier, DL85Regressor
 from skgrove.tree_search.fitting.parameters import thread_count
-from skgrove.tree_search.solver.driver import engine
+from skgrove.tree_search.solver.core import engine
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.splits import (
     ColumnReader,

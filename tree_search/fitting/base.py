@@ -4,8 +4,8 @@ import copy
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any, ClassVar, Self, TypeVar
+from dataclasses import field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,6 +73,9 @@ class BaseOptimalTree(ClientMixin, ExportMixin, VersionedEstimator, metaclass=AB
     verbose: int = 0
     client: Any = None
 
+    if TYPE_CHECKING:
+        _columns: Columns = field(init=False)
+
     _criteria: ClassVar[Collection[str]] = ()
     """What ``criterion`` may be."""
 
@@ -116,7 +119,7 @@ class BaseOptimalTree(ClientMixin, ExportMixin, VersionedEstimator, metaclass=AB
         """Resume the paused search or start one; afterwards, pause it or close it."""
         is_kept = self.warm_start and training.candidates.stopped is None
         description = describe_problem(self, training) if is_kept else {}
-        if paused := vars(self).pop("_paused", None):
+        if paused := self.__dict__.pop("_paused", None):
             search = paused.resume(description, training)
         elif is_kept:
             search = Search.of(training.problem())
@@ -166,7 +169,7 @@ class BaseOptimalTree(ClientMixin, ExportMixin, VersionedEstimator, metaclass=AB
         other.status_, other.lower_bound_ = "refitted", 0.0
         other.history_ = {name: column[:0] for name, column in self.history_.items()}
         other.statistics_["n_samples"] = len(leaves)
-        vars(other).pop("objective_", None)
+        other.__dict__.pop("objective_", None)
         other._describe_leaves(table, target, leaves)
         return other
 

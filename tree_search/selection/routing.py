@@ -32,9 +32,8 @@ def router_of(estimator: Any) -> MetadataRouter:
 def route(estimator: Any, params: dict[str, Any], own: dict[str, Any]) -> Routed:
     """``own`` has the arguments that ``fit`` names, and ``params`` any others."""
     own = {name: value for name, value in own.items() if value is not None}
-    weights, groups = (
-        {k: own[k]} if k in own else {} for k in ("sample_weight", "groups")
-    )
+    weights = {name: x for name, x in own.items() if name == "sample_weight"}
+    groups = {name: x for name, x in own.items() if name == "groups"}
     if not get_config()["enable_metadata_routing"]:
         if params:
             raise TypeError(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -180,7 +180,7 @@ def _bar_two_leaves(
 
 def contents_of(tree: Tree, columns: Columns, objective: float) -> Contents:
     """The set of just one tree."""
-    arrays = vars(tree) | {"value": tree.training_value}
+    arrays: dict[str, Any] = vars(tree) | {"value": tree.training_value}
     nodes, tests = (
         part(*(arrays[name] for name in part.__dataclass_fields__))
         for part in (Nodes, PlacedTests)

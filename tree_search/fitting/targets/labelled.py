@@ -90,7 +90,7 @@ class F1Classes(LabelledClasses):
 
     def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
         cells = 2 * (label ^ self._flip)[leaves] + self._rows.kinds
-        confusion = np.bincount(cells, self.weights, 4).reshape(2, 2)
+        confusion = np.bincount(cells, self.weights, 4).astype(float).reshape(2, 2)
         # Rows with nothing to find and nothing flagged score 0, as in scikit-learn.
         return (f1_error(confusion) if confusion.ravel()[1:].any() else 1.0) - 1
 

@@ -27,6 +27,9 @@ _COARSE_SHARE = 0.55
 class Additive(EngineStrategy):
     """Finds the least sum of the leaves' errors and penalties."""
 
+    _coarse: NDArray[np.intp] | None
+    """The splits to search first, until that has been done."""
+
     def __init__(self, problem: Problem, deadline: float) -> None:
         self._rules = rules = problem.rules()
         settings, loss = problem.settings, problem.new_loss()
@@ -48,7 +51,7 @@ class Additive(EngineStrategy):
     def _begin(self, max_leaves: int) -> None:
         start = self.problem.start
         self._main = PassScheduler(self.engine, self._rules, start, max_leaves)
-        self._coarse: NDArray[np.intp] | None = None
+        self._coarse = None
         self._coarse_counters: Counter[str] = Counter()
         self._keep(self._main.tree)
 
