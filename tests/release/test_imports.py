@@ -25,7 +25,7 @@ def imports():
         for start, path, names in IMPORT.findall((TOP / file).read_text("utf-8")):
             above = () if start == "skgrove." else file.parts[: -len(start)]
             source = (*above, *filter(None, path.split(".")))
-            for name in re.findall(r"\w+", names):
+            for name in re.findall(r"(\w+)(?: as \w+)?", names.partition("#")[0]):
                 choices = (*source, name), source, (*source, "__init__")
                 found = next((each for each in choices if each in graph), None)
                 graph[file.with_suffix("").parts] |= {found} - {None}

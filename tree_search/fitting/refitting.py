@@ -46,7 +46,7 @@ def refit_tree(
         weighted_n_node_samples=partition.totals(target.weights)[places] * (counts > 0),
         unshrunk_value=None,
     )
-    observed, tree = tree.value, shrink(tree, shrinkage, target, None)
+    observed, tree = tree.value, shrink(tree, shrinkage, target)
     if monotonicity is None:
         return tree
     ordered = monotonicity.nearest_in_order(tree)

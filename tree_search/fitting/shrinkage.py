@@ -9,7 +9,7 @@ from skgrove.tree_search.fitting.targets import Target
 
 
 def shrink(
-    tree: Tree, amount: float, target: Target, monotonicity: Monotonicity | None
+    tree: Tree, amount: float, target: Target, monotonicity: Monotonicity | None = None
 ) -> Tree:
     """The same tests, with each node's value drawn towards those of its ancestors.
 

@@ -328,7 +328,7 @@ class TreeSet:
         graph, nodes, tests, columns, step = self._contents
         tree = build_tree(graph, pick, nodes, tests)
         if self._labeller is not None:
-            tree = shrink(tree, self._best.shrinkage, self._labeller, None)
+            tree = shrink(tree, self._best.shrinkage, self._labeller)
         model = with_tree(self._best, tree, columns)
         model.objective_ = (graph.least + graph.regret_of(pick)) * step
         if self.optimum is not None and model.objective_ > self.optimum * (
