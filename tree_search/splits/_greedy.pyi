@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,9 +7,10 @@ from skgrove.tree_search.solver.runtime.clock import Clock
 from skgrove.tree_search.splits._binning import ColumnReader
 from skgrove.tree_search.splits.binned_column import BinnedColumn
 from skgrove.tree_search.splits.binned_table import BitTests
-from skgrove.tree_search.splits.categories import Category
 from skgrove.tree_search.splits.questions import Question
 from skgrove.tree_search.splits.target import SplitTarget
+
+def price_of_set(n_named: int, n_groups: int) -> float: ...
 
 class NodeGains:
     def __init__(
@@ -41,8 +43,7 @@ class LevelFinder(Finder):
         self,
         node: NodeGains,
         reader: ColumnReader,
-        categories: Sequence[Category],
-        chance_multiple: float,
+        categories: Sequence[Any],
     ) -> None: ...
     def left_groups(
         self, k: int, variant: int, threshold: int

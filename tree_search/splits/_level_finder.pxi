@@ -22,6 +22,21 @@ cdef enum:
 cdef double MEAN_STEP = 2.0 ** -40
 
 
+cpdef double price_of_set(Py_ssize_t n_named, Py_ssize_t n_groups) noexcept nogil:
+    """What a simple set of so many groups must gain, in units of the average gain of one
+    split that is unrelated to the target.
+
+    The best of n such splits gains about 2 log n units, and no set gains more than parting
+    all the groups does, which is a unit for each but one. As in Akaike's criterion, the
+    price is twice that: what is gained by chance in training is lost again on new rows.
+    """
+    cdef double log_choices = 0
+    cdef Py_ssize_t i
+    for i in range(min(n_named, n_groups // 2)):
+        log_choices += log(<double>(n_groups - i) / (i + 1))
+    return 2 * min(2 * log_choices, n_groups - 1.0)
+
+
 @cython.final
 cdef class LevelFinder(Finder):
     """Tries each group of levels alone, then the cuts of the groups in the order of their
@@ -36,7 +51,6 @@ cdef class LevelFinder(Finder):
     cdef const int32_t[::1] groups
     cdef const Py_ssize_t[::1] offsets
     cdef const Py_ssize_t[::1] most_named
-    cdef double chance_multiple
     cdef int32_t[::1] places
     cdef int32_t* bins
     cdef double* sums
@@ -44,9 +58,9 @@ cdef class LevelFinder(Finder):
     cdef Item* present
     cdef Py_ssize_t n_present
 
-    def __init__(self, node, reader, categories, double chance_multiple):
-        """A category with a ``most_named`` gets only sets of up to that many groups. Each
-        loses from its gain ``chance_multiple`` times what its freedom gains by chance."""
+    def __init__(self, node, reader, categories):
+        """A category with a ``most_named`` gets only sets of up to that many groups, and
+        ``price_of_set`` is taken off the gain of each."""
         groups = [category.groups for category in categories]
         n_groups = int(max(own.max() for own in groups)) + 1
         columns = np.array([category.column for category in categories], dtype=np.intp)
@@ -54,7 +68,6 @@ cdef class LevelFinder(Finder):
         self.tries_sets, self.groups = True, np.concatenate(groups)
         self.offsets = np.cumsum([0, *map(len, groups)], dtype=np.intp)
         self.most_named = np.array([c.most_named or 0 for c in categories], dtype=np.intp)
-        self.chance_multiple = chance_multiple
         self.binned_columns = [category.binned_column for category in categories]
         self.views = <ColumnView*>self.node.take(len(columns), sizeof(ColumnView))
         cdef Py_ssize_t k
@@ -70,7 +83,7 @@ cdef class LevelFinder(Finder):
         cdef double handicap
         for k in range(self.columns.shape[0]):
             self._sum_groups(k)
-            handicap = self._price(log(self.n_present)) if self.most_named[k] else 0
+            handicap = self._price(k, 1)
             for i in range(self.n_present):
                 if self.present[i].value != POOL:
                     self.node.begin_sweep(ALONE, NULL)
@@ -86,26 +99,22 @@ cdef class LevelFinder(Finder):
 
     cdef int _sweep(self, Py_ssize_t k, Py_ssize_t variant) except -1 nogil:
         cdef Py_ssize_t i, n_sets = self.n_present - 1
-        cdef double log_choices = 0
         self._sort(k, variant)
         self.node.begin_sweep(variant, NULL)
         if self.most_named[k]:
-            n_sets = min(self.most_named[k], n_sets if self.present[0].value == POOL else (
-                self.n_present // 2
-            ))
+            # A test names the side without the pool or, if there is none, the smaller side.
+            if self.present[0].value != POOL:
+                n_sets = self.n_present // 2
+            n_sets = min(n_sets, self.most_named[k])
         for i in range(n_sets):
-            if self.most_named[k]:
-                log_choices += log(<double>(self.n_present - i) / (i + 1))
-                self.node.handicap = max(self.node.handicap, self._price(log_choices))
+            self.node.handicap = self._price(k, i + 1)
             self.node.move_sums(self._sums_of(self.items[i].position), i)
         return self.reader.clock.tick(10 * self.node.width * self.n_present)
 
-    cdef double _price(self, double log_choices) noexcept nogil:
-        """The best of n unrelated splits gains about 2 log n times what one does, and no
-        split gains more than parting all the groups. A numeric column has a few choices
-        too, and pays nothing for them."""
-        cdef double freedom = min(2 * log_choices, self.n_present - 1.0) - 2 * log(8.0)
-        return self.chance_multiple * max(freedom, 0.0) * self.node.chance_gain()
+    cdef double _price(self, Py_ssize_t k, Py_ssize_t n_named) noexcept nogil:
+        if not self.most_named[k]:
+            return 0
+        return price_of_set(n_named, self.n_present) * self.node.chance_gain()
 
     def left_groups(self, Py_ssize_t k, Py_ssize_t variant, Py_ssize_t threshold):
         """The groups on each side of a cut of column k, at the node last searched."""

@@ -30,7 +30,7 @@ class BinnedColumn(NamedTuple):
         return int(np.count_nonzero(self.bins == len(self.edges)))
 
     def cuts_bins(self, cuts: NDArray[np.float64]) -> NDArray[np.intp]:
-        """The bins that may have rows on both sides of one of these finite cuts."""
+        """The bins that may have rows on both sides of one of these cuts."""
         if self.is_exact:
             return np.empty(0, dtype=np.intp)
         places = self.edges.searchsorted(cuts)
@@ -39,7 +39,7 @@ class BinnedColumn(NamedTuple):
     def cut_only_at(
         self, cuts: NDArray[np.float64], reader: ColumnReader, column: int
     ) -> "BinnedColumn":
-        """The column with these rising, finite edges. It reads only the bins it cuts."""
+        """The column with these rising edges. Only the bins that they cut are read."""
         edges = np.append(cuts, LARGEST)
         numbers = np.append(edges.searchsorted(self.edges), len(edges))
         bins = renumber_bins(self, numbers.astype(np.int32), len(edges) + 1)

@@ -139,7 +139,7 @@ class BinnedTable:
         return self.reader.values(column)
 
     def column(self, column: int) -> BinnedColumn:
-        """Any column in bins, which are worked out now if it is not held in that way."""
+        """Any column in bins, which are worked out now if it is held otherwise."""
         if own := self.binned_columns.get(column):
             return own
         edges = self.edges(column)

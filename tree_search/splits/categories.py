@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.splits._binning import even_cuts
+from skgrove.tree_search.splits._greedy import price_of_set
 from skgrove.tree_search.splits.binned_table import BinnedTable
 from skgrove.tree_search.splits.chains import LevelChain
 from skgrove.tree_search.splits.questions import Question
@@ -16,13 +17,17 @@ MAX_SUBSET_LEVELS = 6
 MAX_SINGLE_LEVELS = 64
 """The most levels of a column that are each tried against the rest."""
 
-CHANCE_MULTIPLE = 1.0
+MAX_NAMED_LEVELS = 12
+"""The most levels in a simple set, so that its test can be read on a line or two."""
+
+_COMMON_SHARE = 1 / 16
+"""Among simple sets, a level of this share of the weight may stand alone for free."""
 
 _RARE_ROWS = 50
 """Levels with fewer rows may be identifiers."""
 
 _FEW_RARE_LEVELS = 20
-"""So few are never taken for identifiers, even with a row each."""
+"""So few rare levels are never taken for identifiers, even with a row each."""
 
 _ROWS_TO_STAND_ALONE = 5
 """An identifier with fewer rows is not even tried against the rest."""
@@ -38,42 +43,45 @@ class Category:
     Sets are made of ``groups``: a level's is its code plus one, or the pool.
     """
 
-    def __init__(
-        self, binned: BinnedTable, column: int, target: SplitTarget, is_simple: bool
-    ) -> None:
+    def __init__(self, binned: BinnedTable, column: int, target: SplitTarget) -> None:
         self.column, self.binned_column = column, binned.binned_columns[column]
         self.n_levels = n_levels = len(self.binned_column.edges)
-        self._reader = reader = binned.reader
+        self._reader = binned.reader
         self.most_named: int | None = None
+        """The most groups that a set may name, if sets must be simple."""
         codes = self.binned_column.bins.astype(np.intp)
         self._weights = np.bincount(codes, target.weights, n_levels + 1)
         self._levels = np.flatnonzero(self._weights[:-1])
         self.has_missing = bool(self._weights[-1])
         self.has_every_set = len(self._levels) <= MAX_SUBSET_LEVELS
         self.groups = np.arange(1, n_levels + 2, dtype=np.int32)
-        reader.spend(10 * len(codes))
+        self._reader.spend(10 * len(codes))
         if not self.has_every_set:
             self._weigh_levels(codes, target)
 
     def _weigh_levels(self, codes: NDArray[np.intp], target: SplitTarget) -> None:
-        """Pool the identifiers, and find the levels that tell most and their order."""
-        weights, counts = self._weights, np.bincount(codes, None, self.n_levels + 1)
+        """Pool the identifiers, and find what each level alone gains."""
+        weights = self._weights
+        counts = self._counts = np.bincount(codes, None, self.n_levels + 1)
         is_rare = (counts > 0) & (counts < _RARE_ROWS)
         is_rare[-1] = False
         n_rare, n_rows = int(is_rare.sum()), int(counts[is_rare].sum())
         effects, most = np.zeros(len(weights)), -1.0
         between = within = 0.0
-        for signal in target.numeric_columns():
-            sums = np.bincount(codes, signal * target.weights, len(weights))
+        for values in target.numeric_columns():
+            weighted = values * target.weights
+            sums = np.bincount(codes, weighted, len(weights))
             means = sums / np.where(weights, weights, 1)
-            own = weights * np.square(means - sums.sum() / weights.sum())
+            mean = sums.sum() / weights.sum()
+            own = weights * np.square(means - mean)
             effects += own
-            if own.sum() > most * (1 + 1e-9):
+            if own.sum() > most * (1 + 1e-9):  # This column of the target sorts them.
                 most, self._sums = own.sum(), sums
+                self._chance_gain = (values @ weighted - mean * sums.sum()) / len(codes)
             if n_rare > MAX_SINGLE_LEVELS:
                 rare_mean = sums[is_rare].sum() / weights[is_rare].sum()
                 between += np.square(means - rare_mean)[is_rare] @ weights[is_rare]
-                squares = np.square(signal - means[codes]) * target.weights
+                squares = np.square(values - means[codes]) * target.weights
                 within += np.bincount(codes, squares, len(weights))[is_rare].sum()
             self._reader.spend(30 * len(codes))
 
@@ -82,15 +90,7 @@ class Category:
         seldom_repeat = n_rare > _FEW_RARE_LEVELS and n_rows < 1.5 * n_rare
         if seldom_repeat or between * (n_rows - n_rare) < 2 * within * (n_rare - 1):
             self.groups[is_rare] = _POOL
-        levels = self._levels
-        levels = levels[
-            (self.groups[levels] != _POOL) | (counts[levels] >= _ROWS_TO_STAND_ALONE)
-        ]
-        if len(levels) > MAX_SINGLE_LEVELS:
-            rest = np.maximum(1 - weights[levels] / weights.sum(), 1e-16)
-            telling = _rising(-effects[levels] / rest)[:MAX_SINGLE_LEVELS]
-            levels = np.sort(levels[telling])
-        self._singles: list[int] = levels.tolist()
+        self._gains = effects / np.maximum(1 - weights / weights.sum(), 1e-16)
         self._is_share = target.has_classes
 
     def question(self, first: list[int], second: list[int]) -> Question:
@@ -105,15 +105,29 @@ class Category:
     def chains(self, limit: int | None) -> list[LevelChain]:
         """The sets that any node may use. Up to ``limit`` are cuts of the levels in
         the order of their means."""
-        subsets = (
-            self._smaller_sides()
-            if self.has_every_set
-            else [[level] for level in self._singles]
-        )
+        if self.has_every_set:
+            return self._alone(self._smaller_sides())
+        singles = self._singles()
+        if len(singles) > MAX_SINGLE_LEVELS:
+            # Of levels that gain the same, the heavier come first.
+            singles = singles[_rising(-self._weights[singles])]
+            best = _rising(-self._gains[singles])[:MAX_SINGLE_LEVELS]
+            singles = np.sort(singles[best])
+        chains = self._alone([[level] for level in singles.tolist()])
+        for codes, ends in self._sorted_sets(limit):
+            if ends[:1] == [1] and (codes[0] in singles or codes[0] == self.n_levels):
+                del ends[0]
+            if ends:
+                chains.append(
+                    LevelChain(self.column, self.n_levels, codes[: ends[-1]], ends)
+                )
+        return chains
+
+    def _alone(self, subsets: list[list[int]]) -> list[LevelChain]:
+        """A chain for each set, and another for each with the missing values."""
         if self.has_missing:
-            subsets += [[*subset, self.n_levels] for subset in subsets]
-        chains = [LevelChain(self.column, self.n_levels, s, [len(s)]) for s in subsets]
-        return chains if self.has_every_set else chains + self._sorted_chains(limit)
+            subsets = subsets + [[*subset, self.n_levels] for subset in subsets]
+        return [LevelChain(self.column, self.n_levels, s, [len(s)]) for s in subsets]
 
     def _smaller_sides(self) -> list[list[int]]:
         """Of each way to part the levels, the side with fewer, else the lighter."""
@@ -126,8 +140,15 @@ class Category:
             or self._size(side) < self._size([x for x in levels if x not in side])
         ]
 
-    def _sorted_chains(self, limit: int | None) -> list[LevelChain]:
-        """A chain from each end of the order, so that the left side is the smaller."""
+    def _singles(self) -> NDArray[np.intp]:
+        """The levels that may be tried against the rest."""
+        levels = self._levels
+        is_large = self._counts[levels] >= _ROWS_TO_STAND_ALONE
+        return levels[(self.groups[levels] != _POOL) | is_large]
+
+    def _sorted_sets(self, limit: int | None) -> list[tuple[list[int], list[int]]]:
+        """The levels' order from each end, and the sizes of the sets that start there.
+        So the left side is always the smaller."""
         weights = np.bincount(self.groups, self._weights).astype(np.float64)
         groups = np.flatnonzero(weights)
         means = np.bincount(self.groups, self._sums)[groups] / weights[groups]
@@ -141,18 +162,46 @@ class Category:
                 sizes = np.union1d(sizes, np.clip(n_below, 1, n_groups - 1))
         order = (groups - 1).tolist()
         middle = order.index(_POOL - 1) if weights[_POOL] else n_groups // 2
-        chains = []
-        for codes, ends in (
+        return [
             (order, sizes[sizes <= middle].tolist()),
             (order[::-1], (n_groups - sizes[sizes > middle][::-1]).tolist()),
-        ):
-            if ends[:1] == [1] and codes[0] in (*self._singles, self.n_levels):
-                del ends[0]
-            if ends:
-                chains.append(
-                    LevelChain(self.column, self.n_levels, codes[: ends[-1]], ends)
-                )
-        return chains
+        ]
+
+
+class SimpleCategory(Category):
+    """Of many levels, it offers the common ones alone, and the best short set if that
+    pays its price (see ``price_of_set``). The greedy trees' sets pay it too."""
+
+    def __init__(self, binned: BinnedTable, column: int, target: SplitTarget) -> None:
+        super().__init__(binned, column, target)
+        if not self.has_every_set:
+            self.most_named = MAX_NAMED_LEVELS
+
+    def _singles(self) -> NDArray[np.intp]:
+        levels, weights = super()._singles(), self._weights
+        return levels[weights[levels] >= _COMMON_SHARE * weights.sum()]
+
+    def _sorted_sets(self, limit: int | None) -> list[tuple[list[int], list[int]]]:
+        codes = np.flatnonzero((self._weights > 0) & (self.groups != _POOL))
+        if not len(codes):
+            return []
+        has_pool = bool((self.groups == _POOL).any())
+        n_groups, total = len(codes) + has_pool, self._weights.sum()
+        weights = self._weights[codes]
+        excess = self._sums[codes] - weights * (self._sums.sum() / total)
+        # A short set should not spend its few names on light levels, so each mean is
+        # shrunk as if the level had an average level's weight more, at the overall mean.
+        order = _rising(excess / (weights + total / n_groups))
+        count = min(MAX_NAMED_LEVELS, len(codes) if has_pool else len(codes) // 2)
+        ends = np.array([order[:count], order[::-1][:count]])
+        left = weights[ends].cumsum(axis=1)
+        gains = np.square(excess[ends].cumsum(axis=1))
+        gains /= np.maximum(left * (1 - left / total), 1e-16 * total)
+        gains -= [price_of_set(k + 1, n_groups) * self._chance_gain for k in range(count)]
+        end, last = divmod(int(_rising(-gains.ravel())[0]), count)
+        if not gains[end, last] > 0 < self._chance_gain:
+            return []
+        return [(codes[ends[end]].tolist(), [last + 1])]
 
 
 def _rising(values: NDArray[np.float64]) -> NDArray[np.intp]:

@@ -10,7 +10,7 @@ from skgrove.tree_search.solver.problem import Settings
 from skgrove.tree_search.splits.binned_table import BinnedTable, Spreader
 from skgrove.tree_search.splits.binning import DEFAULT_MAX_THRESHOLDS, stopping
 from skgrove.tree_search.splits.candidates import Candidates
-from skgrove.tree_search.splits.categories import MAX_SINGLE_LEVELS, Category
+from skgrove.tree_search.splits.categories import MAX_SINGLE_LEVELS, Category, SimpleCategory
 from skgrove.tree_search.splits.chains import (
     Chain,
     LevelChain,
@@ -142,8 +142,8 @@ class _Chooser:
             if column in columns.levels and not (
                 self._simple_sets and column in columns.ordered
             ):
-                category = Category(binned, column, self._target, self._simple_sets)
-                self._categories[column] = category
+                kind = SimpleCategory if self._simple_sets else Category
+                self._categories[column] = kind(binned, column, self._target)
         if not self._settings.max_depth:
             return
         self._grower.prepare(with_order, self._categories)

@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import BOOLEAN, TEMPORAL, Columns
+from skgrove.tree_search.table import per_column
+from skgrove.tree_search.table.containers import series_library
 from skgrove.tree_search.table.times import describe_times, parse_moment, to_moment
-
-
-def column_index(key: Any, columns: Any, argument: str) -> Any:  # TEMPORARY
-    return columns.names.index(key) if isinstance(key, str) else key
 
 
 def read_thresholds(
@@ -22,20 +20,22 @@ def read_thresholds(
     """The codes of each listed column's thresholds, and whether all are to be round."""
     if thresholds is None or (isinstance(thresholds, str) and thresholds == "round"):
         return {}, thresholds is not None
-    if not isinstance(thresholds, Mapping):
+    if not isinstance(thresholds, Mapping) and series_library(thresholds) != "pandas":
         raise ValueError(
             "thresholds must be None, 'round', or a dict from columns to lists of "
             f"thresholds, such as {{'Income': [50, 100]}}; got {thresholds!r}."
         )
     given: dict[int, NDArray[np.float64]] = {}
-    for key, values in thresholds.items():
-        column = column_index(key, columns, "thresholds")
-        if column in given:
-            raise ValueError(f"thresholds names column {key!r} twice.")
+    names = columns.names or columns.other_names or range(len(columns))
+    unlisted = object()
+    entries = per_column(thresholds, columns, "thresholds", unlisted)
+    for column, (key, values) in enumerate(zip(names, entries, strict=True)):
+        if values is unlisted:
+            continue
         if column in columns.levels or columns.kinds[column] == BOOLEAN:
             kind = "categorical" if column in columns.levels else "boolean"
             raise ValueError(
-                f"thresholds names column {key!r}, which is {kind}. Only numbers and "
+                f"thresholds refers to the {kind} column {key!r}. Only numbers and "
                 "times have thresholds."
             )
         is_list = isinstance(values, Iterable) and not isinstance(values, str | bytes)

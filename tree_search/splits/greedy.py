@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from skgrove.tree_search.solver.problem import Settings
 from skgrove.tree_search.splits import _greedy
 from skgrove.tree_search.splits.binned_table import BinnedTable
-from skgrove.tree_search.splits.categories import CHANCE_MULTIPLE, Category
+from skgrove.tree_search.splits.categories import Category
 from skgrove.tree_search.splits.questions import Question
 from skgrove.tree_search.splits.target import SplitTarget
 
@@ -120,7 +120,7 @@ class Grower:
             )
         if categories:
             self._levels = _greedy.LevelFinder(
-                node, reader, list(categories.values()), CHANCE_MULTIPLE
+                node, reader, list(categories.values())
             )
             finders.append(self._levels)
         self._splitter = _greedy.Splitter(node, reader, finders)
