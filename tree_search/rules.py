@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -11,6 +12,10 @@ from skgrove.tree_search.solver import search_rules
 from skgrove.tree_search.solver.problem import MAX_RULES, NodeInfo, SplitInfo
 from skgrove.tree_search.solver.search_rules import SearchRule
 from sklearn.base import BaseEstimator
+
+_FAR_STEP = 2**16
+"""A budget that has stopped rising by this step is not asked about later ones. Working
+out ``min(2**step, 8)`` at the last step would never end."""
 
 _STEP_DOCS = """\
 step_strategy : {"monotonic", "exponential", "luby"}, default="monotonic"
@@ -68,7 +73,8 @@ class Rule(BaseEstimator):
         Parameters
         ----------
         step : int
-            From 0, the first pass, to 2**61.
+            From 0, the first pass, to 2**61. A budget above 0 that is the same at
+            steps 2**15 and 2**16 is taken to be the last.
 
         Returns
         -------
@@ -85,7 +91,16 @@ class Rule(BaseEstimator):
         SearchRule
             By default, one that calls ``price`` and ``budget``.
         """
-        return search_rules.PythonPrice(self.budget, self.cumulative, self.price)
+
+        @cache
+        def has_levelled_off() -> bool:
+            return 0 < self.budget(_FAR_STEP // 2) == self.budget(_FAR_STEP)
+
+        def schedule(step: int) -> float:
+            is_level = step > _FAR_STEP and has_levelled_off()
+            return self.budget(_FAR_STEP if is_level else step)
+
+        return search_rules.PythonPrice(schedule, self.cumulative, self.price)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rule) or type(other) is not type(self):

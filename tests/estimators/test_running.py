@@ -9,7 +9,7 @@ import threading
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from skgrove import DiscrepancyRule, DL85Classifier, DL85Cluster, DL85Regressor
+from skgrove import DiscrepancyRule, DL85Classifier, DL85Cluster, DL85Regressor, Rule
 from skgrove.tree_search.fitting import progress
 from skgrove.tree_search.solver import Search
 from sklearn.base import clone
@@ -187,3 +187,27 @@ def test_a_long_fit_shows_a_bar_in_a_terminal_only(is_terminal, monkeypatch, cap
     monkeypatch.setattr("threading.main_thread", threading.current_thread)
     DL85Classifier().fit(*random_bits())
     assert ("100%" in capsys.readouterr().err) == is_terminal
+
+
+def test_a_budget_that_levels_off_ends_the_search():
+    class Capped(Rule):
+        def price(self, node, split):
+            return split.rank
+
+        def budget(self, step):
+            return min(2**step, 2)
+
+    model = DL85Classifier(max_depth=4, rules=[Capped()]).fit(*random_bits())
+    assert model.status_ == "budget_exhausted"
+
+
+@pytest.mark.parametrize("method", ["fit", "score"])
+def test_weights_in_the_place_of_x_error_are_refused(method):
+    X, weights = random_bits()
+    with pytest.raises(ValueError, match="as sample_weight= or as X_error="):
+        getattr(DL85Cluster(max_depth=1).fit(X), method)(X, None, weights)
+
+
+def test_score_matches_labels_as_predict_matches_levels():
+    model = DL85Classifier().fit([[0], [1]], ["no", "yes"])
+    assert model.score([[0], [1], [1]], ["No", "yes ", "maybe"]) == 2 / 3
