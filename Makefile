@@ -66,8 +66,9 @@ oracle: $(VENV)/.skgrove $(VENV)/.group-test ## Compare 100,000 random fits with
 
 # The tests start both servers in a temporary folder, on sockets inside it. They need
 # pg_config and mariadbd: Debian's postgresql, libpq-dev and mariadb-server-core.
-databases: $(VENV)/.skgrove $(VENV)/.group-test $(VENV)/.group-databases ## Run the exported SQL on PostgreSQL and MariaDB
-	PATH="$$PATH:/usr/sbin" $(PYTEST) -m server tests/export/test_sql.py
+# Spark needs Java 17.
+databases: $(VENV)/.skgrove $(VENV)/.group-test $(VENV)/.group-databases ## Run the exported SQL on PostgreSQL, MariaDB and Spark
+	PATH="$$PATH:/usr/sbin" $(PYTEST) -m server tests/export
 
 # The interpreter is not instrumented, so the runtimes are preloaded; libstdc++ too, or
 # SciPy's exceptions abort. Python itself never frees everything, hence no leak check.

@@ -50,6 +50,7 @@ requirements:
     - scikit-learn >=1.6
     - joblib >=1.4
     - tqdm >=4.66
+    - threadpoolctl >=3.1
     - psutil >=5.9.4
     - python-tzdata >=2024.1
 

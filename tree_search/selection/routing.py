@@ -20,7 +20,7 @@ def router_of(estimator: Any) -> MetadataRouter:
     """The estimator takes what its ``fit`` names, and passes on what others request."""
     router = MetadataRouter(owner=type(estimator).__name__).add_self_request(estimator)
     # A scorer that is given by name can request nothing, and always gets the weights.
-    if callable(estimator.scoring):
+    if callable(getattr(estimator, "scoring", None)):
         mapping = MethodMapping().add(caller="fit", callee="score")
         router.add(scorer=get_scorer(estimator.scoring), method_mapping=mapping)
     if hasattr(estimator.cv, "split"):
@@ -45,7 +45,7 @@ def route(estimator: Any, params: dict[str, Any], own: dict[str, Any]) -> Routed
     if not (own or params):
         return Routed({}, {})
     routed = process_routing(estimator, "fit", **own, **params)
-    is_routed = hasattr(estimator.scoring, "get_metadata_routing")
+    is_routed = hasattr(getattr(estimator, "scoring", None), "get_metadata_routing")
     return Routed(
         dict(routed["scorer"]["score"]) if is_routed else weights,
         dict(routed["splitter"]["split"]) if "splitter" in routed else groups,
