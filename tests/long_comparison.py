@@ -15,6 +15,7 @@ from functools import partial
 
 import numpy as np
 import oracle
+import pytest
 from goals import CONSTRAINTS, check_f1, check_monotone, check_rate
 from search.problems import HEURISTICS, RULES, SWITCHES, draw_rules, pick
 from skgrove.tree_search.solver import (
@@ -26,14 +27,13 @@ from skgrove.tree_search.solver import (
     kernels,
     solve,
 )
-from skgrove.tree_search.solver.core import engine
+from solver.plans import PLANS, force_plan
 from solver.test_losses import LOSSES, draw_case, draw_splits
 
 FITS_PER_PROBLEM = 20
 GOALS = {"f1": check_f1, "monotone": check_monotone} | {
     kind.__name__: partial(check_rate, kind=kind) for kind in CONSTRAINTS
 }
-VIEWS = (engine.BitView, engine.PairTable), (engine.SortedView, engine.Sweep)
 
 
 def draw_limits(rng, typical_error):
@@ -48,9 +48,7 @@ def draw_limits(rng, typical_error):
 def solve_anyhow(rng, splits, case, limits):
     """The status and the objective, under options that are drawn here."""
     kernels.use_kernel(pick(rng, kernels.available_kernels()))
-    engine.BitView, engine.PairTable = engine.SortedView, engine.Sweep = pick(
-        rng, VIEWS
-    )
+    force_plan(pytest.MonkeyPatch(), *pick(rng, (*PLANS, ("sorted", None))))
     costs.QUICK_PROOF_WORK = pick(rng, (0, math.inf))
     switches = {name: bool(rng.random() < 0.75) for name in SWITCHES}
     settings = replace(limits, heuristic=pick(rng, HEURISTICS), **switches)

@@ -3,14 +3,12 @@ import zlib
 import numpy as np
 import pytest
 from skgrove.tree_search.solver import costs
-from skgrove.tree_search.solver.core import engine
+from solver.plans import force_plan
 
 pytest.register_assert_rewrite("search.problems")
 
-PATHS = {
-    "bits": (engine.BitView, engine.PairTable),
-    "sorted": (engine.SortedView, engine.Sweep),
-}
+PATHS = {"bits": None, "sorted": None, "histogram": 2}
+"""Each view, and the splits that its screen of depth three is said to be worth."""
 
 
 @pytest.fixture
@@ -28,14 +26,8 @@ def _subtree_searches(request, monkeypatch):
 
 @pytest.fixture
 def use_path(monkeypatch):
-    """Hold every table in one way. Left alone, only long chains are held sorted."""
-
-    def use(name):
-        for parts in PATHS.values():
-            for part, replacement in zip(parts, PATHS[name], strict=True):
-                monkeypatch.setattr(engine, part.__name__, replacement)
-
-    return use
+    """Hold every table in one way, whatever its shape."""
+    return lambda name: force_plan(monkeypatch, name, PATHS[name])
 
 
 @pytest.fixture(params=PATHS)

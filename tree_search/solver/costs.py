@@ -5,8 +5,10 @@ searches. None reads the clock, so a fit makes the same choices on every machine
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 import psutil
@@ -38,8 +40,201 @@ def default_max_memory() -> float:
     return float(math.ceil(_SHARE_OF_MACHINE * min(limits) / MIB))
 
 
-_MOST_CUTS_FOR_BITS = 48
-"""Cuts in the average chain. With more, the solver holds the table sorted."""
+# Views.
+
+ViewName = Literal["bits", "sorted", "histogram"]
+
+_MOST_BINS = 256
+"""Of a column that histograms can hold."""
+
+_CUTS_FOR_BITS = 48
+"""Cuts in the average chain. With more, a loss from sums is faster on sorted rows."""
+
+_MOST_MEMORY_FOR_SPEED = 256 * MIB
+"""Bytes. A view that takes more gives way to histograms, even if it is faster."""
+
+
+class Shape(NamedTuple):
+    """What the models know of a search."""
+
+    n_rows: int
+    n_splits: float
+    n_chains: int
+    n_bundles: float
+    """Columns and bits, once those of few bins are joined; see ``Bundles``."""
+    n_bins: float
+    """Of all bundles."""
+    most_bins: int
+    depth: int
+    n_frames: int
+    """The most nodes that are open at once."""
+
+    n_sums: int
+    n_channels: int = 2
+    """The sums that a depth-two table holds."""
+    formula: str | None = "squared"
+    """How the kernels score a leaf; None if they cannot."""
+    is_from_sums: bool = True
+    is_one_hot: bool = False
+    is_counted: bool = False
+    cuts_for_bits: int = _CUTS_FOR_BITS
+
+
+def most_joint_bins(n_rows: int) -> int:
+    """Of a bundle. A histogram of three then has about as many cells as rows."""
+    return int(min(max(n_rows ** (1 / 3), 12), 40))
+
+
+def count_bundles(bins: Sequence[int], n_rows: int) -> tuple[float, float]:
+    """About how many bundles, and bins in all, columns of so many bins will make."""
+    most = most_joint_bins(n_rows)
+    large = [n for n in bins if 2 * n > most]
+    small = [n for n in bins if 2 * n <= most]
+    n_joint = math.ceil(sum(map(math.log, small)) / math.log(most))
+    return len(large) + n_joint, sum(large) + 0.75 * most * n_joint
+
+
+class NodeWork(NamedTuple):
+    """Nanoseconds at a node, for each of its rows, pairs of splits, and so on."""
+
+    per_row: float = 0.0
+    per_pair: float = 0.0
+    per_row_and_pair: float = 0.0
+    per_triple: float = 0.0
+
+    def at(self, n_rows: float, n_splits: float) -> float:
+        by_pair = self.per_pair + n_rows * self.per_row_and_pair
+        by_pair += n_splits * self.per_triple
+        return n_rows * self.per_row + n_splits**2 * by_pair
+
+
+_HISTOGRAM_ADDITION = 0.45
+"""Nanoseconds to add a row to one rounded histogram of up to two channels."""
+
+_EXACT_ADDITION = 1.2
+"""Nanoseconds to add a row to one exact histogram."""
+
+_BIN_TRANSFORM = 0.12
+"""Nanoseconds to turn one number of a histogram from bins into splits."""
+
+_BOX_SCORES = {"signed": 0.8, "largest": 0.55, "squared": 0.7, "log_ratio": 1.4}
+"""Nanoseconds to score the eight boxes of three splits, for each channel."""
+
+_TABLE_SCORES = {"signed": 0.03, "largest": 0.08, "squared": 0.25, "log_ratio": 0.8}
+"""Nanoseconds to score one cell of a pair table, for each channel."""
+
+_COUNTED_CELL, _VALUED_CELL = 0.0012, 0.006
+"""Nanoseconds to add a row to one cell of a pair table: by counting bits, or by value."""
+
+
+def _addition(shape: Shape) -> float:
+    is_narrow = shape.is_one_hot or shape.n_channels <= 2
+    return _HISTOGRAM_ADDITION * (1 if is_narrow else 0.5 + shape.n_channels / 4)
+
+
+def screen_work(shape: Shape) -> NodeWork:
+    """Of one screen of depth three."""
+    assert shape.formula is not None
+    g = shape.n_bundles
+    triples = (g + 1) * (g + 2) / g**2 / 6  # A bundle also meets itself.
+    by_cell = _BOX_SCORES[shape.formula]
+    by_cell += _BIN_TRANSFORM * (shape.n_bins / shape.n_splits) ** 3
+    return NodeWork(
+        per_row=_addition(shape) * (g**3 / 6 + g * g) + 4 * g + 8,
+        per_triple=triples * shape.n_channels * by_cell,
+    )
+
+
+def split_work(view: ViewName, shape: Shape, is_next: bool = True) -> NodeWork:
+    """Of solving both sides of one split at depth two, perhaps next to a like one."""
+    g, n_channels = shape.n_bundles, shape.n_channels
+    if view == "histogram":
+        by_bin = _BIN_TRANSFORM * (shape.n_bins / shape.n_splits) ** 2
+        return NodeWork(
+            per_row=_addition(shape) * g * g / 2 + 3 * _EXACT_ADDITION * g + 15,
+            per_pair=n_channels * (_BOX_SCORES.get(shape.formula or "", 9) + by_bin),
+        )
+    cuts = shape.n_splits / shape.n_chains
+    by_row = _COUNTED_CELL if shape.is_counted else _VALUED_CELL / min(cuts, 3)
+    if not shape.is_one_hot:
+        by_row *= n_channels - (shape.formula == "squared") / 2
+    if is_next:  # Only the rows between the two splits move.
+        by_row *= max(0.3 / cuts, 0.1)
+    by_pair = 2 * n_channels * _TABLE_SCORES.get(shape.formula or "", 9)
+    return NodeWork(shape.n_splits / 100, by_pair, by_row)
+
+
+def fits_histograms(shape: Shape) -> bool:
+    return shape.is_from_sums and shape.n_splits > 0 and shape.most_bins <= _MOST_BINS
+
+
+def choose_view(shape: Shape, room: float) -> ViewName:
+    """The fastest view, unless only histograms fit in ``room`` bytes."""
+    is_long = shape.n_splits > shape.cuts_for_bits * shape.n_chains
+    other: ViewName = "sorted" if is_long else "bits"
+    if not fits_histograms(shape):
+        return other
+    size = view_bytes(other, shape)
+    if size > max(min(room, _MOST_MEMORY_FOR_SPEED), view_bytes("histogram", shape)):
+        return "histogram"
+    # Most nodes of depth two lie some levels down, and have fewer rows.
+    n_rows = shape.n_rows / 2 ** min(max(shape.depth - 3, 0), 3)
+    on_histograms = split_work("histogram", shape).at(n_rows, shape.n_splits)
+    on_other = split_work(other, shape, is_next=False).at(n_rows, shape.n_splits)
+    return "histogram" if shape.formula and on_histograms < on_other else other
+
+
+def screens_depth_three(view: ViewName, shape: Shape) -> bool:
+    """Whether that could pay at some node."""
+    if shape.depth < 3 or shape.formula is None or not fits_histograms(shape):
+        return False
+    if view != "bits":
+        return view == "histogram"
+    n_rows, n_splits = shape.n_rows / 2 ** min(shape.depth - 3, 3), shape.n_splits
+    one_by_one = n_splits * split_work(view, shape).at(n_rows, n_splits)
+    return 2 * screen_work(shape).at(n_rows, n_splits) < one_by_one
+
+
+_FRAMES_ALWAYS_NEEDED = 5
+"""Deeper frames take their memory only when the search reaches them."""
+
+LEAST_CACHE_SHARE = 0.25
+"""Of the memory that is left once the first frame has been made."""
+
+
+def frames_always_needed(n_frames: int) -> int:
+    return min(n_frames, _FRAMES_ALWAYS_NEEDED)
+
+
+def view_bytes(view: ViewName, shape: Shape) -> float:
+    """The memory that a search on one thread needs with this view, before its cache."""
+    n_rows, n_splits, n_sums = shape.n_rows, shape.n_splits, shape.n_sums
+    has_depth_two = shape.depth > 1 and shape.is_from_sums
+    # One view builds trees. As in Engine, room is held for those of the first levels.
+    n_later = frames_always_needed(shape.n_frames - 1) / (1 - LEAST_CACHE_SHARE)
+    n_views = 2 + n_later
+    by_row, by_split = 12.0, 70 * n_views
+    if view == "bits":
+        n_lanes = 32 * math.ceil(n_splits / 32)
+        by_row += (2 + has_depth_two + 2 * n_views) * n_lanes / 8 + 4 * n_views
+        by_split += 8 * n_sums * n_views + 128 * shape.n_channels * has_depth_two
+    elif view == "sorted":
+        by_row += (12 + 8 * n_views + 25 * has_depth_two) * shape.n_chains
+        by_row += 9 * n_views + (12 + 8 * has_depth_two) * n_sums
+    else:
+        by_row += (1 + has_depth_two) * shape.n_bundles + n_views + 20 * has_depth_two
+        by_split += (40 + 24 * n_sums) * n_views
+        by_split += (1200 + 400 * shape.n_channels) * has_depth_two
+    return by_row * n_rows + by_split * n_splits
+
+
+def count_frames(
+    depth: int, limits_leaves: bool, has_penalty: bool, free_levels: int
+) -> int:
+    """The most nodes that one thread can have open."""
+    if limits_leaves:
+        return 2 * depth
+    return depth + 1 if has_penalty else max(depth - free_levels, 1)
 
 
 def search_bytes(
@@ -49,31 +244,31 @@ def search_bytes(
     n_bits: int,
     n_slots: int,
     settings: Settings,
+    is_from_sums: bool = True,
 ) -> float:
     """The large arrays of a search on one thread, told before its splits are made.
 
     Its chains have ``n_cuts``. They are ``n_bits`` bits, and the chains of ``n_columns``
     columns of bins. The target has ``n_slots`` classes or coordinates.
     """
-    n_splits, n_chains = float(n_cuts.sum()), len(n_cuts)
-    depth = min(settings.max_depth, n_splits, n_rows // settings.min_sup - 1)
-    # One view builds trees. As in Engine, room is held for those of the first levels.
-    n_frames = (
-        depth if settings.leaf_penalty or settings.max_leaves else max(depth - 2, 1)
+    n_splits, most_bins = float(n_cuts.sum()), int(n_cuts.max(initial=0)) + 1
+    depth = int(min(settings.max_depth, n_splits, n_rows // settings.min_sup - 1))
+    n_joint, n_bins = count_bundles([2] * n_bits, n_rows)
+    shape = Shape(
+        n_rows,
+        n_splits,
+        len(n_cuts),
+        n_columns + n_joint,
+        n_splits + n_bins,
+        most_bins,
+        depth,
+        count_frames(depth, bool(settings.max_leaves), settings.leaf_penalty > 0, 2),
+        n_sums=n_slots + 1,
+        n_channels=max(n_slots - 1, 1),
+        is_from_sums=is_from_sums,
     )
-    n_frames += bool(settings.leaf_penalty)
-    n_views = 1 + (
-        1 + min(n_frames - 1, 5) / 0.75 if depth > 2 else 2 * n_frames / 0.75
-    )
-    common = n_views * 44 * n_splits + (8 + n_columns + n_bits / 8) * n_rows
-    if n_splits <= _MOST_CUTS_FOR_BITS * n_chains:
-        n_lanes = 32 * math.ceil(n_splits / 32)
-        by_row = (2 + (depth > 1) + 2 * n_views) * n_lanes / 8 + 4 * (n_views + 1)
-        by_lane = 8 * n_slots * n_views + 128 * (n_slots - 1) * (depth > 1)
-        return common + by_row * n_rows + by_lane * n_lanes
-    by_chain = 12 + 8 * n_views + 33 * (depth > 1)
-    by_row = 12 + 9 * n_views + (12 + 8 * n_slots) * (depth > 1)
-    return common + (by_chain * n_chains + by_row) * n_rows
+    table = n_rows * (n_columns + n_bits / 8)
+    return table + view_bytes(choose_view(shape, 0), shape)
 
 
 # Identical rows.

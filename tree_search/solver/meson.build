@@ -16,7 +16,9 @@ foreach name : [
   'search_config',
   'search_rules',
   'views/bit_view',
+  'views/histogram_view',
   'views/node_splits',
+  'views/screen',
   'views/sorted_view',
   'views/view',
 ]

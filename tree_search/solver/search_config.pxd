@@ -46,6 +46,7 @@ cdef class SearchConfig:
     cdef readonly double penalty
     # Whether the search may use that a good tree has few leaves, each worth its penalty.
     cdef readonly bint prunes_by_penalty
+    cdef public bint keeps_left_sums  # of each candidate, for a screen
     cdef bint has_rules
     cdef bint similarity_lb
     cdef bint dynamic_branching
@@ -61,6 +62,8 @@ cdef class SearchConfig:
     cdef double* new_sums(self) except NULL
     cdef int* new_tree(self) except NULL
     cdef int new_plan(self, TablePlan* plan) except -1
+    # A new plan of the sums from `start` to `end`, each in a channel or all in one.
+    cdef int plan_sums(self, TablePlan* plan, int start, int end, bint as_one) except -1
     cdef int new_scratch(self, Scratch* scratch) except -1
     cdef Py_ssize_t tree_capacity(self) noexcept nogil
     # With the penalty.

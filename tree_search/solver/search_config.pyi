@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.objectives.loss import Loss
@@ -8,6 +10,7 @@ from skgrove.tree_search.solver.splits import Splits
 class SearchConfig:
     memory: Memory
     loss: Loss
+    keeps_left_sums: bool
     max_depth: int
     max_leaves: int
     free_levels: int
@@ -22,6 +25,7 @@ class SearchConfig:
         has_rules: bool,
         memory: Memory,
     ) -> None: ...
+    def describe_tables(self) -> dict[str, Any]: ...
     def price_groups(
         self, rows: NDArray[np.intp], starts: NDArray[np.intp]
     ) -> NDArray[np.float64]: ...

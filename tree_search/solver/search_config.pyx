@@ -14,6 +14,8 @@ from skgrove.tree_search.solver.objectives.statistics import choose_ranking
 
 # Stands for an infinite slope, so that it gives 0 when it multiplies no weight.
 cdef double STEEPEST = 1e280
+# In the order of `Formula` in kernels.h.
+FORMULA_NAMES = None, "signed", "largest", "squared", "log_ratio"
 
 
 @cython.final
@@ -64,6 +66,21 @@ cdef class SearchConfig:
         self.root_error = error / self.statistics.total_weight
         return error + self.penalty
 
+    def describe_tables(self):
+        """The fields of ``costs.Shape`` that follow from the loss."""
+        cdef TablePlan plan
+        self.new_plan(&plan)
+        self.loss.plan_table(self.all_sums, self.min_sup, self.min_weight, &plan)
+        return {
+            "n_sums": self.statistics.n_sums,
+            "n_channels": plan.layout.n_channels,
+            "formula": FORMULA_NAMES[<int>plan.layout.formula],
+            "is_from_sums": self.laws.from_sums,
+            "is_one_hot": self.statistics.is_one_hot,
+            "is_counted": self.statistics.is_counted,
+            "cuts_for_bits": self.loss.cuts_for_bits,
+        }
+
     def price_groups(self, const Py_ssize_t[::1] rows, const Py_ssize_t[::1] starts):
         """By row, the error of each group at its first row; see ``group_equal_rows``."""
         cdef uint64_t[::1] group = np.zeros(self.n_words, dtype=np.uint64)
@@ -104,6 +121,15 @@ cdef class SearchConfig:
     cdef int new_plan(self, TablePlan* plan) except -1:
         plan.channel = <int*>self.memory.take(self.statistics.n_sums, sizeof(int))
         plan.sign = self.new_sums()
+        return 0
+
+    cdef int plan_sums(self, TablePlan* plan, int start, int end, bint as_one) except -1:
+        cdef int k
+        self.new_plan(plan)
+        plan.layout.n_channels = 1 if as_one else end - start
+        for k in range(self.statistics.n_sums):
+            plan.channel[k] = -1 if not start <= k < end else 0 if as_one else k - start
+            plan.sign[k] = 1
         return 0
 
     cdef int new_scratch(self, Scratch* scratch) except -1:

@@ -88,6 +88,7 @@ class Splits:
         is_bit = self.chain_columns == IN_BITS
         return np.where(is_bit, is_bit.cumsum(), (~is_bit).cumsum()).astype(np.intp) - 1
 
+    @cached_property
     def merged_bins(self) -> dict[int, NDArray[np.int32]]:
         """For each column in use, a number for each bin. Bins share a number if no
         chain tells them apart, and the numbers rise along the column's first chain."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.solver import costs
 from skgrove.tree_search.solver.core.cache import Cache
 from skgrove.tree_search.solver.core.equal_rows import (
     group_equal_rows,
@@ -25,13 +26,21 @@ from skgrove.tree_search.solver.problem import (
     PartialTree,
     Settings,
 )
-from skgrove.tree_search.solver.runtime.clock import Signals, Stopped, listening_clock
+from skgrove.tree_search.solver.runtime.clock import (
+    Clock,
+    Signals,
+    Stopped,
+    listening_clock,
+)
 from skgrove.tree_search.solver.runtime.memory import Memory, OverBudget
 from skgrove.tree_search.solver.search_config import SearchConfig
 from skgrove.tree_search.solver.search_rules import SearchRule
 from skgrove.tree_search.solver.splits import Splits
-from skgrove.tree_search.solver.views.bit_view import BitView, PairTable
-from skgrove.tree_search.solver.views.sorted_view import SortedView, Sweep
+from skgrove.tree_search.solver.views.bit_view import BitView
+from skgrove.tree_search.solver.views.histogram_view import HistogramView
+from skgrove.tree_search.solver.views.screen import Bundles, Screening
+from skgrove.tree_search.solver.views.sorted_view import SortedView
+from skgrove.tree_search.solver.views.view import View
 
 _COUNTERS = ("nodes", "cache_hits", "depth_two_solves", "bound_prunes")
 # A job that ends sooner is not worth waking a thread for.
@@ -45,8 +54,10 @@ _DEPTH_FOR_EQUAL_ROWS = 5
 _SEARCH_PER_GROUPING = 20
 # Grouping rows does not read the clock.
 _MOST_SECONDS_TO_GROUP = 0.15
-_FRAMES_ALWAYS_NEEDED = 5
-_LEAST_CACHE_SHARE = 0.25
+# A screen of depth three may take this share of the memory, for each thread.
+_SCREEN_SHARE = 0.25
+# The screen numbers a row's class in one byte, and is slow with many channels.
+_MOST_CHANNELS_TO_SCREEN = 250
 
 
 class Engine:
@@ -73,14 +84,10 @@ class Engine:
         self.least_cost = self.config.penalty
         self._rules = rules
         self._is_serial = loss.needs_gil or any(rule.needs_gil for rule in rules)
-        view_type: type[SortedView | BitView]
-        self._depth_two_type: type[Sweep | PairTable]
-        view_type, self._depth_two_type = (
-            (SortedView, Sweep)
-            if self.n_splits > loss.cuts_for_bits * len(splits.n_cuts)
-            else (BitView, PairTable)
-        )
-        self._source = view_type(self.config)
+        clock = listening_clock()
+        clock.set_deadline(deadline, FREE_WORK)
+        self._screening: Screening | None = None
+        self._source = self._new_source(splits, clock)
         self._source.become_source()
         before = self.memory.taken
         self.builder = TreeBuilder(self._source)
@@ -94,8 +101,8 @@ class Engine:
         n_more = self._count_frames() - bool(frame_bytes)
         frame_bytes = frame_bytes or 2 * builder_bytes
         self._deeper_bytes = n_more * frame_bytes
-        needed = min(n_more, _FRAMES_ALWAYS_NEEDED) * frame_bytes
-        if needed > (1 - _LEAST_CACHE_SHARE) * self.memory.left:
+        needed = costs.frames_always_needed(n_more) * frame_bytes
+        if needed > (1 - costs.LEAST_CACHE_SHARE) * self.memory.left:
             raise OverBudget(self.memory.taken + needed)
 
         self._ungrouped: Splits | None = None
@@ -110,8 +117,6 @@ class Engine:
         self.cache.lay_out()
         self._least_cache = self.memory.left / 2
 
-        clock = listening_clock()
-        clock.set_deadline(deadline, FREE_WORK)
         self._source.fill(splits, clock)
         if not settings.always_sort:
             self.builder.keep_root_scores()
@@ -129,15 +134,51 @@ class Engine:
     def _count_frames(self) -> int:
         """The most nodes that a worker can have open."""
         config = self.config
-        if config.max_leaves != ANY:
-            return 2 * config.max_depth
-        if config.penalty == 0 and config.loss.laws["from_sums"]:
-            return max(config.max_depth - config.free_levels, 1)
-        return config.max_depth + config.prunes_by_penalty
+        return costs.count_frames(
+            config.max_depth,
+            config.max_leaves != ANY,
+            config.penalty > 0,
+            config.free_levels * config.has_depth_two,
+        )
+
+    def _measure(self, splits: Splits) -> costs.Shape:
+        bins = [int(merged.max()) + 1 for merged in splits.merged_bins.values()]
+        shape = costs.Shape(
+            splits.n_rows,
+            self.n_splits,
+            len(splits.n_cuts),
+            *costs.count_bundles(bins + [2] * splits.n_bits, splits.n_rows),
+            max(bins, default=2),
+            self.config.max_depth,
+            self._count_frames(),
+            **self.config.describe_tables(),
+        )
+        can_screen = shape.is_from_sums and shape.n_sums <= _MOST_CHANNELS_TO_SCREEN
+        return shape if can_screen else shape._replace(formula=None)
+
+    def _new_source(self, splits: Splits, clock: Clock) -> View:
+        """The fastest view of the table, and with it any screen."""
+        config, shape = self.config, self._measure(splits)
+        self.view = view = costs.choose_view(shape, self.memory.left)
+        has_triples = config.has_depth_two and costs.screens_depth_three(view, shape)
+        if view != "histogram" and not has_triples:
+            return SortedView(config) if view == "sorted" else BitView(config)
+
+        bundles = Bundles(config, splits, costs.most_joint_bins(splits.n_rows), clock)
+        shape = shape._replace(n_bundles=bundles.size, n_bins=bundles.n_all_bins)
+        config.keeps_left_sums = True
+        if shape.formula is not None and config.has_depth_two and config.max_depth > 1:
+            self._screening = Screening(
+                bundles,
+                costs.screen_work(shape) if has_triples else None,
+                costs.split_work(view, shape),
+                _SCREEN_SHARE * self.memory.left,
+            )
+        return HistogramView(bundles) if view == "histogram" else BitView(config)
 
     def _new_worker(self) -> Worker:
         return Worker(
-            self._source, self._depth_two_type, self.cache, self.signals, self._rules
+            self._source, self._screening, self.cache, self.signals, self._rules
         )
 
     def _find_forced_errors(self, splits: Splits) -> NDArray[np.float64]:
@@ -165,8 +206,16 @@ class Engine:
             >= self._least_cache
         ):
             self._workers.append(self._new_worker())
+        screening = self._screening
+        if (
+            screening
+            and len(self._workers) > 1
+            and screening.shared_bytes < memory.left / 4
+        ):
+            screening.share()
         room = max(
-            memory.left - deeper * len(self._workers), memory.left * _LEAST_CACHE_SHARE
+            memory.left - deeper * len(self._workers),
+            memory.left * costs.LEAST_CACHE_SHARE,
         )
         self.cache.set_room(room)
         memory.set_aside = room
@@ -231,6 +280,8 @@ class Engine:
                 on_tree(found.popleft())
             poll()
 
+        if self._screening is not None:
+            self._screening.begin_job(bool(others))
         leader.clock.call_regularly(attend, _SECONDS_ALONE)
         try:
             return leader.run(job, on_tree)
@@ -252,6 +303,10 @@ class Engine:
 
     def bound_on_splitting(self, depth: int, leaves: int) -> float:
         return self._workers[0].bound_on_splitting(depth, leaves)
+
+    def share_done(self, depth: int, leaves: int) -> float:
+        """How much of the proof for these limits is done, from 0 to 1."""
+        return self.leader.share_done(depth, leaves)
 
     def counters(self) -> dict[str, int]:
         counters = {

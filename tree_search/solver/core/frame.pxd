@@ -36,12 +36,12 @@ cdef class Siblings:
     # Forget all if the parent's view has been loaded anew.
     cdef void follow(self, uint64_t n_loads, Py_ssize_t n_candidates) noexcept nogil
     # Raise the bounds of a node whose view was loaded from the parent's.
-    cdef void open(self, int node, int depth, View view, NodeSplits splits) noexcept nogil
+    cdef int open(self, int node, int depth, View view, NodeSplits splits) except -1 nogil
     # Keep what the search of that node has proved.
     cdef void close(self, View view, NodeSplits splits, double lower) noexcept nogil
 
     cdef double _shared_weight(self, const Record* other) noexcept nogil
-    cdef void _take_similar(self, const Record* other, View view) noexcept nogil
+    cdef int _take_similar(self, const Record* other, View view) except -1 nogil
 
 
 # A node that a worker has open: its table, its splits and the bounds on their sides. The
@@ -57,6 +57,8 @@ cdef class Frame:
 
     cdef bint is_loaded
     cdef bint is_sorted
+    # Every split whose bound is below this cost has had the screen's bounds.
+    cdef double screened_below
     cdef int depth
     cdef int reach
     # The view that this one was loaded from, and its count of loads then.
@@ -65,6 +67,7 @@ cdef class Frame:
 
     # Of the visit in hand.
     cdef int leaves
+    cdef Py_ssize_t n_tried  # splits that needed a side of depth two
     cdef Py_ssize_t candidate  # whose sides these are
     cdef Task sides[2]
     cdef int32_t* put_off  # positions in the order of visit
@@ -77,7 +80,7 @@ cdef class Frame:
     ) except -1 nogil
     # Take the bounds of the other nodes under `above`, of whose candidate this is a side. If
     # that can be done, the result is true, and `pass_on` must follow the search.
-    cdef bint inherit(self, Frame above, int side) noexcept nogil
+    cdef bint inherit(self, Frame above, int side) except -1 nogil
     cdef void pass_on(self, Frame above, double lower) noexcept nogil
     # Bound each side by its best tree of two leaves, since a larger one pays more penalties.
     cdef int look_ahead(self, DepthTwo depth_two) except -1 nogil
@@ -85,9 +88,12 @@ cdef class Frame:
     # The positions in an order that moves few rows from each split to the next, which a
     # table that is updated repays. NULL if the order of visit is as good.
     cdef const int32_t* order_along_chains(self) noexcept nogil
+    # The positions with the split of lowest bound in front.
+    cdef const int32_t* order_lowest_first(self, int leaves) noexcept nogil
+    cdef Py_ssize_t count_open(self, int leaves) noexcept nogil
     # Keep what `sides` now say of a candidate whose sides had so many leaves, and bound the
     # other candidates by it.
-    cdef void learn(self, Py_ssize_t candidate, const int* leaves) noexcept nogil
+    cdef int learn(self, Py_ssize_t candidate, const int* leaves) except -1 nogil
 
 
 # Whether a node's splits are ranked or bounded by their sums, and not merely counted.

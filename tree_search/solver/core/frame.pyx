@@ -1,6 +1,7 @@
 """The open node of one level of a search; frame.pxd has the interface."""
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.string cimport memcmp
 
 from skgrove.tree_search.solver.runtime.clock cimport Clock
@@ -19,6 +20,7 @@ cdef class Frame:
         cdef SearchConfig config = source.config
         self.config, self.view = config, source.new_view(clock)
         self.splits = NodeSplits(config, count_layers(config, max(config.max_depth - level, 1)))
+        self.screened_below = -INFINITY
         self.splits.drops_useless = config.prunes_by_penalty
         self.keys = <uint64_t*>config.memory.take(config.n_splits, 2 * sizeof(uint64_t))
         self.overlaps = <double*>config.memory.take(config.n_splits, sizeof(double))
@@ -30,7 +32,7 @@ cdef class Frame:
             config.similarity_lb
             and config.laws.is_monotone
             and config.max_depth - level > 2 + config.has_depth_two
-            and self.view.stand_ins != NULL
+            and self.view.own_candidates != NULL
         ):
             self.children = Siblings(config)
 
@@ -47,6 +49,7 @@ cdef class Frame:
         ):
             return 0
         self.is_loaded = self.is_sorted = False
+        self.screened_below, self.n_tried = -INFINITY, 0
         self.depth, self.reach = task.depth, task.reach
         self.splits.begin(
             sums, is_last and self.config.laws.from_sums, needs_sums(self.config, task.reach)
@@ -59,7 +62,7 @@ cdef class Frame:
         self.is_loaded = True
         return 0
 
-    cdef bint inherit(self, Frame above, int side) noexcept nogil:
+    cdef bint inherit(self, Frame above, int side) except -1 nogil:
         if above.children is None or above.children.capacity < 2 or self.reach == 1:
             return False
         if self.parent != <void*>above.view or self.parent_loads != above.view.n_loads:
@@ -103,8 +106,8 @@ cdef class Frame:
         cdef Py_ssize_t span[2]
         cdef int32_t* order = <int32_t*>self.keys
         cdef int32_t* position = order + size  # by candidate; -1 once it is in the order
-        if self.config.n_splits > self.config.loss.cuts_for_bits * self.config.n_chains:
-            return NULL  # The table is held sorted, and nothing is updated.
+        if not self.view.updates_tables:
+            return NULL
         span[1] = 0
         while span[1] < size:
             self.splits.find_chain(span[1], span)
@@ -127,7 +130,25 @@ cdef class Frame:
                 n += 1
         return order
 
-    cdef void learn(self, Py_ssize_t candidate, const int* leaves) noexcept nogil:
+    cdef const int32_t* order_lowest_first(self, int leaves) noexcept nogil:
+        cdef int32_t* order = <int32_t*>self.keys
+        cdef int32_t position, lowest = 0
+        cdef double bound, least = INFINITY
+        for position in range(self.splits.size):
+            order[position] = position
+            bound = self.splits.bound(self.splits.visit_order[position], leaves)
+            if bound < least:
+                least, lowest = bound, position
+        order[0], order[lowest] = lowest, 0
+        return order
+
+    cdef Py_ssize_t count_open(self, int leaves) noexcept nogil:
+        cdef Py_ssize_t k, n_open = 0
+        for k in range(self.splits.size):
+            n_open += self.splits.bound(k, leaves) < self.best_cost
+        return n_open
+
+    cdef int learn(self, Py_ssize_t candidate, const int* leaves) except -1 nogil:
         cdef Py_ssize_t k
         cdef Py_ssize_t span[2]
         cdef int side
@@ -138,7 +159,9 @@ cdef class Frame:
             is_news |= self.sides[side].lower > known[0]
             known[0] = max(known[0], self.sides[side].lower)
         if not (is_news and self.config.laws.is_monotone and self.splits.needs_sums):
-            return
+            return 0
+        if self.reach == 3 and self.best_cost <= self.screened_below:
+            return 0  # The screen's bounds are closer than any from another split.
 
         if self.config.similarity_lb:
             span[0], span[1] = 0, self.splits.size
@@ -160,6 +183,7 @@ cdef class Frame:
                 self, candidate, span, leaves,
                 self.sides[0].relaxed_lower, self.sides[1].relaxed_lower, False,
             )
+        return 0
 
 
 cdef inline void spread(

@@ -34,7 +34,7 @@ cdef class Siblings:
         if n_loads != self.n_loads:
             self.n_loads, self.n_candidates, self.n_opened = n_loads, n_candidates, 0
 
-    cdef void open(self, int node, int depth, View view, NodeSplits splits) noexcept nogil:
+    cdef int open(self, int node, int depth, View view, NodeSplits splits) except -1 nogil:
         cdef Record* own = self.records + self.n_opened % self.capacity
         cdef const Record* other
         cdef const Record* similar[MOST_SIMILAR + 1]
@@ -67,17 +67,18 @@ cdef class Siblings:
             self._take_similar(similar[k], view)
 
         for k in range(n):
-            at = view.stand_ins[k]
+            at = view.own_candidates[k]
             for side in range(2 if at >= 0 else 0):
                 known = splits.side_bound(side ^ (at & 1), splits.n_layers, at // 2)
                 known[0] = max(known[0], own.bounds[side][k])
+        return 0
 
     cdef void close(self, View view, NodeSplits splits, double lower) noexcept nogil:
         cdef Py_ssize_t k, at
         cdef int side
         self.current.lower = lower
         for k in range(self.n_candidates):
-            at = view.stand_ins[k]
+            at = view.own_candidates[k]
             for side in range(2 if at >= 0 else 0):
                 self.current.bounds[side][k] = splits.side_bound(
                     side ^ (at & 1), splits.n_layers, at // 2
@@ -87,7 +88,7 @@ cdef class Siblings:
         cdef double on_left = self.current.weight_left[other.node // 2]
         return self.current.weight - on_left if other.node % 2 else on_left
 
-    cdef void _take_similar(self, const Record* other, View view) noexcept nogil:
+    cdef int _take_similar(self, const Record* other, View view) except -1 nogil:
         # best(B) >= best(A) - slope * weight(A without B), as in NodeSplits.spread.
         cdef Record* own = self.current
         cdef const double* overlap = view.weigh_for_parent(other.node // 2)
@@ -106,3 +107,4 @@ cdef class Siblings:
             )
             if own.weight - own.weight_left[k] - right <= most_outside:
                 own.bounds[1][k] = max(own.bounds[1][k], bound)
+        return 0

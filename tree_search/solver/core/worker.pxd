@@ -8,6 +8,7 @@ from skgrove.tree_search.solver.runtime.clock cimport Clock, Signals
 from skgrove.tree_search.solver.search_config cimport MAX_DEPTH, SearchConfig
 from skgrove.tree_search.solver.search_rules cimport Node
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
+from skgrove.tree_search.solver.views.screen cimport Screen
 from skgrove.tree_search.solver.views.view cimport DepthTwo, View
 
 
@@ -50,6 +51,7 @@ cdef class Worker:
     cdef readonly Clock clock
     cdef RuleBudgets rule_budgets
     cdef DepthTwo depth_two
+    cdef readonly Screen screen  # None if the search has none
     cdef list frame_owners
     cdef void* frames[MAX_DEPTH + 3][2]  # by level and side; each is made when first needed
     cdef Task root
@@ -100,11 +102,16 @@ cdef class Worker:
     ) except -1 nogil
     cdef int _look_ahead(self, Frame frame, const Task* task) except -1 nogil
     cdef int _visit_all(self, Frame frame, Task* task) except -1 nogil
+    cdef bint _may_screen(self, Frame frame, const Task* task) noexcept nogil
+    cdef bint _screen_pays_at_once(self, Frame frame, const Task* task) noexcept nogil
+    cdef bint _screen_pays_by_now(self, Frame frame, const Task* task) noexcept nogil
+    cdef int _screen(self, Frame frame, const Task* task) except -1 nogil
     cdef bint _sides_are_depth_two(self, const Task* task) noexcept nogil
     cdef int _bound_all(self, Frame frame, Task* task) except -1 nogil
     cdef double _side_bound(
         self, Frame frame, int side, int leaves, Py_ssize_t candidate
     ) noexcept nogil
+    cdef bint _is_ruled_out(self, Frame frame, Task* task, Py_ssize_t position) noexcept nogil
     cdef double _cost_to_beat(self, Frame frame, Py_ssize_t position) noexcept nogil
     cdef int _visit(
         self, Frame frame, Task* task, Py_ssize_t position, bint may_put_off

@@ -7,7 +7,8 @@ from skgrove.tree_search.solver.problem import Job, Lead, Outcome, Part, Partial
 from skgrove.tree_search.solver.runtime.clock import Clock, Signals, Stopped
 from skgrove.tree_search.solver.search_config import SearchConfig
 from skgrove.tree_search.solver.search_rules import SearchRule
-from skgrove.tree_search.solver.views.view import DepthTwo, View
+from skgrove.tree_search.solver.views.screen import Screening
+from skgrove.tree_search.solver.views.view import View
 
 class Worker:
     clock: Clock
@@ -19,7 +20,7 @@ class Worker:
     def __init__(
         self,
         source: View,
-        depth_two_type: type[DepthTwo],
+        screening: Screening | None,
         cache: Cache,
         signals: Signals,
         rules: Sequence[SearchRule],
@@ -27,6 +28,7 @@ class Worker:
     def run(
         self, job: Job, on_tree: Callable[[NDArray[np.int32]], None]
     ) -> Outcome: ...
+    def share_done(self, depth: int, leaves: int) -> float: ...
     def bound_on_splitting(self, depth: int, leaves: int) -> float: ...
 
 class Restart(Stopped): ...

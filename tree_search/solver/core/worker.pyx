@@ -33,12 +33,21 @@ cdef enum:
     FEWEST_SPLITS_WORTH_LOOKING_AHEAD = 3
     PUT_OFF = 1
 
+# Where rows often add their whole slope, bounds leave about this share of the splits to try.
+cdef double SHARE_TRIED_WITH_TIGHT_SLOPE = 0.3
+# A screen gives nothing until it ends. So before one that takes longer than this, in nanoseconds,
+# the top node spends a share of that time on its likeliest splits, to have a good tree early.
+cdef double LONG_SCREEN = 1e9
+cdef double SHARE_BEFORE_LONG_SCREEN = 0.15
+# The share of a proof that is done once its root has been screened.
+cdef double SHARE_OF_SCREEN = 0.9
+
 
 @cython.final
 cdef class Worker:
     """All that one thread needs to search."""
 
-    def __init__(self, View source, depth_two_type, Cache cache, Signals signals, rules):
+    def __init__(self, View source, screening, Cache cache, Signals signals, rules):
         cdef SearchConfig config = source.config
         self.config, self.source, self.cache = config, source, cache
         self.signals, self.clock = signals, Clock(signals)
@@ -53,7 +62,8 @@ cdef class Worker:
             self._make_frame(0, 0)
         if config.has_depth_two and config.max_depth >= 2:
             room = min(config.memory.left / 4, 2**27) if config.max_depth > 2 else 0
-            self.depth_two = depth_two_type(source, self.clock, room)
+            self.screen = None if screening is None else Screen(screening, self.clock)
+            self.depth_two = source.new_depth_two(self.clock, self.screen, room)
 
     def run(self, job, on_tree):
         """Do a job. ``on_tree(partial_tree)`` hears of each better tree at its top node."""
@@ -68,6 +78,8 @@ cdef class Worker:
         for k, budget in enumerate(job.budgets):
             root.budgets[k] = budget
         self.rule_budgets.begin_job(job.patience)
+        if self.screen is not None:
+            self.screen.share_done = 0
         self.is_greedy_below_root, self.on_tree = job.is_greedy_below, on_tree
         try:
             with nogil:
@@ -82,12 +94,21 @@ cdef class Worker:
 
     def bound_on_splitting(self, int depth, int leaves):
         """No tree within these limits that splits the root costs less, as far as is known."""
-        if self.frames[0][0] == NULL:
-            return 0.0
-        cdef Frame top = <Frame>self.frames[0][0]
-        if not top.is_loaded or top.depth < depth or top.leaves < leaves:
+        cdef Frame top = top_frame(self, depth, leaves)
+        if top is None:
             return 0.0
         return self._on_grid(top.splits.least_bound(ANY if top.reach == 1 else top.leaves))
+
+    def share_done(self, int depth, int leaves):
+        """How much of the proof for these limits is done, going by the root's splits."""
+        cdef Frame top = top_frame(self, depth, leaves)
+        cdef double share = 0
+        if self.screen is not None and self.root.level == 0 and self.root.reach == depth:
+            share = SHARE_OF_SCREEN * self.screen.share_done
+        if top is None or top.splits.size == 0:
+            return share
+        cdef double n_open = top.count_open(ANY if top.reach == 1 else top.leaves)
+        return max(share, 1 - n_open / top.splits.size)
 
     cdef int _make_frame(self, int level, int side) except -1 with gil:
         before = self.config.memory.taken
@@ -227,6 +248,8 @@ cdef class Worker:
         cdef int leaves = min(task.leaves, 4)
         cdef Task* other = &self.other_size
         self.depth_two_solves += 1
+        if self.screen is not None:
+            self.screen.is_at_top = task == &self.root
         self.depth_two.solve(parent, task.rows, self.sums, leaves)
         self._settle(task, self.depth_two.best_tree(leaves, task.tree))
         task.relaxed_lower = self.depth_two.leaf_cost - self.depth_two.relaxed_gain
@@ -253,6 +276,8 @@ cdef class Worker:
         if not four_leaves - self.config.penalty < min(upper, leaf_cost) <= four_leaves:
             return False
         self.depth_two_solves += 1
+        if self.screen is not None:
+            self.screen.is_at_top = False
         self.depth_two.solve(parent, task.rows, self.sums, 4)
         cdef double shallow = self.depth_two.best_tree(4, task.tree)
         if task.tree[0] != LEAF:
@@ -295,10 +320,17 @@ cdef class Worker:
     cdef int _visit_all(self, Frame frame, Task* task) except -1 nogil:
         cdef Py_ssize_t k, position, head = 0, tail = 0
         cdef const int32_t* order = NULL
-        if task.reach == 3 and self.config.has_depth_two and not self.config.has_rules:
+        if self._may_screen(frame, task) and self._screen_pays_at_once(frame, task):
+            self._screen(frame, task)
+        cdef bint was_screened = frame.best_cost <= frame.screened_below
+        if was_screened:
+            order = frame.order_lowest_first(task.leaves)
+        elif task.reach == 3 and self.config.has_depth_two and not self.config.has_rules:
             order = frame.order_along_chains() if task.budgets[0] == INFINITY else NULL
         for k in range(frame.splits.size):
             position = k if order == NULL else order[k]
+            if not was_screened and frame.best_cost <= frame.screened_below:
+                return self._visit_all(frame, task)  # The new bounds give a better order.
             # Another thread's result may lower the cost to beat, so it is taken early.
             while head < tail and self._visit(frame, task, frame.put_off[head], True) != PUT_OFF:
                 head += 1
@@ -320,12 +352,53 @@ cdef class Worker:
                 self._bound_all(frame, task)
         return 0
 
+    cdef inline bint _may_screen(self, Frame frame, const Task* task) noexcept nogil:
+        """Whether the node may have sides of depth two, and they lack the screen's bounds."""
+        if self.screen is None or not self.screen.screening.has_triples:
+            return False
+        if frame.best_cost <= frame.screened_below or task.reach < 3:
+            return False
+        return task.reach == 3 or task.leaves - 3 <= frame.splits.n_layers
+
+    cdef bint _screen_pays_at_once(self, Frame frame, const Task* task) noexcept nogil:
+        cdef double n_to_try = min(frame.count_open(task.leaves), task.budgets[0] + 1)
+        cdef int k
+        for k in range(1, self.rule_budgets.n_budgets):
+            if task.budgets[k] < INFINITY:
+                return False  # Only trying shows how many splits a rule admits.
+        if task == &self.root and self.screen.nanoseconds(frame.splits) > LONG_SCREEN:
+            return False
+        if self.config.loss.has_tight_slope:
+            n_to_try *= SHARE_TRIED_WITH_TIGHT_SLOPE
+        return task.reach == 3 and n_to_try > self.screen.splits_worth(frame.splits)
+
+    cdef bint _screen_pays_by_now(self, Frame frame, const Task* task) noexcept nogil:
+        """Whether splits have taken as long as a screen would, and as many are still open."""
+        cdef double worth = self.screen.splits_worth(frame.splits), share = 1
+        if task == &self.root and self.screen.nanoseconds(frame.splits) > LONG_SCREEN:
+            share = SHARE_BEFORE_LONG_SCREEN if task.budgets[0] == INFINITY else 1
+        frame.n_tried += 1
+        if frame.n_tried <= share * worth:
+            return False
+        frame.n_tried = 0
+        return frame.count_open(task.leaves) > worth
+
+    cdef int _screen(self, Frame frame, const Task* task) except -1 nogil:
+        self.screen.is_at_top = task == &self.root
+        self.screen.find_gains(task.rows, frame.splits, 3, task.leaves, frame.best_cost)
+        self.screen.raise_bounds(frame.splits, 3, task.depth)
+        frame.screened_below = frame.best_cost
+        return 0
+
     cdef inline bint _sides_are_depth_two(self, const Task* task) noexcept nogil:
         return task.depth == 3 and task.leaves == ANY and self.config.has_depth_two
 
     cdef int _bound_all(self, Frame frame, Task* task) except -1 nogil:
         cdef double upper = frame.best_cost
         cdef Py_ssize_t position, candidate
+        if self._may_screen(frame, task):
+            if frame.count_open(ANY) > self.screen.splits_worth(frame.splits):
+                self._screen(frame, task)
         for position in range(frame.splits.size):
             candidate = frame.splits.visit_order[position]
             if frame.splits.bound(candidate, ANY) < upper:
@@ -345,6 +418,18 @@ cdef class Worker:
             return frame.best_cost + self.config.loss.quantum
         return frame.best_cost
 
+    cdef inline bint _is_ruled_out(
+        self, Frame frame, Task* task, Py_ssize_t position
+    ) noexcept nogil:
+        cdef int leaves = task.leaves if task.reach > 1 else ANY
+        cdef double bound = frame.splits.bound(frame.splits.visit_order[position], leaves)
+        bound = max(bound, task.lower)
+        if bound < self._cost_to_beat(frame, position):
+            return False
+        self.bound_prunes += 1
+        task.budgeted_lower = min(task.budgeted_lower, self._on_grid(bound))
+        return True
+
     cdef int _visit(
         self, Frame frame, Task* task, Py_ssize_t position, bint may_put_off
     ) except -1 nogil:
@@ -354,10 +439,7 @@ cdef class Worker:
         cdef int shares[2]
 
         # 1. Bounds, which hold under any budget.
-        cdef double bound = max(frame.splits.bound(candidate, leaves), task.lower)
-        if bound >= self._cost_to_beat(frame, position):
-            self.bound_prunes += 1
-            task.budgeted_lower = min(task.budgeted_lower, self._on_grid(bound))
+        if self._is_ruled_out(frame, task, position):
             return 0
 
         # 2. Rules. One in Python may take any time.
@@ -367,6 +449,10 @@ cdef class Worker:
             return 0
         if self.is_greedy_below_root:
             frame.sides[0].budgets[0] = frame.sides[1].budgets[0] = 0
+        if self._may_screen(frame, task) and self._screen_pays_by_now(frame, task):
+            self._screen(frame, task)
+            if self._is_ruled_out(frame, task, position):
+                return 0
 
         # 3. Other threads.
         cdef uint64_t mark = mix(task.hash + candidate) | 1
@@ -485,6 +571,14 @@ cdef class Worker:
                 self._on_grid(frame.splits.small_cost[side][candidate]),
                 frame.splits.n_small,
             )
+
+
+cdef Frame top_frame(Worker worker, int depth, int leaves):
+    """The root's frame, if its bounds hold for trees within these limits; else None."""
+    if worker.frames[0][0] == NULL:
+        return None
+    cdef Frame top = <Frame>worker.frames[0][0]
+    return top if top.is_loaded and top.depth >= depth and top.leaves >= leaves else None
 
 
 cdef inline int costlier_side(NodeSplits splits, Py_ssize_t candidate) noexcept nogil:

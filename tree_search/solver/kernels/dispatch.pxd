@@ -13,6 +13,10 @@ cdef extern from "kernels/kernels.h" nogil:
         TILE
         LISTED_TOGETHER
         MATRIX_SLACK
+        MOST_VECTOR_LANES
+        NO_SCORE_BYTE
+        STARTS_CHAIN
+        ENDS_SPLIT
 
     ctypedef enum CellType:
         INT16 "CELL_INT16"
@@ -87,6 +91,56 @@ cdef extern from "kernels/kernels.h" nogil:
         float* shares
         float* sums
 
+    ctypedef struct Axis:
+        uint8_t* bins
+        const uint16_t* steps
+        int n_steps
+        int n_bins
+        int n_splits
+        Py_ssize_t first_bin
+        Py_ssize_t first_split
+        float* scores
+        Py_ssize_t n_planes
+        Py_ssize_t stride
+
+    ctypedef enum RowForm:
+        ONE_NUMBER
+        TWO_NUMBERS
+        MANY_NUMBERS
+        ONE_CLASS
+
+    ctypedef struct RoundedRows:
+        RowForm form
+        int n_channels
+        int n_numbers
+        int32_t* numbers
+        uint8_t* classes
+        bint counts
+
+    ctypedef struct Scoring:
+        Formula formula
+        int n_channels
+        int first_value
+        int n_values
+        bint sums_classes
+        int size_channel
+        int32_t least_size
+
+    ctypedef struct Panel:
+        const Scoring* scoring
+        const Axis* first
+        const Axis* second
+        Py_ssize_t first_lane
+        Py_ssize_t n_lanes
+        int32_t* cells
+        Py_ssize_t width
+        const int32_t* total
+        int32_t* margins
+        int32_t* pairs
+        Py_ssize_t stride
+        float* by_lane
+        int32_t* work
+
     ctypedef struct CellKernels:
         void (*add_pairs)(
             void*, int, bint, const Packed*, int, int, int, const Term*, int
@@ -137,6 +191,24 @@ cdef extern from "kernels/kernels.h" nogil:
             const Points*, const int32_t*, Py_ssize_t, double, const uint32_t*, Py_ssize_t,
             double[2][32],
         ) noexcept nogil
+        void (*add_exact_rows)(
+            double**, const uint8_t**, int, const int32_t*, Py_ssize_t, const double*, int
+        ) noexcept nogil
+        void (*divide_rows)(
+            const uint8_t*, const uint8_t*, const uint64_t*, Py_ssize_t, uint64_t*, uint64_t*
+        ) noexcept nogil
+        int vector_lanes
+        void (*add_rounded_rows)(
+            int32_t*, Py_ssize_t, const Axis*, int, const uint8_t*, const RoundedRows*,
+            Py_ssize_t, Py_ssize_t,
+        ) noexcept nogil
+        void (*sum_left_sides)(
+            const int32_t*, Py_ssize_t, const Axis*, int, int32_t*, int32_t*, Py_ssize_t
+        ) noexcept nogil
+        void (*score_pairs)(const Panel*) noexcept nogil
+        void (*score_triples)(const Panel*, Py_ssize_t) noexcept nogil
+        void (*gather_lanes)(const Panel*) noexcept nogil
+        void (*score_trees)(const Axis*, Py_ssize_t, float*, Py_ssize_t) noexcept nogil
 
     const Kernels* supported_kernels(int index)
 

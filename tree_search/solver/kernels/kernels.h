@@ -108,6 +108,69 @@ typedef struct {
     double weight, radius;    /* the root of the mean square, so at least the mean distance */
 } Cloud;
 
+/* The screen (views/screen.pyx) works on rounded sums in int32, a register of lanes at a time. */
+
+enum { MOST_VECTOR_LANES = 16 };
+
+/* Below every score. A memset with NO_SCORE_BYTE writes it. */
+#define NO_SCORE -1.6947395e38f
+enum { NO_SCORE_BYTE = 0xfe };
+
+/* A step adds one bin to a running sum, which these flags first clear and then report. */
+enum { STEP_BIN = 255, STARTS_CHAIN = 256, ENDS_SPLIT = 512 };
+
+/* One bundle of columns at a node. Its steps make the left side of each of its splits. */
+typedef struct {
+    uint8_t *bins; /* by row */
+    const uint16_t *steps;
+    int n_steps, n_bins, n_splits;
+    ptrdiff_t first_bin, first_split; /* among those of all axes */
+    /* [own split][plane][split - first_split]. For each of two splits' four boxes, planes 0 to 3
+     * hold its score as a leaf, and planes 4 to 7, if there are any, that of its best stump. */
+    float *scores;
+    ptrdiff_t n_planes, stride;
+} Axis;
+
+typedef enum { ONE_NUMBER, TWO_NUMBERS, MANY_NUMBERS, ONE_CLASS } RowForm;
+
+/* What each row adds to a cell of n_channels numbers. */
+typedef struct {
+    RowForm form;
+    int n_channels;
+    int n_numbers;    /* of each row; MANY_NUMBERS are padded with zeros to a multiple of 4 */
+    int32_t *numbers; /* of TWO_NUMBERS, the first is never negative */
+    uint8_t *classes; /* for ONE_CLASS, the channel to which the row's one number goes */
+    int counts;       /* for ONE_CLASS, whether the last channel counts the rows */
+} RoundedRows;
+
+/* How a box is scored: by a formula, with channel 0 as w, and SIGNED not halved. */
+typedef struct {
+    Formula formula;
+    int n_channels, first_value, n_values;
+    int sums_classes; /* whether channel 0 is still to be summed from the values */
+    int size_channel;
+    int32_t least_size; /* of a leaf in that channel; 0 for none */
+} Scoring;
+
+/* The splits of some neighbouring axes, in lanes, against those of one or two earlier axes. */
+typedef struct {
+    const Scoring *scoring;
+    const Axis *first, *second;
+    ptrdiff_t first_lane, n_lanes;
+    /* Sums left of the lane's split. For pairs: [vector][first's bin][channel][lane]. For triples:
+     * [vector][first's bins up to this][second's bin][channel][lane]. The bins and channels of
+     * the innermost axis are padded to `width`, a multiple of the lanes. */
+    int32_t *cells;
+    ptrdiff_t width;
+    const int32_t *total; /* [channel] */
+    /* score_pairs writes these two, and score_triples reads them. `pairs` may be NULL. */
+    int32_t *margins; /* [channel][split]: left of it */
+    int32_t *pairs;   /* [first's split][channel][split]: left of both */
+    ptrdiff_t stride;
+    float *by_lane; /* [first's split][second's split][box][lane]: stumps, for gather_lanes */
+    int32_t *work;
+} Panel;
+
 typedef struct {
     /* cells[inner][channel] += the terms, all of one channel, for the inner splits from
      * first_inner up to n_inner; `fresh` starts from zero. */
@@ -180,6 +243,34 @@ typedef struct {
      * coordinate, by which the rows are sorted. */
     void (*pinball)(const Points *points, const int32_t *rows, ptrdiff_t n_rows, double quantile,
                     const uint32_t *goes_left, ptrdiff_t stride, double errors[2][LANES]);
+
+    /* sums[j][bins[j][rows[i]]] += values[i]. A cell's width is 1, 2 or a multiple of 4. */
+    void (*add_exact_rows)(double *const *sums, const uint8_t *const *bins, int n_histograms,
+                           const int32_t *rows, ptrdiff_t n_rows, const double *values, int width);
+    /* Divides a set of rows by goes_left[bins[row]], which has 256 entries of 0 or 1. */
+    void (*divide_rows)(const uint8_t *bins, const uint8_t *goes_left, const uint64_t *rows,
+                        ptrdiff_t n_rows, uint64_t *left, uint64_t *right);
+
+    /* The screen's kernels. Their results do not depend on the lanes of a vector. */
+    int vector_lanes;
+    /* cells[each axis's bin][minor bin][channel] += the rows from start to end. A bin of the axes
+     * takes `width` numbers. */
+    void (*add_rounded_rows)(int32_t *cells, ptrdiff_t width, const Axis *axes, int n_axes,
+                             const uint8_t *minor, const RoundedRows *rows, ptrdiff_t start,
+                             ptrdiff_t end);
+    /* From such cells, out[vector][k < width][lane] = the sum left of the lane's split, or zero
+     * past the last. Vectors are out_stride apart. `work` has room for one. */
+    void (*sum_left_sides)(const int32_t *cells, ptrdiff_t width, const Axis *axes, int n_axes,
+                           int32_t *work, int32_t *out, ptrdiff_t out_stride);
+    /* Writes the first axis's scores as leaves. Panels must come in order, from that axis on. */
+    void (*score_pairs)(const Panel *panel);
+    /* Raises by_lane, and the stumps of both axes with the splits of one vector. */
+    void (*score_triples)(const Panel *panel, ptrdiff_t vector);
+    /* Raises the stumps of the first axis with the second, from by_lane. */
+    void (*gather_lanes)(const Panel *panel);
+    /* Raises best[leaves - 2][side][split] to the scores of the trees on that side that an axis's
+     * planes hold: those of two leaves, and with stumps also those of three and four. */
+    void (*score_trees)(const Axis *axis, ptrdiff_t n_splits, float *best, ptrdiff_t stride);
 } Kernels;
 
 /* The index-th set that this CPU can run, slowest first; NULL after the last. */

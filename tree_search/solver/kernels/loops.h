@@ -47,6 +47,9 @@ INLINE double stump_gain(double v, double w, double value, double weight, double
 #undef IS_FLOAT
 #include "pinball.h"
 #include "scatter.h"
+#include "vectors.h"
+#include "histograms.h"
+#include "screen.h"
 
 /* Writes a word of each of up to n_wanted strips. An instruction set may bring its own. */
 #ifndef STRIPS_PACKED_TOGETHER
@@ -196,4 +199,13 @@ const Kernels JOIN(ISA, kernels) = {
     .center = center,
     .bound_scatter = bound_scatter,
     .pinball = pinball,
+    .divide_rows = divide_rows,
+    .vector_lanes = WIDTH,
+    .add_exact_rows = add_exact_rows,
+    .add_rounded_rows = add_rounded_rows,
+    .sum_left_sides = sum_left_sides,
+    .score_pairs = score_pairs,
+    .score_triples = score_triples,
+    .gather_lanes = gather_lanes,
+    .score_trees = score_trees,
 };

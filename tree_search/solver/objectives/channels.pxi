@@ -28,6 +28,7 @@ cdef class Channels(Statistics):
         self.order = np.argsort(strata, kind="stable")
         self.stratum_starts = np.append(0, np.bincount(strata).cumsum()).astype(np.intp)
         self.n_strata = len(self.stratum_starts) - 1
+        self.is_reordered = self.n_strata > 1
         padded = np.zeros((len(values), self.n_rows + 1))
         padded[:, :self.n_rows] = values[:, self.order]
         self.values, self.row_weights = padded, padded[0]

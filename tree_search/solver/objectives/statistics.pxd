@@ -36,6 +36,7 @@ cdef class Statistics:
     cdef const Kernels* kernels
     # The solver sorts the rows into strata, which are counted with bit operations.
     cdef readonly object order  # the caller's number of each row
+    cdef readonly bint is_reordered  # or `order` is the caller's own
     cdef readonly Py_ssize_t n_rows
     cdef int n_strata
     cdef const Py_ssize_t[::1] stratum_starts

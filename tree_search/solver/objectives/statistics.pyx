@@ -124,7 +124,7 @@ cdef class ClassWeights(Statistics):
             keys = pairs if self.is_counted else keys
         # Narrow integers are sorted by radix.
         narrow = keys.astype(np.min_scalar_type(keys.max()))
-        self.order = np.argsort(narrow, kind="stable")
+        self.order, self.is_reordered = np.argsort(narrow, kind="stable"), True
         sizes = np.bincount(keys)
         self.stratum_starts = np.append(0, sizes[sizes > 0].cumsum()).astype(np.intp)
         self.n_strata = len(self.stratum_starts) - 1
@@ -176,7 +176,7 @@ cdef class Moments(Statistics):
         padded[:, :self.n_rows] = moments if order is None else moments[:, order]
         self.moments, self.row_weights = padded, padded[0]
         self.order = np.arange(self.n_rows) if order is None else order
-        self.n_strata = 1
+        self.n_strata, self.is_reordered = 1, order is not None
         self.stratum_starts = np.array([0, self.n_rows], dtype=np.intp)
         self._allocate_parts(self.n_sums)
         for k in range(self.n_sums - 1):

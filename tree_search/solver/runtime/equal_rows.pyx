@@ -19,7 +19,7 @@ def number_equal_rows(splits, const uint8_t[:, ::1] further, Py_ssize_t most):
     The rows of a group are equal in their ``further`` bytes too.
     """
     cdef const uint8_t[:, ::1] bits = np.ascontiguousarray(splits.bits)
-    merged = splits.merged_bins()
+    merged = splits.merged_bins
     cdef Py_ssize_t n_columns = len(merged)
     # Each column is read as one chain, whose ranks are its merged bins.
     cdef uint8_t[::1] room = np.empty((n_columns + 1) * sizeof(Chain), dtype=np.uint8)

@@ -25,6 +25,7 @@ import numpy as np
 cdef class BitView(View):
     def __init__(self, SearchConfig config):
         super().__init__(config)
+        self.updates_tables = True
         self.n_strips = n_groups(config.n_splits, LANES)
         self.matrix = <uint32_t*>config.memory.take(
             (config.n_rows + 1.0) * self.n_strips + MATRIX_SLACK, 4
@@ -73,7 +74,7 @@ cdef class BitView(View):
         view.clock, view.packing = clock, Packing(config)
         view.chain_of, view.goes_left = self.chain_of, self.goes_left
         view.lane_of = <int32_t*>config.memory.take(n_lanes, 4)
-        view.stand_ins = <int32_t*>config.memory.take(n_lanes, 4)
+        view.own_candidates = <int32_t*>config.memory.take(n_lanes, 4)
         view.margins = <double*>config.memory.take(n_lanes, 8 * n_sums)
         view.left_sums = config.new_sums()
         view.keep = <uint32_t*>config.memory.take(n_lanes // LANES, 4)
@@ -82,17 +83,13 @@ cdef class BitView(View):
         view.seen = <int32_t*>config.memory.take(4 * n_lanes + 1, 4)
         for k in range(n_words):
             view.factors[k] = <uint32_t>(mix(mix(k + 1)) >> 16) | 1
-        config.new_plan(&view.every_sum)
-        config.new_plan(&view.weight_only)
-        config.new_plan(&view.count_only)
-        view.every_sum.layout.n_channels, view.weight_only.layout.n_channels = n_sums, 1
-        view.count_only.layout.n_channels = 1
-        for k in range(n_sums):
-            view.every_sum.channel[k] = k
-            view.weight_only.channel[k] = 0 if k < config.statistics.n_weights else -1
-            view.count_only.channel[k] = 0 if k == n_sums - 1 else -1
-            view.every_sum.sign[k] = view.weight_only.sign[k] = view.count_only.sign[k] = 1
+        config.plan_sums(&view.every_sum, 0, n_sums, False)
+        config.plan_sums(&view.weight_only, 0, config.statistics.n_weights, True)
+        config.plan_sums(&view.count_only, n_sums - 1, n_sums, True)
         return view
+
+    def new_depth_two(self, Clock clock, screen, double room):
+        return PairTable(self, clock, room)
 
     cdef int load(self, View parent, const uint64_t* rows, NodeSplits out) except -1 nogil:
         cdef const Packed* packed = &self.packing.packed
@@ -121,13 +118,13 @@ cdef class BitView(View):
         for lane in range(n_lanes):
             margins = self.margins + lane // LANES * n_channels * LANES + lane % LANES
             n_left = margins[(n_channels - 1) * LANES]
-            self.stand_ins[lane] = -1
+            self.own_candidates[lane] = -1
             if min(n_left, n_rows - n_left) < self.config.min_sup:
                 continue
             first = self._first_alike(lane, all_rows, mask - 1)
             if first != lane:
-                if self.stand_ins[first] >= 0:
-                    self.stand_ins[lane] = self.stand_ins[first] + are_opposite(packed, first, lane)
+                if self.own_candidates[first] >= 0:
+                    self.own_candidates[lane] = self.own_candidates[first] + are_opposite(packed, first, lane)
                 continue
             for k in range(n_channels):
                 self.left_sums[n_sums - n_channels + k] = margins[k * LANES]
@@ -136,7 +133,7 @@ cdef class BitView(View):
                 continue
             self.keep[lane // LANES] |= <uint32_t>1 << lane % LANES
             self.split[self.n_columns], self.lane_of[self.n_columns] = split, lane
-            self.stand_ins[lane] = 2 * self.n_columns
+            self.own_candidates[lane] = 2 * self.n_columns
             self.n_columns += 1
 
         self.n_strips = n_groups(self.n_columns, LANES)
@@ -182,15 +179,16 @@ cdef class BitView(View):
                 return False
         return True
 
-    cdef void find_overlaps(
+    cdef int find_overlaps(
         self, NodeSplits splits, Py_ssize_t candidate, double* out
-    ) noexcept nogil:
+    ) except -1 nogil:
         cdef const double* weights = self.weigh_for_parent(self.lane_of[candidate])
         cdef int k
         for k in range(self.n_columns):
             out[k] = weights[self.lane_of[k]]
+        return 0
 
-    cdef const double* weigh_for_parent(self, Py_ssize_t candidate) noexcept nogil:
+    cdef const double* weigh_for_parent(self, Py_ssize_t candidate) except NULL nogil:
         self._sum_margins(&self.weight_only, <int>candidate)
         return self.margins
 

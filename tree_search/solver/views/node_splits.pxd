@@ -14,6 +14,7 @@ cdef class NodeSplits:
     cdef int32_t* chain
     cdef int32_t* n_left
     cdef double* weight_left
+    cdef double* left_sums  # [candidate][sum]; NULL unless the config keeps them
     cdef uint32_t* score  # in steps of PRICE_STEP
     cdef int32_t* rank
     cdef int32_t* visit_order
@@ -24,6 +25,7 @@ cdef class NodeSplits:
     # No tree of at most n_small leaves costs less on that side.
     cdef double* small_cost[2]
     cdef int n_small
+    cdef bint is_looked_ahead  # whether the bounds have had all that two leaves can give
     # Proven bounds on the best cost of each side, as [side][layer * stride + candidate].
     # Layer k holds with at most k + 1 leaves, and the last with any number.
     cdef double* lower[2]

@@ -21,6 +21,8 @@ cdef class NodeSplits:
         self.rank, self.visit_order = integers + 3 * n, integers + 4 * n
         self.score = <uint32_t*>integers + 5 * n
         self.weight_left = <double*>config.memory.take(n, sizeof(double))
+        if config.keeps_left_sums:
+            self.left_sums = <double*>config.memory.take(n, 8 * config.statistics.n_sums)
         for side in range(2):
             self.leaf_cost[side] = <double*>config.memory.take(n * (most_layers + 2.0), 8)
             self.small_cost[side] = self.leaf_cost[side] + n
@@ -34,7 +36,7 @@ cdef class NodeSplits:
         self.weight = self.config.statistics.weight(sums)
         self.n_rows = <Py_ssize_t>sums[self.config.statistics.n_sums - 1]
         self.sides_are_leaves, self.needs_sums = sides_are_leaves, needs_sums
-        self.size, self.best, self.n_layers = 0, 0, 1
+        self.size, self.best, self.n_layers, self.is_looked_ahead = 0, 0, 1, False
         self.n_small = self.config.laws.from_sums and (
             sides_are_leaves or self.config.penalty > 0 or self.config.max_leaves != ANY
         )
@@ -67,6 +69,8 @@ cdef class NodeSplits:
         self.size += 1
         self.split[new], self.chain[new] = split, chain
         self.n_left[new] = <int32_t>left_sums[n_sums - 1]
+        if self.left_sums != NULL:
+            memcpy(self.left_sums + new * n_sums, left_sums, 8 * n_sums)
         if not self.needs_sums:
             self.score[new] = 0
         elif self.config.has_root_scores:

@@ -67,6 +67,9 @@ cdef class SortedView(View):
         view.left_sums = config.new_sums()
         return view
 
+    def new_depth_two(self, Clock clock, screen, double room):
+        return Sweep(self, clock)
+
     cdef int narrow(self, SortedView parent, const uint64_t* rows) except -1 nogil:
         cdef Py_ssize_t chain, k, n = 0, n_before = parent.n_rows
         cdef const int32_t* from_rows
@@ -141,9 +144,9 @@ cdef class SortedView(View):
             self.clock.tick(20 * self.n_rows)
         return 0
 
-    cdef void find_overlaps(
+    cdef int find_overlaps(
         self, NodeSplits splits, Py_ssize_t candidate, double* out
-    ) noexcept nogil:
+    ) except -1 nogil:
         cdef Py_ssize_t k, at = 0, n_left = splits.n_left[candidate]
         cdef int chain = splits.chain[candidate]
         cdef const int32_t* rows = self.sorted_rows + chain * self.stride
@@ -160,6 +163,7 @@ cdef class SortedView(View):
                 total += weights[rows[at]]
                 at += 1
             out[k] = total
+        return 0
 
     cdef int bound_leaves(self, NodeSplits splits, Scratch* scratch) except -1 nogil:
         cdef Py_ssize_t span[2]

@@ -80,7 +80,7 @@ cdef class Sweep(DepthTwo):
     cdef char* running
     cdef double* running_sums
 
-    def __init__(self, SortedView source, Clock clock, double room):
+    def __init__(self, SortedView source, Clock clock):
         cdef SearchConfig config = source.config
         super().__init__(config, clock, LONGEST_STRETCH)
         self.view = source.new_view(clock)

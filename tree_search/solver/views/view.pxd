@@ -9,8 +9,7 @@ from skgrove.tree_search.solver.kernels.dispatch cimport Gains
 
 
 # The table as one node sees it. A source view holds every row; it is never loaded, and
-# all threads read it. Subclasses add become_source(), fill(splits, clock) and
-# new_view(clock).
+# all threads read it. view.pyi lists the methods that subclasses add for Python.
 cdef class View:
     cdef SearchConfig config
     cdef Clock clock
@@ -19,17 +18,18 @@ cdef class View:
     cdef uint64_t n_loads  # tells those who keep tables of this view that they are stale
     # By the parent's candidate: twice the own one that divides the rows alike, plus 1 if its
     # sides are swapped; -1 if there is none. NULL if the view does not keep that.
-    cdef int32_t* stand_ins
+    cdef int32_t* own_candidates
+    cdef bint updates_tables  # whether depth two is quicker after a node with similar rows
 
     cdef void hold_all_rows(self) noexcept
     # Narrow `parent` to `rows`, and add the splits that remain to `out`.
     cdef int load(self, View parent, const uint64_t* rows, NodeSplits out) except -1 nogil
     # out[k] = the weight that goes left at both `candidate` and candidate k.
-    cdef void find_overlaps(
+    cdef int find_overlaps(
         self, NodeSplits splits, Py_ssize_t candidate, double* out
-    ) noexcept nogil
-    # With stand_ins, the same by the parent's candidates; a `candidate` of -1 takes all rows.
-    cdef const double* weigh_for_parent(self, Py_ssize_t candidate) noexcept nogil
+    ) except -1 nogil
+    # With own_candidates, the same by the parent's candidates; a `candidate` of -1 takes all rows.
+    cdef const double* weigh_for_parent(self, Py_ssize_t candidate) except NULL nogil
     # If the sides of the splits are leaves of a costly objective, bound them cheaply.
     cdef int bound_leaves(self, NodeSplits splits, Scratch* scratch) except -1 nogil
     # Divide any rows by a split of any view.

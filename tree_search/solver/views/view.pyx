@@ -19,13 +19,14 @@ cdef class View:
     cdef int load(self, View parent, const uint64_t* rows, NodeSplits out) except -1 nogil:
         raise NotImplementedError
 
-    cdef void find_overlaps(
+    cdef int find_overlaps(
         self, NodeSplits splits, Py_ssize_t candidate, double* out
-    ) noexcept nogil:
-        pass
+    ) except -1 nogil:
+        raise NotImplementedError
 
-    cdef const double* weigh_for_parent(self, Py_ssize_t candidate) noexcept nogil:
-        return NULL
+    cdef const double* weigh_for_parent(self, Py_ssize_t candidate) except NULL nogil:
+        with gil:
+            raise NotImplementedError
 
     cdef int bound_leaves(self, NodeSplits splits, Scratch* scratch) except -1 nogil:
         return 0

@@ -85,6 +85,7 @@ class PassScheduler:
         if self._best.depth == 0:
             self._lower = self.tree.cost
         self.n_passes = 1
+        self._share_done = 0.0
         self._is_exhausted = False
         self._rules = rules
         self._step = 0
@@ -125,6 +126,13 @@ class PassScheduler:
         splitting = self.engine.bound_on_splitting(best.depth, best.leaves)
         by_leaves = self._bound_by_leaves(2, self.tree.leaf_costs[0])
         return min(max(self._lower, splitting, by_leaves), self.tree.cost)
+
+    def share_done(self) -> float:
+        """How much of the proof is done, from 0 to 1. It never falls."""
+        best = self._best
+        share = 1 if self.is_proven else self.engine.share_done(best.depth, best.leaves)
+        self._share_done = max(self._share_done, share)
+        return self._share_done
 
     def offer(self, partial_tree: PartialTree) -> None:
         """Go on from this tree if it is no worse."""

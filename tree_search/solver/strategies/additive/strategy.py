@@ -61,6 +61,10 @@ class Additive(EngineStrategy):
         return self._as_bound(bound, self._loss.slack)
 
     @property
+    def share_done(self) -> float:
+        return self._main.share_done()
+
+    @property
     def is_proven(self) -> bool:
         return self._main.is_proven and self._resolves(self._main.tree.cost)
 

@@ -1,0 +1,116 @@
+"""The histogram view and the screen change no tree, whatever the loss and the limits."""
+
+import numpy as np
+import oracle
+import pytest
+from skgrove import DiscrepancyRule
+from skgrove.tree_search.solver import (
+    Additive,
+    Control,
+    Problem,
+    Settings,
+    Splits,
+    kernels,
+    solve,
+)
+from skgrove.tree_search.solver.splits import IN_BITS, bin_type
+from solver.plans import PLANS, force_plan
+from solver.test_losses import LOSSES, draw_case
+
+FROM_SUMS = [name for name in LOSSES if name not in ("distance", "pinball")]
+each_loss = pytest.mark.parametrize("name", FROM_SUMS)
+
+
+def draw_table(rng, n_rows, n_columns, most_bins):
+    """Bits, numbers, numbers with gaps, categories and copies, and where rows go left."""
+    n_cuts, bits, columns, chain_columns, ranks = [], [], [], [], []
+    for _ in range(n_columns):
+        kind, n_bins = rng.integers(5), int(rng.integers(3, most_bins + 1))
+        if kind == 0:
+            bits.append(rng.random(n_rows) < rng.uniform(0.1, 0.9))
+            n_cuts.append(1), chain_columns.append(IN_BITS)
+            continue
+        bins, rising = rng.integers(n_bins, size=n_rows), np.arange(n_bins)
+        if kind == 4 and columns:
+            bins = n_bins - 1 - columns[-1].astype(int) % n_bins
+        chains = [rising // rng.integers(1, 3)]
+        if kind == 2:
+            chains = [rising, np.append(rising[:-1], 0)]
+        elif kind == 3:
+            chains = [*(rising != level for level in range(3)), rng.permutation(n_bins)]
+        for chain in chains:
+            n_cuts.append(int(chain.max())), chain_columns.append(len(columns))
+            ranks.append(chain.astype(np.int32))
+        columns.append(bins.astype(bin_type(n_bins) if kind != 1 else np.int32))
+    packed = np.packbits(
+        np.reshape(bits, (-1, n_rows)).T > 0, axis=1, bitorder="little"
+    )
+    splits = Splits(
+        np.array(n_cuts, dtype=np.int32),
+        np.ascontiguousarray(packed),
+        tuple(columns),
+        np.array(chain_columns, dtype=np.int32),
+        tuple(ranks),
+    )
+    return splits, np.transpose([splits.codes_of(k) for k in range(len(n_cuts))])
+
+
+def draw_settings(rng, case, depths):
+    n_rows = len(case.weights)
+    return Settings(
+        max_depth=int(rng.choice(depths)),
+        max_leaves=rng.choice([None, None, None, 3, 4, 5, 6]),
+        min_sup=int(rng.choice([1, 1, 2, n_rows // 8 + 1])),
+        min_weight=rng.choice([0, 0, 0.08]) * case.weights.sum(),
+        leaf_penalty=rng.choice([0, 0, 0.003, 0.04]) * case.error(np.arange(n_rows)),
+    )
+
+
+def search(splits, loss, settings, rules=(), n_threads=1):
+    problem = Problem(splits, lambda: loss, settings, Additive, lambda: rules)
+    solution = solve(problem, Control(n_threads=n_threads))
+    return solution.status, solution.tree.tolist(), solution.objective
+
+
+@each_loss
+@pytest.mark.parametrize("plan", PLANS[1:], ids=str)
+def test_optimum_is_that_of_exhaustive_search(name, plan, monkeypatch):
+    force_plan(monkeypatch, *plan)
+    rng = np.random.default_rng(PLANS.index(plan))
+    for _ in range(6):
+        n_rows = int(rng.integers(6, 16))
+        splits, X = draw_table(rng, n_rows, 3, 4)
+        case, depth = draw_case(name, rng, n_rows), int(rng.integers(1, 5))
+        min_sup, loss = int(rng.choice([1, 1, 2])), case.make()
+        loss.is_tuned = rng.random() < 0.8
+        expected = oracle.Oracle(X, case.error, case.weights, min_sup).optimum(depth)
+        status, _, found = search(splits, loss, Settings(depth, min_sup))
+        assert status == "optimal"
+        assert found == pytest.approx(expected, rel=1e-7, abs=1e-12)
+
+
+@each_loss
+@pytest.mark.parametrize("seed", range(12))
+def test_tree_is_the_same_on_every_view_kernel_and_thread_count(
+    name, seed, monkeypatch
+):
+    rng = np.random.default_rng([seed, FROM_SUMS.index(name)])
+    is_wide = seed % 3 == 0
+    n_rows = int(rng.choice([40, 150, 700]))
+    splits, _ = draw_table(rng, n_rows, *((7, 45) if is_wide else (5, 7)))
+    case = draw_case(name, rng, n_rows)
+    settings = draw_settings(rng, case, [2, 3] if is_wide else [2, 3, 4, 4])
+    own_rules = [DiscrepancyRule(3).build()] if seed % 4 == 1 else []
+    active, results = kernels.active_kernel(), []
+    try:
+        for plan in PLANS:
+            force_plan(monkeypatch, *plan)
+            kernels.use_kernel(rng.choice(kernels.available_kernels()))
+            n_threads = int(rng.integers(1, 4))
+            results.append(search(splits, case.make(), settings, own_rules, n_threads))
+    finally:
+        kernels.use_kernel(active)
+    first = (
+        1 if own_rules else 0
+    )  # Closer bounds may prove a tree that a rule has cut short.
+    assert all(result[first:] == results[0][first:] for result in results)

@@ -1,0 +1,186 @@
+# The screen bounds every shallow tree of a node at once, from histograms of its binned rows.
+
+cimport cython
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
+
+from skgrove.tree_search.solver.kernels.dispatch cimport Axis, Kernels, Panel, RoundedRows, Scoring
+from skgrove.tree_search.solver.objectives.statistics cimport TablePlan
+from skgrove.tree_search.solver.runtime.clock cimport Clock
+from skgrove.tree_search.solver.search_config cimport SearchConfig
+from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
+
+cdef enum:
+    MOST_BINS = 256
+
+
+# The table at one byte a cell, with the rows in the solver's order. A bundle is one column, or
+# several of few bins whose combinations are its bins. All threads read it.
+@cython.final
+cdef class Bundles:
+    cdef SearchConfig config
+    cdef object splits  # whose arrays may be in use
+    cdef readonly int size
+    cdef const uint8_t** bins  # [bundle][row]
+    cdef int32_t* first_bin  # of each bundle among those of all, and past the last
+    cdef int most_bins  # of a bundle
+    cdef int most_splits
+
+    cdef int32_t* bundle_of  # each chain
+    cdef int32_t* chain_of  # each split
+    # A split sends left the bins in left_bins[starts[its chain]:ends[split]].
+    cdef uint8_t* left_bins
+    cdef Py_ssize_t n_left_bins
+    cdef Py_ssize_t* starts
+    cdef Py_ssize_t* ends
+
+    # Set goes_left[bin] to 1 or 0 for the bins of a split's bundle, and return that bundle.
+    cdef int mark_left_bins(self, int split, uint8_t* goes_left) noexcept nogil
+
+    cdef inline int n_bins(self, int bundle) noexcept nogil:
+        return self.first_bin[bundle + 1] - self.first_bin[bundle]
+
+
+# A node's rows as small integers, and the way back from their scores to bounds on true gains.
+@cython.final
+cdef class Rounding:
+    cdef SearchConfig config
+    cdef TablePlan plan
+    cdef RoundedRows rows
+    cdef Scoring scoring
+    cdef int32_t* total  # by channel
+    cdef int most_channels
+    cdef int most_numbers
+
+    # A channel's number is (its sum - centre * weight) * scale.
+    cdef double* centres
+    cdef double* scales
+    cdef double* values  # [channel][row of a batch]
+    cdef double unit  # the cost that a score of 1 stands for
+    # A true score is at most (sqrt(score * growth) + root_margin) ** 2 + margin.
+    cdef double growth, root_margin, margin
+    cdef double lost_weight
+    cdef bint keeps_every_value  # whether no value above zero was rounded to zero
+
+    # Round the rows that are listed, each stratum from its place in `starts` on.
+    cdef void round(
+        self, const int32_t* rows, const Py_ssize_t* starts, const double* sums
+    ) noexcept nogil
+    # The true score of a leaf with these sums.
+    cdef double score(self, const double* sums) noexcept nogil
+    # The most cost that a tree of this rounded score removes from a leaf of that true score.
+    cdef double most_gain(self, double of_tree, double of_leaf) noexcept nogil
+
+    cdef void _round_classes(
+        self, const int32_t* rows, const Py_ssize_t* starts, const double* sums
+    ) noexcept nogil
+    cdef void _choose_scales(
+        self, const int32_t* rows, const Py_ssize_t* starts, const double* sums
+    ) noexcept nogil
+    cdef void _read(self, const int32_t* rows, Py_ssize_t n, int stratum) noexcept nogil
+    cdef void _read_sums(self, const double* sums) noexcept nogil
+    cdef void _centre(self, Py_ssize_t n) noexcept nogil
+    cdef void _round_batch(self, int32_t* out, Py_ssize_t n) noexcept nogil
+    cdef void _choose_least_size(self) noexcept nogil
+
+
+# Rough nanoseconds for a node of n rows and s splits; see `costs.NodeWork`.
+cdef struct NodeWork:
+    double per_row
+    double per_pair
+    double per_row_and_pair
+    double per_triple
+
+
+# What the screens of all threads share. At the top node of a job they also share the work.
+@cython.final
+cdef class Screening:
+    cdef Bundles bundles
+    cdef readonly bint has_triples  # whether depth three is screened, and not only depth two
+    cdef NodeWork screen_work
+    cdef NodeWork split_work  # of solving both sides of one split at depth two
+
+    cdef float* scores  # the best of all threads; NULL with one thread
+    cdef bint is_shared
+    cdef uint64_t lock
+    cdef uint64_t node  # a hash of the splits that are being screened; 0 before that
+    cdef int n_taken
+    cdef uint64_t n_done
+
+    # Whether the screen of the node with this hash is shared.
+    cdef bint join(self, uint64_t node) noexcept nogil
+    cdef int take_axis(self) noexcept nogil
+    # Bring in the scores from so many axes, wait for all others, and take the best of all.
+    cdef int exchange(
+        self, float* scores, Py_ssize_t size, int n_own, int n_axes, Clock clock
+    ) except -1 nogil
+
+
+@cython.final
+cdef class Screen:
+    cdef SearchConfig config
+    cdef const Kernels* kernels
+    cdef Screening screening
+    cdef Bundles bundles
+    cdef Clock clock
+    cdef Rounding rounding
+    cdef bint is_at_top  # whether the node is a job's top node, which every thread screens
+    cdef readonly double share_done  # of the last screen of a top node
+    cdef readonly uint64_t n_screens  # of depth three
+
+    # The result: gains[(2 * (leaves - 2) + side) * n_splits + candidate] is the most error that
+    # a tree of so many leaves removes from that side. It is infinite if it was not screened.
+    cdef double* gains
+
+    # The node in hand.
+    cdef Py_ssize_t n_rows
+    cdef Py_ssize_t n_lanes
+    cdef int n_axes
+    cdef Axis* axes
+    cdef int32_t* candidates  # by lane
+    cdef int32_t* bundle_of  # each axis
+    cdef uint8_t* bin_maps  # [axis][the bundle's bin]: the axis's bin
+    cdef uint16_t* steps
+    cdef Py_ssize_t slices[MOST_BINS + 1]  # where each bin's rows start, once they are sorted
+    cdef Panel panel
+
+    # Working space.
+    cdef uint64_t* keys  # by bundle
+    cdef int32_t* next_lanes  # by bundle
+    cdef int32_t* divided
+    cdef int32_t* places  # by row
+    cdef Py_ssize_t* stratum_starts
+    cdef uint8_t* columns
+    cdef uint8_t* spare_column
+    cdef int32_t* spare_numbers
+    cdef int32_t* pair_cells
+    cdef Py_ssize_t pair_width
+    cdef int32_t* pairs
+    cdef int32_t* triple_cells
+    cdef float* scores
+    cdef float* best  # [leaves - 2][side][lane]
+    cdef double* side_sums
+
+    # Fill `gains` for trees of this depth, 2 or 3, with each split at their top. Splits whose
+    # bound, with so many leaves, is `upper` or more may be left out.
+    cdef int find_gains(
+        self, const uint64_t* rows, NodeSplits splits, int depth, int leaves, double upper
+    ) except -1 nogil
+    # Raise the bounds of a node with this limit on depth from the gains of `screened` levels.
+    cdef void raise_bounds(self, NodeSplits splits, int screened, int depth) noexcept nogil
+    # How many of a node's splits can be solved one by one in the time of a screen of depth 3.
+    cdef double splits_worth(self, NodeSplits splits) noexcept nogil
+    cdef double nanoseconds(self, NodeSplits splits) noexcept nogil
+
+    cdef int _lay_out_axes(self, NodeSplits splits, int leaves, double upper) noexcept nogil
+    cdef uint16_t* _make_steps(self, int number, NodeSplits splits, uint16_t* out) noexcept nogil
+    cdef Py_ssize_t _lay_out_scores(self, int depth) noexcept nogil
+    cdef int _read_rows(self, const uint64_t* rows, const double* sums) except -1 nogil
+    cdef int _begin_panel(self, const Axis* inner, int start) noexcept nogil
+    cdef int _add_rows(
+        self, int32_t* cells, int start, int end, const Axis* minor, Py_ssize_t low, Py_ssize_t high
+    ) except -1 nogil
+    cdef int _score_pairs(self, int first) except -1 nogil
+    cdef int _sort_rows(self, int first) except -1 nogil
+    cdef int _score_triples(self, int first, int second) except -1 nogil
+    cdef int _fill_cube(self, int first, int second, int start, int end) except -1 nogil
+    cdef void _convert(self, NodeSplits splits, int depth, int n_screened) noexcept nogil

@@ -1,0 +1,493 @@
+"""Close bounds on all the trees of depth two or three at a node; screen.pxd has the interface.
+
+Solving both sides of every split at depth two meets each triple of splits three times, once
+under each. The screen meets it once: a histogram of three bundles gives the eight boxes of
+every triple of their splits, and each box is scored once for all six orders of the tests.
+
+It works on rounded sums, in float32, and so only bounds. The search then solves the few splits
+that the bounds leave, exactly and in its own order. The screen never changes which tree is found.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, floor
+from libc.stdint cimport UINT32_MAX
+from libc.string cimport memcpy, memset
+
+from skgrove.tree_search.solver.kernels.dispatch cimport (
+    ENDS_SPLIT,
+    LISTED_TOGETHER,
+    MOST_VECTOR_LANES,
+    NO_SCORE_BYTE,
+    ONE_CLASS,
+    STARTS_CHAIN,
+    n_groups,
+)
+from skgrove.tree_search.solver.runtime.row_sets cimport mix
+from skgrove.tree_search.solver.search_config cimport ANY
+
+include "bundles.pxi"
+include "rounding.pxi"
+include "screening.pxi"
+
+cdef enum:
+    # The lanes of one panel. More of them pad less, and read each row fewer times; with fewer,
+    # a cube stays in a nearer cache.
+    PANEL_LANES = 104
+    # The rows that are added between two looks at the clock.
+    ROWS_PER_TICK = 1 << 16
+    # Vectors reach past the last lane by less than this.
+    PADDING = 2 * MOST_VECTOR_LANES
+
+
+@cython.final
+cdef class Screen:
+    def __init__(self, Screening screening, Clock clock):
+        cdef Bundles bundles = screening.bundles
+        cdef SearchConfig config = bundles.config
+        self.config, self.kernels, self.clock = config, config.kernels, clock
+        self.screening, self.bundles, self.rounding = screening, bundles, Rounding(config)
+        cdef double n_rows = config.n_rows, n_lanes = config.n_splits + PADDING
+        cdef double n_channels = self.rounding.most_channels
+        cdef double width = bundles.most_bins * n_channels + MOST_VECTOR_LANES
+        cdef double n_cells = (bundles.first_bin[bundles.size] + 1.0) * width
+        cdef double cube = width * (max(<int>PANEL_LANES, bundles.most_splits) + PADDING)
+        self.gains = <double*>config.memory.take(6 * n_lanes, 8)
+        self.best = <float*>config.memory.take(6 * n_lanes, 4)
+        self.candidates = <int32_t*>config.memory.take(n_lanes, 4)
+        self.axes = <Axis*>config.memory.take(bundles.size, sizeof(Axis))
+        self.bundle_of = <int32_t*>config.memory.take(bundles.size, 4)
+        self.keys = <uint64_t*>config.memory.take(bundles.size, 8)
+        self.next_lanes = <int32_t*>config.memory.take(bundles.size, 4)
+        self.bin_maps = <uint8_t*>config.memory.take(bundles.size, MOST_BINS)
+        self.steps = <uint16_t*>config.memory.take(bundles.n_left_bins, 2)
+        self.divided = <int32_t*>config.memory.take(bundles.n_left_bins + 1, 4)
+        self.places = <int32_t*>config.memory.take(n_rows + LISTED_TOGETHER, 4)
+        self.stratum_starts = <Py_ssize_t*>config.memory.take(config.statistics.n_strata + 1, 8)
+        self.columns = <uint8_t*>config.memory.take(bundles.size, config.n_rows)
+        self.side_sums = config.new_sums()
+        self.pair_cells = <int32_t*>config.memory.take(n_cells, 4)
+        self.panel.scoring, self.panel.total = &self.rounding.scoring, self.rounding.total
+        self.panel.margins = <int32_t*>config.memory.take(n_channels * n_lanes, 4)
+        self.panel.work = <int32_t*>config.memory.take(
+            width + (n_channels + 1) * (4 * bundles.most_splits + 3), 4 * MOST_VECTOR_LANES
+        )
+        self.scores = <float*>config.memory.take(count_scores(bundles, screening.has_triples), 4)
+        if screening.has_triples:
+            cube *= bundles.most_bins
+            self.spare_column = <uint8_t*>config.memory.take(n_rows, 1)
+            self.spare_numbers = <int32_t*>config.memory.take(n_rows, 4 * self.rounding.most_numbers)
+            self.triple_cells = <int32_t*>config.memory.take(n_cells, 4)
+            self.pairs = <int32_t*>config.memory.take(bundles.most_splits * n_channels * n_lanes, 4)
+            self.panel.by_lane = <float*>config.memory.take(count_by_lane(bundles), 4)
+        self.panel.cells = <int32_t*>config.memory.take(cube, 4)
+
+    cdef double nanoseconds(self, NodeSplits splits) noexcept nogil:
+        return work_at(&self.screening.screen_work, splits)
+
+    cdef double splits_worth(self, NodeSplits splits) noexcept nogil:
+        return self.nanoseconds(splits) / work_at(&self.screening.split_work, splits)
+
+    cdef int find_gains(
+        self, const uint64_t* rows, NodeSplits splits, int depth, int leaves, double upper
+    ) except -1 nogil:
+        cdef uint64_t node = depth
+        cdef Py_ssize_t k
+        cdef int second, n_own = 0
+        for k in range(splits.size if self.is_at_top else 0):
+            node = mix(node + splits.split[k])
+        cdef bint is_shared = self.is_at_top and self.screening.join(node)
+        # Threads know different bounds, but must lay the axes out alike.
+        cdef int n_wanted = self._lay_out_axes(splits, leaves, INFINITY if is_shared else upper)
+        cdef Py_ssize_t n_scores = self._lay_out_scores(depth), n_best = 6 * self.panel.stride
+        self._read_rows(rows, splits.sums)
+        self.n_screens += depth == 3
+        memset(self.best, NO_SCORE_BYTE, 4 * n_best)
+        memset(self.scores, NO_SCORE_BYTE, 4 * n_scores)
+
+        cdef int first = self.screening.take_axis() if is_shared else 0
+        while first < n_wanted:
+            self._score_pairs(first)
+            if depth == 2:
+                self.kernels.score_trees(
+                    self.axes + first, self.n_lanes, self.best, self.panel.stride
+                )
+            elif first + 2 < self.n_axes:
+                self._sort_rows(first)
+            for second in range(first, self.n_axes if depth == 3 else 0):
+                self._score_triples(first, second)
+            n_own += 1
+            if self.is_at_top:
+                self.share_done = 1 - (1 - (first + 1.0) / self.n_axes) ** depth
+            first = self.screening.take_axis() if is_shared else first + 1
+
+        if is_shared and depth == 2:
+            self.screening.exchange(self.best, n_best, n_own, n_wanted, self.clock)
+        elif is_shared:
+            self.screening.exchange(self.scores, n_scores, n_own, n_wanted, self.clock)
+        for k in range(n_wanted if depth == 3 else 0):
+            self.kernels.score_trees(self.axes + k, self.n_lanes, self.best, self.panel.stride)
+        self._convert(splits, depth, n_wanted)
+        return 0
+
+    cdef Py_ssize_t _lay_out_scores(self, int depth) noexcept nogil:
+        """Returns how many are kept to the end. At depth two, each axis uses the room in turn."""
+        cdef Py_ssize_t k, n_scores = 0
+        cdef Axis* axis
+        self.panel.stride = self.n_lanes + PADDING
+        self.panel.pairs = self.pairs if depth == 3 else NULL
+        for k in range(self.n_axes):
+            axis = self.axes + k
+            axis.scores, axis.n_planes = self.scores + n_scores, 8 if depth == 3 else 4
+            axis.stride = self.panel.stride - axis.first_split
+            n_scores += axis.n_splits * axis.n_planes * axis.stride if depth == 3 else 0
+        return n_scores
+
+    cdef int _read_rows(self, const uint64_t* rows, const double* sums) except -1 nogil:
+        """Give each axis the bins of the node's rows alone, and round those rows."""
+        cdef const Py_ssize_t* edges = &self.config.statistics.stratum_starts[0]
+        cdef Py_ssize_t k, n = 0
+        for k in range(self.config.statistics.n_strata):
+            n += self.kernels.list_rows(rows, NULL, edges[k], edges[k + 1], self.places + n)
+            self.stratum_starts[k + 1] = n
+        self.n_rows = n
+        self.rounding.round(self.places, self.stratum_starts, sums)
+        for k in range(self.n_axes):
+            self.axes[k].bins = self.columns + k * n
+            gather_bins(
+                self.bundles.bins[self.bundle_of[k]],
+                self.bin_maps + k * MOST_BINS,
+                self.places,
+                n,
+                self.axes[k].bins,
+            )
+            self.clock.tick(n)
+        return 0
+
+    cdef int _begin_panel(self, const Axis* inner, int start) noexcept nogil:
+        """Take the axes from `start` on that fill one panel, and return their end."""
+        cdef int end = start + 1, lanes = self.kernels.vector_lanes
+        self.panel.width = lanes * n_groups(inner.n_bins * self.rounding.scoring.n_channels, lanes)
+        self.panel.first_lane = self.axes[start].first_split
+        self.panel.n_lanes = self.axes[start].n_splits
+        while end < self.n_axes and self.panel.n_lanes + self.axes[end].n_splits <= PANEL_LANES:
+            self.panel.n_lanes += self.axes[end].n_splits
+            end += 1
+        return end
+
+    cdef int _add_rows(
+        self, int32_t* cells, int start, int end, const Axis* minor, Py_ssize_t low, Py_ssize_t high
+    ) except -1 nogil:
+        """Add the rows from low to high to the histograms of the axes from start to end."""
+        cdef Py_ssize_t n
+        while low < high and start < end:
+            n = min(high - low, ROWS_PER_TICK)
+            self.kernels.add_rounded_rows(
+                cells, self.panel.width, self.axes + start, end - start, minor.bins,
+                &self.rounding.rows, low, low + n,
+            )
+            self.clock.tick(n * (end - start) // 2)
+            low += n
+        return 0
+
+    cdef int _score_pairs(self, int first) except -1 nogil:
+        """One axis with itself and each later one. Their histograms stay in `pair_cells`."""
+        cdef const Axis* axis = self.axes + first
+        cdef int32_t* cells
+        cdef int end, start = first
+        self.panel.first = axis
+        if axis.n_planes == 4:
+            memset(axis.scores, NO_SCORE_BYTE, 4 * axis.n_splits * axis.n_planes * axis.stride)
+        while start < self.n_axes:
+            end = self._begin_panel(axis, start)
+            cells = self.pair_cells + self.axes[start].first_bin * self.panel.width
+            memset(cells, 0, 4 * count_bins(self.axes, start, end) * self.panel.width)
+            self._add_rows(cells, start, end, axis, 0, self.n_rows)
+            self.kernels.sum_left_sides(
+                cells, self.panel.width, self.axes + start, end - start, self.panel.work,
+                self.panel.cells, self.panel.width * self.kernels.vector_lanes,
+            )
+            self.kernels.score_pairs(&self.panel)
+            self.clock.tick(self.panel.n_lanes * self.panel.width)
+            start = end
+        self.pair_width = self.panel.width
+        return 0
+
+    cdef int _sort_rows(self, int first) except -1 nogil:
+        """By the first axis's bins, so that each slice of a cube is filled in the first cache."""
+        cdef RoundedRows* rounded = &self.rounding.rows
+        cdef const uint8_t* bins = self.axes[first].bins
+        cdef int32_t* places = self.places
+        cdef int32_t ends[MOST_BINS]
+        cdef Py_ssize_t k, n = self.n_rows
+        memset(ends, 0, sizeof(ends))
+        for k in range(n):
+            places[k] = ends[bins[k]]
+            ends[bins[k]] += 1
+        for k in range(self.axes[first].n_bins):
+            self.slices[k + 1] = self.slices[k] + ends[k]
+        for k in range(n):
+            places[k] += <int32_t>self.slices[bins[k]]
+        for k in range(first + 1, self.n_axes):
+            move_bins(self.axes[k].bins, places, n, self.spare_column)
+            self.clock.tick(n)
+        if rounded.form == ONE_CLASS:
+            move_bins(rounded.classes, places, n, self.spare_column)
+        move_numbers(rounded.numbers, rounded.n_numbers, places, n, self.spare_numbers)
+        rounded.numbers, self.spare_numbers = self.spare_numbers, rounded.numbers
+        return 0
+
+    cdef int _score_triples(self, int first, int second) except -1 nogil:
+        """Two axes with the second and each later one."""
+        cdef Panel* panel = &self.panel
+        cdef int end, start = second, lanes = self.kernels.vector_lanes
+        panel.first, panel.second = self.axes + first, self.axes + second
+        cdef Py_ssize_t vector, n_pairs = panel.first.n_splits * panel.second.n_splits
+        memset(panel.by_lane, NO_SCORE_BYTE, 4 * (n_pairs + lanes) * 4 * lanes)
+        while start < self.n_axes:
+            end = self._begin_panel(panel.second, start)
+            self._fill_cube(first, second, start, end)
+            for vector in range(n_groups(panel.n_lanes, lanes)):
+                self.kernels.score_triples(panel, vector)
+                self.clock.tick(5 * n_pairs * panel.scoring.n_channels)
+            start = end
+        self.kernels.gather_lanes(panel)
+        return 0
+
+    cdef int _fill_cube(self, int first, int second, int start, int end) except -1 nogil:
+        """An axis that occurs twice adds nothing to the histogram of the two different ones."""
+        cdef const Axis* outer = self.axes + first
+        cdef const Axis* inner = self.axes + second
+        cdef Py_ssize_t n_channels = self.panel.scoring.n_channels, width = self.panel.width
+        cdef Py_ssize_t slice_size = width * self.kernels.vector_lanes
+        cdef Py_ssize_t bin, other, k, n_bins = count_bins(self.axes, start, end)
+        cdef int32_t* cells = self.triple_cells
+        cdef const int32_t* of_pairs
+        cdef bint has_inner = start == second
+        memset(cells, 0, 4 * n_bins * width)
+        for bin in range(outer.n_bins):
+            of_pairs = self.pair_cells + self.axes[start].first_bin * self.pair_width
+            of_pairs += bin * n_channels
+            for other in range(n_bins if first == second else inner.n_bins if has_inner else 0):
+                for k in range(n_channels):
+                    cells[other * width + (bin if first == second else other) * n_channels + k] += (
+                        of_pairs[other * self.pair_width + k]
+                    )
+            if first != second:
+                self._add_rows(
+                    cells + has_inner * inner.n_bins * width, start + has_inner, end, inner,
+                    self.slices[bin], self.slices[bin + 1],
+                )
+            self.kernels.sum_left_sides(
+                cells, width, self.axes + start, end - start, self.panel.work,
+                self.panel.cells + bin * slice_size, outer.n_bins * slice_size,
+            )
+        return self.clock.tick(outer.n_bins * n_bins * width // 4)
+
+    cdef void _convert(self, NodeSplits splits, int depth, int n_screened) noexcept nogil:
+        """From the best scores by lane to the most gains by candidate."""
+        cdef Py_ssize_t lane, candidate, k, size, side, n_sums = self.config.statistics.n_sums
+        cdef Py_ssize_t n_known = self.n_lanes
+        cdef const double* left
+        cdef double of_leaf, of_tree
+        if n_screened < self.n_axes:
+            n_known = self.axes[n_screened].first_split
+        for lane in range(self.n_lanes):
+            candidate = self.candidates[lane]
+            left = splits.left_sums + candidate * n_sums
+            for k in range(n_sums):
+                self.side_sums[k] = splits.sums[k] - left[k]
+            for side in range(2):
+                of_leaf = self.rounding.score(<const double*>self.side_sums if side else left)
+                of_tree = -INFINITY if lane < n_known else INFINITY
+                for size in range(3 if depth == 3 else 1):
+                    k = 2 * size + side
+                    of_tree = max(of_tree, self.best[k * self.panel.stride + lane])
+                    self.gains[k * self.config.n_splits + candidate] = self.rounding.most_gain(
+                        of_tree, of_leaf
+                    )
+
+    cdef void raise_bounds(self, NodeSplits splits, int screened, int depth) noexcept nogil:
+        cdef double penalty = self.config.penalty, quantum = self.config.loss.quantum
+        cdef double least[5]  # by the most leaves, from 1
+        cdef double* known
+        cdef double leaf_cost, gain, bound
+        cdef Py_ssize_t k, side, layer, leaves
+        # Up to so many leaves, a side's trees have no more levels than were screened.
+        cdef int n_sizes = 4 if screened == 3 else 2, n_shallow = screened
+        for side in range(2):
+            for k in range(splits.size):
+                least[1] = leaf_cost = splits.leaf_cost[side][k]
+                for leaves in range(2, n_sizes + 1):
+                    gain = self.gains[(2 * (leaves - 2) + side) * self.config.n_splits + k]
+                    bound = floor((leaf_cost - gain) / quantum) * quantum + (leaves - 1) * penalty
+                    least[leaves] = min(least[leaves - 1], max(bound, leaves * penalty))
+                for layer in range(splits.n_layers):
+                    leaves = layer + 1 if layer + 1 < splits.n_layers else ANY
+                    bound = least[min(leaves, n_sizes)]
+                    if leaves > n_shallow and depth != screened:
+                        bound = min(bound, (n_shallow + 1) * penalty)
+                    known = splits.lower[side] + layer * splits.stride + k
+                    known[0] = max(known[0], bound)
+
+    cdef int _lay_out_axes(self, NodeSplits splits, int leaves, double upper) noexcept nogil:
+        """One for each bundle with a split. Those that `upper` leaves open come first, and their
+        number is returned. Triples of the other axes alone need no score."""
+        cdef const int32_t* bundle_of_chain = self.bundles.bundle_of
+        cdef uint64_t is_closed, key
+        cdef Py_ssize_t k, at, n_bins = 0
+        cdef int bundle, n_open = 0
+        cdef uint16_t* steps = self.steps
+        cdef Axis* axis
+        memset(self.keys, 255, 8 * self.bundles.size)
+        memset(self.next_lanes, 0, 4 * self.bundles.size)
+        for k in range(splits.size):
+            bundle = bundle_of_chain[splits.chain[k]]
+            is_closed = upper < INFINITY and splits.bound(k, leaves) >= upper
+            self.keys[bundle] = min(self.keys[bundle], is_closed << 32 | splits.score[k])
+            self.next_lanes[bundle] += 1
+        self.n_axes = self.n_lanes = 0
+        for bundle in range(self.bundles.size):
+            if self.next_lanes[bundle]:
+                at, key = self.n_axes, self.keys[bundle]
+                while at and self.keys[self.bundle_of[at - 1]] > key:
+                    self.bundle_of[at] = self.bundle_of[at - 1]
+                    at -= 1
+                self.bundle_of[at] = bundle
+                self.n_axes += 1
+                n_open += key <= UINT32_MAX
+
+        for k in range(self.n_axes):
+            axis, bundle = self.axes + k, self.bundle_of[k]
+            axis.first_split, axis.n_splits = self.n_lanes, self.next_lanes[bundle]
+            self.next_lanes[bundle] = <int32_t>self.n_lanes
+            self.n_lanes += axis.n_splits
+        for k in range(splits.size):
+            bundle = bundle_of_chain[splits.chain[k]]
+            self.candidates[self.next_lanes[bundle]] = <int32_t>k
+            self.next_lanes[bundle] += 1
+        for k in range(self.n_axes):
+            steps = self._make_steps(<int>k, splits, steps)
+            self.axes[k].first_bin = n_bins
+            n_bins += self.axes[k].n_bins
+        return n_open
+
+    cdef uint16_t* _make_steps(self, int number, NodeSplits splits, uint16_t* out) noexcept nogil:
+        """Merge the bins that none of an axis's splits tell apart, and write its steps."""
+        cdef Axis* axis = self.axes + number
+        cdef const int32_t* candidates = self.candidates + axis.first_split
+        cdef const uint8_t* left_bins = self.bundles.left_bins
+        cdef uint8_t* merged = self.bin_maps + number * MOST_BINS
+        cdef int32_t* divided = self.divided  # by group of bins, the part that a split took off
+        cdef int32_t groups[MOST_BINS]
+        cdef int32_t last_split[MOST_BINS]
+        cdef Py_ssize_t span[2]
+        cdef Py_ssize_t k, at, bin
+        cdef int32_t first_new, n_groups = 1
+        cdef int flag
+        memset(groups, 0, sizeof(groups))
+        divided[0] = 0
+        for k in range(axis.n_splits):
+            find_new_bins(self.bundles, splits, candidates, k, span)
+            first_new = n_groups
+            for at in range(span[0], span[1]):
+                bin = left_bins[at]
+                if divided[groups[bin]] < first_new:
+                    divided[groups[bin]], divided[n_groups] = n_groups, 0
+                    n_groups += 1
+                groups[bin] = divided[groups[bin]]
+
+        memset(divided, -1, 4 * n_groups)
+        axis.n_bins = 0
+        for bin in range(self.bundles.n_bins(self.bundle_of[number])):
+            if divided[groups[bin]] < 0:
+                divided[groups[bin]], last_split[axis.n_bins] = axis.n_bins, -1
+                axis.n_bins += 1
+            merged[bin] = <uint8_t>divided[groups[bin]]
+
+        axis.steps = out
+        for k in range(axis.n_splits):
+            flag = STARTS_CHAIN if find_new_bins(self.bundles, splits, candidates, k, span) else 0
+            for at in range(span[0], span[1]):
+                bin = merged[left_bins[at]]
+                if last_split[bin] != k:
+                    last_split[bin], out[0], flag = <int32_t>k, <uint16_t>(bin | flag), 0
+                    out += 1
+            (out - 1)[0] |= ENDS_SPLIT
+        axis.n_steps = <int>(out - axis.steps)
+        return out
+
+
+cdef inline bint find_new_bins(
+    Bundles bundles, NodeSplits splits, const int32_t* candidates, Py_ssize_t k, Py_ssize_t* span
+) noexcept nogil:
+    """The span of `left_bins` that a candidate adds to the one before; true if it starts anew."""
+    cdef int chain = splits.chain[candidates[k]]
+    cdef bint is_first = k == 0 or splits.chain[candidates[k - 1]] != chain
+    span[0] = bundles.starts[chain] if is_first else bundles.ends[splits.split[candidates[k - 1]]]
+    span[1] = bundles.ends[splits.split[candidates[k]]]
+    return is_first
+
+
+cdef inline double work_at(const NodeWork* work, NodeSplits splits) noexcept nogil:
+    cdef double n = splits.n_rows, s = splits.size
+    return 1000 + n * work.per_row + s * s * (
+        work.per_pair + n * work.per_row_and_pair + s * work.per_triple
+    )
+
+
+cdef inline Py_ssize_t count_bins(const Axis* axes, int start, int end) noexcept nogil:
+    return axes[end - 1].first_bin + axes[end - 1].n_bins - axes[start].first_bin
+
+
+cdef double count_scores(Bundles bundles, bint has_triples) noexcept:
+    cdef double n = bundles.config.n_splits
+    if has_triples:
+        return 8 * n * ((n + bundles.most_splits) / 2 + PADDING)
+    return 4.0 * bundles.most_splits * (n + PADDING)
+
+
+cdef double count_shared_scores(Bundles bundles, bint has_triples) noexcept:
+    cdef double n_best = 6.0 * (bundles.config.n_splits + PADDING)
+    return max(n_best, count_scores(bundles, True) if has_triples else 0)
+
+
+cdef double count_by_lane(Bundles bundles) noexcept:
+    return (<double>bundles.most_splits * bundles.most_splits + PADDING) * 4 * MOST_VECTOR_LANES
+
+
+cdef double bytes_for_triples(Bundles bundles) noexcept:
+    """Roughly, what depth three adds to a screen."""
+    cdef double n_channels = bundles.config.statistics.n_sums
+    cdef double cube = n_channels * bundles.most_bins ** 2 * (PANEL_LANES + bundles.most_splits)
+    return 4 * (cube + count_scores(bundles, True) + count_by_lane(bundles))
+
+
+cdef void gather_bins(
+    const uint8_t* bins, const uint8_t* merged, const int32_t* rows, Py_ssize_t n, uint8_t* out
+) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(n):
+        out[k] = merged[bins[rows[k]]]
+
+
+cdef void move_bins(
+    uint8_t* bins, const int32_t* places, Py_ssize_t n, uint8_t* spare
+) noexcept nogil:
+    cdef Py_ssize_t k
+    memcpy(spare, bins, n)
+    for k in range(n):
+        bins[places[k]] = spare[k]
+
+
+cdef void move_numbers(
+    const int32_t* numbers, Py_ssize_t width, const int32_t* places, Py_ssize_t n, int32_t* out
+) noexcept nogil:
+    cdef Py_ssize_t k, at
+    for k in range(n):
+        if width == 1:
+            out[places[k]] = numbers[k]
+        elif width == 2:
+            memcpy(out + 2 * <Py_ssize_t>places[k], numbers + 2 * k, 8)
+        else:
+            for at in range(width // 4):
+                memcpy(out + width * places[k] + 4 * at, numbers + width * k + 4 * at, 16)
