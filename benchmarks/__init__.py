@@ -1,0 +1,1 @@
+"""Measurements beside other packages; see ``python -m benchmarks --help``."""
