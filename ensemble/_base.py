@@ -9,13 +9,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from skgrove.tree_search._format import VersionedEstimator
+from skgrove.tree_search.table import check_names, column_names, record_names
 from skgrove.tree_search.table.containers import frame_library
 from sklearn.base import MetaEstimatorMixin, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring, get_scorer, make_scorer, mean_pinball_loss
 from sklearn.utils import Tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from . import _plots
 from ._candidates import (
@@ -26,6 +27,7 @@ from ._candidates import (
     list_candidates,
     named_pairs,
 )
+from ._column_options import picks_columns
 from ._combiner import GreedyEnsemble
 from ._draws import Draws
 from ._exports import TreeExportsMixin
@@ -86,6 +88,8 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
     random_state: Any
     verbose: int
 
+    _other_names: tuple[str, ...] | None = None  # Headers that are not strings.
+
     def _check_target(
         self, y: ArrayLike, fitted: list[Any]
     ) -> tuple[NDArray, NDArray | None]:
@@ -142,7 +146,7 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
         fitted = [c.estimator for c in candidates] if is_prefit(cv) else []
         target, classes = self._check_target(y, fitted)
         named = [(repr(c.name), c.estimator) for c in candidates]
-        predictors = find_predictors(named, list(getattr(X, "columns", ())))
+        predictors = find_predictors(named, column_names(X) or ())
         truth = Truth(target, None, classes, check_promises(predictors, classes))
         scorer = self._check_scoring(predictors)
         frame_library(X)  # This refuses a lazy frame.
@@ -198,7 +202,7 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
                 FitFailedWarning,
                 stacklevel=2,
             )
-        validate_data(self, X, skip_check_array=True)
+        self._other_names = record_names(self, X)
         self.validation_ = validation
         self._record(candidates, trial.outcomes, alive, selection)
         self.ensemble_ = GreedyEnsemble(
@@ -294,8 +298,17 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
         ndarray of shape (n_samples,)
             Labels or values.
         """
+        return self._ensemble_for(X).predict(X)
+
+    def _ensemble_for(self, X: Any) -> GreedyEnsemble:
+        """Check a frame's headers, which scikit-learn's models may not see."""
         check_is_fitted(self)
-        return self.ensemble_.predict(X)
+        if column_names(X) is not None and not (
+            hasattr(self, "feature_names_in_")
+            and all(map(picks_columns, self.ensemble_.models))
+        ):
+            check_names(self, X, self._other_names)
+        return self.ensemble_
 
     def plot_history(self, ax: Any = None) -> Any:
         """Plot each round's score against the number of members, a line a bag.

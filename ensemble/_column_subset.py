@@ -1,32 +1,29 @@
 """A member that reads some of a table's columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from skgrove.tree_search._columns import Columns
 from skgrove.tree_search._format import VersionedEstimator
-from skgrove.tree_search.table import take
+from skgrove.tree_search.table import check_names, record_names, take
 from sklearn.base import MetaEstimatorMixin, clone
-from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from ._column_options import narrowed_options
 from ._inputs import shape_of
-
-# Parameters that refer to columns. The first two can be narrowed to a subset.
-_NARROWED = ("categorical_features", "monotonic_cst")
-_ABOUT_COLUMNS = (*_NARROWED, "interaction_cst")
 
 
 class ColumnSubset(MetaEstimatorMixin, VersionedEstimator):
     """An estimator that takes a whole table, and shows its model only some columns.
 
     The ensemble estimators wrap the draws of a pool in this. The columns keep their
-    names and dtypes, and ``categorical_features`` and ``monotonic_cst`` of the model
-    are narrowed to them.
+    names and dtypes. The model's options about columns, such as ``monotonic_cst``, are
+    given for the whole table, and are narrowed to the subset.
 
     Parameters
     ----------
@@ -42,8 +39,10 @@ class ColumnSubset(MetaEstimatorMixin, VersionedEstimator):
     n_features_in_ : int
         Number of columns of the whole table.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if they were all strings.
+        Their names, if they were strings.
     """
+
+    _other_names: tuple[str, ...] | None = None  # Headers that are not strings.
 
     def __init__(self, estimator: Any, columns: Sequence[int] | NDArray) -> None:
         self.estimator = estimator
@@ -66,41 +65,25 @@ class ColumnSubset(MetaEstimatorMixin, VersionedEstimator):
         self
             The fitted estimator.
         """
-        validate_data(self, X, skip_check_array=True)
+        self._other_names = record_names(self, X)
         model = clone(self.estimator)
-        for name, value in model.get_params(deep=False).items():
-            if name in _NARROWED and _lists_columns(value):
-                model.set_params(**{name: self._narrow(name, value)})
+        if options := narrowed_options(model, self._whole(), self.columns):
+            model.set_params(**options)
         model.fit(take(X, columns=self.columns), y, **fit_params)
         self.estimator_ = model
         return self
 
-    def _narrow(self, name: str, value: Any) -> Any:
-        """Restate a parameter's value for the subset, with one entry a column."""
-        width, names = self.n_features_in_, list(getattr(self, "feature_names_in_", ()))
-        entries = list(value)
-        are_marks = all(isinstance(entry, bool | np.bool_) for entry in entries)
-        is_mapping = isinstance(value, Mapping)
-        if entries and not is_mapping and (name == "monotonic_cst" or are_marks):
-            if len(entries) != width:
-                raise ValueError(
-                    f"{name} has {len(entries)} entries, but X has {width} columns."
-                )
-            return np.asarray(entries)[self.columns]
-        by_column = np.zeros(width, dtype=object)
-        for entry in entries:
-            known = names if isinstance(entry, str) else range(width)
-            if entry not in known:
-                raise ValueError(f"{name} holds {entry!r}, which is no column of X.")
-            by_column[known.index(entry)] = value[entry] if is_mapping else True
-        kept = by_column[self.columns]
-        return kept.tolist() if is_mapping else kept.astype(bool)
+    def _whole(self) -> Columns:
+        """The whole table's columns, of which only the names and the number matter."""
+        names = tuple(getattr(self, "feature_names_in_", ())) or None
+        blank = np.zeros(self.n_features_in_, dtype=np.uint8)
+        return Columns(names, blank, blank > 0, {}, other_names=self._other_names)
 
     def _columns_of(self, X: Any) -> Any:
         check_is_fitted(self)
         if len(shape := shape_of(X)) != 2:
             raise ValueError(f"X has shape {shape}. Reshape your data to a table.")
-        validate_data(self, X, reset=False, skip_check_array=True)
+        check_names(self, X, self._other_names)
         return take(X, columns=self.columns)
 
     def predict(self, X: Any) -> NDArray:
@@ -159,22 +142,3 @@ def unwrap(model: Any) -> Any:
     if isinstance(model, FrozenEstimator):
         return unwrap(model.estimator)
     return model.estimator_ if isinstance(model, ColumnSubset) else model
-
-
-def check_columns_can_be_drawn(estimator: Any, name: str) -> None:
-    """Refuse parameters that would come to mean other columns in a subset."""
-    for key, value in estimator.get_params().items():
-        if isinstance(value, ColumnTransformer):
-            is_fixed = any(not callable(columns) for *_, columns in value.transformers)
-        else:
-            is_about_columns = key.rpartition("__")[2] in _ABOUT_COLUMNS
-            is_fixed = is_about_columns and _lists_columns(value)
-        if is_fixed and key not in _NARROWED:
-            raise ValueError(
-                f"{key} of {name!r} lists columns of the whole table, but each of "
-                "n_draws gets only some. Pass max_features=1.0 to draw rows only."
-            )
-
-
-def _lists_columns(value: Any) -> bool:
-    return np.iterable(value) and not isinstance(value, str)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from skgrove.tree_search._format import VersionedEstimator
-from skgrove.tree_search.table import plain_labels
+from skgrove.tree_search.table import encode_labels
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
@@ -230,10 +230,14 @@ class GreedyEnsemble(TreeExportsMixin, VersionedEstimator):
         float
             The score.
         """
-        metric = r2_score
-        if self.task == "classification":
-            metric, y = accuracy_score, plain_labels(y)
-        return float(metric(y, self.predict(X), sample_weight=sample_weight))
+        predicted = self.predict(X)
+        if self.task == "regression":
+            return float(r2_score(y, predicted, sample_weight=sample_weight))
+        true, predicted = (
+            encode_labels(labels, self.classes_, allow_new=True)
+            for labels in (y, predicted)
+        )
+        return float(accuracy_score(true, predicted, sample_weight=sample_weight))
 
     def describe(self) -> list[dict[str, Any]]:
         """List the members, heaviest first.

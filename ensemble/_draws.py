@@ -12,7 +12,8 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state, check_scalar
 
 from ._candidates import Candidate, has_input_tag
-from ._column_subset import ColumnSubset, check_columns_can_be_drawn
+from ._column_options import check_columns_can_be_drawn
+from ._column_subset import ColumnSubset
 from ._inputs import check_count, shape_of
 from ._jobs import Failure
 from ._metrics import Truth

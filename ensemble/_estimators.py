@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from skgrove.tree_search.table import plain_labels, read_labels, read_numbers
+from skgrove.tree_search.table import read_labels, read_numbers
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from ._base import BaseEnsembleSelection
 
@@ -87,7 +86,7 @@ _DOCSTRING = """A weighted mean of {kind}s, chosen greedily from a pool.
     n_features_in_ : int
         Number of columns seen in `fit`, if ``X`` had columns.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if they were all strings.
+        Their names, if they were strings.
 
     See Also
     --------
@@ -177,8 +176,7 @@ class EnsembleSelectionClassifier(ClassifierMixin, BaseEnsembleSelection):
         ndarray of shape (n_samples, n_classes)
             One column for each of ``classes_``.
         """
-        check_is_fitted(self)
-        return self.ensemble_.predict_proba(X)
+        return self._ensemble_for(X).predict_proba(X)
 
     def score(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -199,7 +197,7 @@ class EnsembleSelectionClassifier(ClassifierMixin, BaseEnsembleSelection):
         float
             The share of the rows, or of their weight, that is predicted right.
         """
-        return super().score(X, plain_labels(y), sample_weight)
+        return self._ensemble_for(X).score(X, y, sample_weight)
 
 
 class EnsembleSelectionRegressor(RegressorMixin, BaseEnsembleSelection):

@@ -13,6 +13,7 @@ from skgrove.tree_search._format import VersionedEstimator
 from skgrove.tree_search.export import ExportMixin
 from skgrove.tree_search.table.containers import frame_library
 from skgrove.tree_search.table.outcomes import read_costs
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import QuantileRegressor
@@ -43,10 +44,11 @@ def find_predictors(
     """Look through the wrappers of the named members, which may be unfitted."""
 
     def inside(outer: Predictor, model: Any) -> Iterator[Predictor]:
+        names = getattr(model, "feature_names_in_", None)
         own = outer._replace(
             model=model,
             classes=getattr(model, "classes_", outer.classes),
-            column_names=list(getattr(model, "feature_names_in_", outer.column_names)),
+            column_names=outer.column_names if names is None else list(names),
         )
         wrapped = _wrapped(model)
         if not wrapped:
@@ -65,6 +67,8 @@ def _wrapped(model: Any) -> list[Any]:
     """The models whose predictions a wrapper passes on; none for any other model."""
     if isinstance(model, FrozenEstimator):
         return [model.estimator]
+    if isinstance(model, TransformedTargetRegressor):
+        return [getattr(model, "regressor_", model.regressor)]
     if isinstance(model, Pipeline):
         return [model.steps[-1][1]]
     if isinstance(model, ColumnSubset) and hasattr(model.estimator, "monotonic_cst"):
@@ -173,7 +177,7 @@ def _directions(predictor: Predictor) -> dict[Any, Any]:
     if not np.iterable(given):
         return {}
     entries = given.items() if hasattr(given, "items") else enumerate(given)
-    return {names[c] if c in range(len(names)) else c: d for c, d in entries if d}
+    return {str(names[c] if c in range(len(names)) else c): d for c, d in entries if d}
 
 
 def shared_quantile(predictors: list[Predictor]) -> float | None:

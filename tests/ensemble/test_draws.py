@@ -39,9 +39,21 @@ labels = np.where(X[:, 1] + X[:, 2] + (columns["pet"] == "dog") > 0, "yes", "no"
 class Spy(RegressorMixin, BaseEstimator):
     """Keeps what it was fitted on, and predicts its mean target."""
 
-    def __init__(self, categorical_features=None, monotonic_cst=None):
+    def __init__(
+        self,
+        categorical_features=None,
+        monotonic_cst=None,
+        thresholds=None,
+        feature_costs=None,
+        interaction_cst=None,
+        forced_splits=None,
+    ):
         self.categorical_features = categorical_features
         self.monotonic_cst = monotonic_cst
+        self.thresholds = thresholds
+        self.feature_costs = feature_costs
+        self.interaction_cst = interaction_cst
+        self.forced_splits = forced_splits
 
     def fit(self, X, y, sample_weight=None):
         self.seen_ = X, y, sample_weight
@@ -218,11 +230,26 @@ def test_workers_change_nothing_and_show_progress(backend, capsys):
         ("categorical_features", [], [False, False, False]),
         ("monotonic_cst", [1, -1, 0, 0, 1], [-1, 0, 1]),
         ("monotonic_cst", {"age": 1, "dose": -1}, [-1, 0, 0]),
+        ("monotonic_cst", pd.Series([1, 0, 0, 0, -1], frame.columns[::-1]), [0, 0, 1]),
+        (
+            "categorical_features",
+            pd.Series({"zone": True, "age": False}),
+            [False, False, True],
+        ),
+        ("thresholds", {"age": [30], 2: [1]}, {1: [1]}),
+        ("thresholds", "round", "round"),
+        ("feature_costs", {"zone": 5, 0: 2}, {2: 5}),
+        ("interaction_cst", [["age"], [1, "smokes", "zone"]], [[0, 2]]),
+        (
+            "forced_splits",
+            {"column": 4, "left": {"column": "dose", "threshold": 1}},
+            {"column": 2, "left": {"column": 0, "threshold": 1}},
+        ),
     ],
 )
 def test_parameters_follow_their_columns(name, value, expected):
     subset = ColumnSubset(Spy(**{name: value}), [1, 2, 4]).fit(frame, target)
-    assert list(getattr(subset.estimator_, name)) == expected
+    assert getattr(subset.estimator_, name) == expected
 
 
 @pytest.mark.parametrize(
@@ -245,6 +272,37 @@ def test_new_rows_need_the_same_columns():
     named = pd.DataFrame(X, columns=list("abcde"))
     with pytest.raises(ValueError, match="same order"):
         model.fit(named, target).predict(named[list("bacde")])
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"n_draws": 3}, {"n_draws": 3, "max_features": 1.0}]
+)
+@pytest.mark.parametrize("container", ["numbered", "mixed", "polars", "batch"])
+def test_swapped_columns_are_refused_in_every_container(container, options):
+    member, table = Ridge(), pd.DataFrame(X[:, :2])
+    if container == "mixed":
+        member, table = DL85Regressor(max_depth=1), table.set_axis(["a", 2024], axis=1)
+    tables = [table, table.iloc[:, ::-1]]
+    if container == "polars":
+        polars = pytest.importorskip("polars")
+        tables = [polars.DataFrame(t.add_prefix("c").to_dict("list")) for t in tables]
+    elif container == "batch":
+        batch = pytest.importorskip("pyarrow").RecordBatch
+        member = DL85Regressor(max_depth=1)
+        tables = [batch.from_pandas(t.add_prefix("c")) for t in tables]
+    model = Regressor(member, random_state=0, **options).fit(tables[0], target)
+    model = pickle.loads(pickle.dumps(model))
+    assert model.score(tables[0], target) > 0.05
+    for checked in [model, model.ensemble_][: 1 + (options == {"n_draws": 3})]:
+        with pytest.raises(ValueError, match="same order"):
+            checked.predict(tables[1])
+
+
+def test_members_that_pick_columns_by_name_take_any_order():
+    named = pd.DataFrame(X, columns=list("abcde"))
+    member = make_pipeline(make_column_transformer(("passthrough", ["a"])), Ridge())
+    model = Regressor(member).fit(named, target)
+    assert_array_equal(model.predict(named[["e", "a"]]), model.predict(named))
 
 
 def test_texts_are_drawn_by_row():
@@ -277,6 +335,18 @@ BY_POSITION = make_pipeline(make_column_transformer(("passthrough", [0, 1])), Ri
         ({"estimators": KernelRidge(kernel="precomputed")}, "pairwise"),
         ({"estimators": BY_POSITION}, "columntransformer.*max_features=1.0"),
         ({"estimators": make_pipeline(Spy([0]))}, "spy__categorical_features"),
+        (
+            {"estimators": Spy(forced_splits={"column": 0})},
+            "forced_splits.*max_features",
+        ),
+        (
+            {
+                "estimators": [
+                    ("s", GridSearchCV(Spy(), {"categorical_features": [[0]]}))
+                ]
+            },
+            "categorical_features.*max_features",
+        ),
     ],
 )
 def test_bad_parameters_are_named(options, message):

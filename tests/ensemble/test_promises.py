@@ -19,6 +19,7 @@ from skgrove import (
 from skgrove import EnsembleSelectionClassifier as Classifier
 from skgrove import EnsembleSelectionRegressor as Regressor
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import BaggingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -173,7 +174,9 @@ def test_a_lone_member_keeps_its_class_weight():
 
 def test_quantiles_are_selected_by_their_own_loss():
     tree = DL85Regressor(max_depth=1, criterion="quantile", quantile=0.9)
-    model = Regressor(make_pipeline(tree), n_rounds=2).fit(X, target)
+    model = Regressor(TransformedTargetRegressor(make_pipeline(tree)), n_rounds=2).fit(
+        X, target
+    )
     loss = mean_pinball_loss(target, cross_val_predict(tree, X, target), alpha=0.9)
     assert_allclose(model.best_score_, -loss)
     mixed = Regressor([("high", tree), ("mean", Ridge())])
