@@ -94,10 +94,14 @@ def survival_tree() -> Any:
 
 def streed_survival(**options: Any) -> Any:
     """STreeD uses the events as indices, which NumPy's booleans no longer are."""
-    from pystreed import survival_analysis
+    from pystreed import STreeDSurvivalAnalysis
 
-    survival_analysis.check_array_survival = lambda X, y: (y["event"] * 1, y["time"])
-    return survival_analysis.STreeDSurvivalAnalysis(**options)
+    model = STreeDSurvivalAnalysis(**options)
+    baseline = model._compute_baseline_cumulative_hazard_function
+    model._compute_baseline_cumulative_hazard_function = lambda events, times: baseline(
+        events.astype(int), times
+    )
+    return model
 
 
 @dataclass

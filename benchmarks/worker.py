@@ -76,16 +76,16 @@ def child(job: Job, pipe: Connection) -> None:
 
 
 @cache
-def warm_up(module: str) -> None:
+def warm_up(module: str, path: str) -> None:
     package = import_module(module)
-    if module == "imodels":  # Its first fit compiles, which must not be timed.
+    if "FastSmallTree" in path:  # Its first fit compiles, which must not be timed.
         package.FastSmallTreeClassifier().fit(np.eye(4, dtype=np.int32), [0, 1, 0, 1])
     gc.freeze()  # A collection in a child would copy every page that it visits.
 
 
 def run(job: Job) -> Result:
     try:
-        warm_up(job.module)
+        warm_up(job.module, job.model.path)
     except ImportError as error:
         return Result(f"failed: {error!r}")
     context = multiprocessing.get_context("fork")

@@ -314,7 +314,7 @@ SUITES = [
     Suite(proofs, races, 70, plot_times),
     Suite(objectives, races, 90),
     Suite(numeric, races, 55),
-    Suite(penalties, races, 55),
+    Suite(penalties, races, 70),
     Suite(rules, races, 25),
     Suite(deep, count_wins, 60),
     Suite(tree_sets, races, 30),
