@@ -69,7 +69,8 @@ def show(case: Case, results: Results) -> None:
     parts = []
     for label, result in results.items():
         figures = (f", {k} {v:.7g}" for k, v in result.figures.items() if k != "peak")
-        parts.append(f"{label} {seconds(result)} s{''.join(figures)}")
+        time = result.status if result.has_failed else f"{seconds(result)} s"
+        parts.append(f"{label} {time}{''.join(figures)}")
     print(f"{title(case)} | {' | '.join(parts)}", flush=True)
 
 

@@ -18,17 +18,17 @@ def by_group(rows: list[Row]) -> dict[str, list[Row]]:
 def rounded(value: float, digits: int = 2) -> str:
     """A number with a few significant digits, and no exponent."""
     if math.isnan(value):
-        return "-"
+        return "n/a"
     return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 
 def fixed(value: float, decimals: int = 3) -> str:
-    return "-" if math.isnan(value) else f"{value:.{decimals}f}"
+    return "n/a" if math.isnan(value) else f"{value:.{decimals}f}"
 
 
 def seconds(result: Result | None) -> str:
     if result is None or result.has_failed:
-        return "-"
+        return "n/a"
     return "over " * (result.status == "stopped") + rounded(result.seconds)
 
 
@@ -52,7 +52,7 @@ def speed_up(races: list[tuple[Result, Result]]) -> dict[str, str]:
     """A stopped run counts at the time that it took, unless both were stopped."""
     races = [race for race in races if any(r.status == "done" for r in race)]
     if not races:
-        return {"Speed-up": "-", "Least": "-"}
+        return {"Speed-up": "n/a", "Least": "n/a"}
     ratios = [other.seconds / ours.seconds for ours, other in races]
     stopped = tuple(
         any(r.status != "done" for r in side) for side in zip(*races, strict=True)
@@ -78,7 +78,7 @@ def races(rows: list[Row]) -> Table:
             ]
             slower = sum(b.status == "done" and a.seconds > b.seconds for a, b in both)
             is_scored = any("error" in ours.figures for ours, _ in both)
-            worse = sum(compare(*pair) > 0 for pair in both) if is_scored else "-"
+            worse = sum(compare(*pair) > 0 for pair in both) if is_scored else "n/a"
             table.append(
                 {"Problem": group, "Peer": label, "Cases": len(both)}
                 | {"Finished: ours, peer's": "{}, {}".format(*done)}
@@ -124,7 +124,7 @@ def qualities(rows: list[Row], ours: tuple[str, ...] = (OURS,)) -> Table:
                     rivals.get(name, -math.inf) > s for name, s in skills.items()
                 )
                 line[f"{rival} is ahead on"] = (
-                    "-" if rival == label or not rivals else ahead
+                    "n/a" if rival == label or not rivals else ahead
                 )
             table.append(line)
     return table

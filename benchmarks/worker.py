@@ -38,7 +38,7 @@ def measure(job: Job, data: Data) -> Result:
     if job.timed == "predict":
         model.fit(data.X, data.y)
     Path("/proc/self/clear_refs").write_text("5")  # This resets the peak, VmHWM.
-    before = resident_bytes("VmRSS")
+    before = resident_bytes("RssAnon")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
         while len(times) < max(job.repeats, 1) and sum(times) < REPEAT_SECONDS:
@@ -50,7 +50,8 @@ def measure(job: Job, data: Data) -> Result:
             else:
                 model.predict(data.test.X)
             times.append(perf_counter() - start)
-    peak = resident_bytes("VmHWM") - before
+    # The pages of libraries, which a forked child maps anew, do not count.
+    peak = resident_bytes("VmHWM") - resident_bytes("RssFile") - before
     # Most peers have no status: they search until they have a proof or no time.
     is_stopped = min(times) >= job.limit or not getattr(model, "optimal_", True)
     if job.module == "skgrove":

@@ -44,9 +44,8 @@ def quality(full: bool) -> list[Case]:
     FIGS (up to 20 splits) are tuned by cross-validation. Boosting is scikit-learn's
     histogram kind with early stopping. Text is one-hot for the peers, except for EBM,
     which has one outer bag (its default 14 with ``--full``). Half of the tables helped
-    to choose our defaults, so the other half is listed apart. Each table is split up to
-    five times. FIGS gives its clipped probabilities, which score above its
-    default ones.
+    to choose our defaults, so the other half is listed apart. A table is split up to
+    five times. FIGS gives clipped probabilities, in place of its default softmax.
     """
     cases = []
     for seed in SEEDS:
@@ -87,7 +86,7 @@ def plot_skills(rows: list[Row], ax: Any) -> None:
             ax.scatter(np.mean(gaps), place, color="black", marker="|", s=500)
     ax.axvline(0, color="grey", linewidth=1)
     ax.set_yticks(range(len(labels)), labels)
-    ax.invert_yaxis()
+    ax.set_ylim(len(labels) - 0.5, -0.5)
     ax.set_xlabel("Skill less that of boosting: a dot for each table, and their mean")
 
 

@@ -70,7 +70,7 @@ def list_depths(rows: list[Row]) -> Table:
     lines: dict[str, dict[str, str]] = {}
     for case, found in rows:
         loss, depth = case.group.split(", ")
-        empty = {"Table": case.name, "Loss": loss, "Depth 3": "-", "Depth 4": "-"}
+        empty = {"Table": case.name, "Loss": loss, "Depth 3": "n/a", "Depth 4": "n/a"}
         lines.setdefault(case.name, empty)[depth.capitalize()] = seconds(found[OURS])
     return list(lines.values())
 
