@@ -9,7 +9,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from skgrove.tree_search._format import VersionedEstimator
-from skgrove.tree_search.table import check_names, column_names, record_names
+from skgrove.tree_search.table import (
+    check_names,
+    check_weights,
+    column_names,
+    record_names,
+)
 from skgrove.tree_search.table.containers import frame_library
 from sklearn.base import MetaEstimatorMixin, is_classifier
 from sklearn.exceptions import FitFailedWarning
@@ -31,7 +36,7 @@ from ._column_options import picks_columns
 from ._combiner import GreedyEnsemble
 from ._draws import Draws
 from ._exports import TreeExportsMixin
-from ._inputs import Pool, check_pool, check_weights, metadata_of_rows, rows_of
+from ._inputs import Pool, check_pool, metadata_of_rows, rows_of
 from ._jobs import Failure, run_all
 from ._member_labels import label_members
 from ._members import Predictor, check_promises, find_predictors, shared_quantile
@@ -152,7 +157,7 @@ class BaseEnsembleSelection(TreeExportsMixin, MetaEstimatorMixin, VersionedEstim
         frame_library(X)  # This refuses a lazy frame.
         table, _, groups = indexable(X, truth.y, groups)
         if sample_weight is not None:
-            weight = check_weights(sample_weight, len(truth.y), "sample_weight")
+            weight = check_weights(sample_weight, len(truth.y))
             params["sample_weight"] = weight
         if groups is not None:
             params["groups"] = groups

@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from skgrove.tree_search._format import VersionedEstimator
-from skgrove.tree_search.table import encode_labels
+from skgrove.tree_search.table import check_weights, encode_labels
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
 from ._column_subset import ColumnSubset
 from ._decision import negated_costs
 from ._exports import TreeExportsMixin
-from ._inputs import as_floats, check_classes, check_weights, columns_of
+from ._inputs import as_floats, check_classes, columns_of
 from ._members import check_promises, find_predictors
 
 
@@ -120,7 +120,9 @@ class GreedyEnsemble(TreeExportsMixin, VersionedEstimator):
                 raise ValueError("classes is required for classification.")
             self.classes_ = check_classes(classes)
         self.models = list(models)
-        shares = check_weights(weights, len(self.models), "weights")
+        shares = check_weights(
+            weights, len(self.models), "weights", allow_large_sum=True
+        )
         # Scaling by a power of two is exact, and keeps the sum from overflowing.
         shares = np.ldexp(shares, -np.frexp(shares.max())[1])
         self.weights = shares / shares.sum()

@@ -102,20 +102,6 @@ def check_pool(predictions: Iterable[ArrayLike]) -> Pool:
     return Pool(arrays, lows, highs)
 
 
-def check_weights(weights: ArrayLike, count: int, name: str) -> NDArray:
-    """Return ``count`` finite float64 weights, none negative and not all zero."""
-    array = as_floats(weights, name).astype(np.float64)
-    if array.shape != (count,):
-        raise ValueError(f"{name} has shape {array.shape}; expected ({count},).")
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} must be finite, but there is a NaN or an infinity.")
-    if (array < 0).any():
-        raise ValueError(f"{name} must not be negative.")
-    if not array.any():
-        raise ValueError(f"{name} must not be all zero: every weight is zero.")
-    return array
-
-
 def shape_of(X: Any) -> tuple[int, ...]:
     frame_library(X)  # This refuses a lazy frame.
     if hasattr(X, "shape"):

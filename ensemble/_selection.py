@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from skgrove.tree_search.table import check_weights
 from skgrove.tree_search.table.containers import as_array
 from sklearn.metrics import get_scorer
 from sklearn.utils import check_random_state
 
-from ._inputs import Pool, check_classes, check_count, check_pool, check_weights
+from ._inputs import Pool, check_classes, check_count, check_pool
 from ._metrics import (
     Scoring,
     Truth,
@@ -226,7 +227,7 @@ def greedy_selection(
         y,
         None
         if sample_weight is None
-        else check_weights(sample_weight, len(y), "sample_weight"),
+        else check_weights(sample_weight, len(y), allow_large_sum=True),
         None if classes is None else check_classes(classes),
     )
     if isinstance(scorer, str):

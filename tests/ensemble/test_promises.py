@@ -12,6 +12,7 @@ from skgrove import (
     ColumnSubset,
     DemographicParity,
     DL85Classifier,
+    DL85ClassifierCV,
     DL85Regressor,
     GreedyEnsemble,
     MinRecall,
@@ -72,6 +73,15 @@ def test_the_cheapest_class_is_predicted(wrap):
         GreedyEnsemble([fitted], [1], classes=[1, 2, 0]),
     ):
         assert model.predict([[0], [1]]).tolist() == [0, 1]
+
+
+@pytest.mark.filterwarnings("ignore:The best size")
+def test_a_cross_validated_tree_keeps_its_costs():
+    tree = DL85ClassifierCV(max_depth=2, cv=2, cost_matrix=COSTS)
+    model = Classifier(tree, cv=2).fit(X, y)
+    assert from_sql(model, X) == model.predict(X).tolist()
+    assert_array_equal(model.predict(X), tree.fit(X, y).predict(X))
+    assert (model.predict(X) != model.predict_proba(X).argmax(axis=1)).any()
 
 
 def test_costs_hold_in_the_exports():
@@ -148,6 +158,8 @@ def test_a_promise_that_would_be_lost_is_named(wrap, option):
     ("estimators", "message"),
     [
         (DL85Classifier(constraint=DemographicParity(0.1)), "has constraint"),
+        (DL85ClassifierCV(constraint=MinRecall(0.9)), "has constraint"),
+        (DL85ClassifierCV(criterion="f1"), "has criterion='f1'"),
         (FixedThresholdClassifier(DL85Classifier(), threshold=0.2), "FixedThreshold"),
         (BaggingClassifier(DL85Classifier(cost_matrix=COSTS)), "inside Bagging"),
         (GridSearchCV(DL85Classifier(), {"cost_matrix": [None, COSTS]}), "cost_matrix"),
