@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.runtime.clock import Clock
-from skgrove.tree_search.solver.splits import Bins
+from skgrove.tree_search.solver.splits import Bins, Splits
 from skgrove.tree_search.table.table import Table
 
 COLUMNS_AT_ONCE: int
@@ -51,6 +51,15 @@ def rank_values(
 def renumber_bins(
     binned_column: Any, numbers: NDArray[np.int32], n_numbers: int
 ) -> Bins: ...
+def leaves_of_rows(splits: Splits, preorder: NDArray[np.int32]) -> NDArray[np.intp]: ...
+def gap_in_bins(
+    reader: ColumnReader,
+    column: int,
+    binned_column: Any,
+    rows: NDArray[np.intp] | None,
+    threshold: float,
+    may_be_missing: bool,
+) -> tuple[float, float, bool]: ...
 def spread_cuts(
     clock: Clock,
     binned_column: Any,

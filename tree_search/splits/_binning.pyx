@@ -6,8 +6,8 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int8_t, uint8_t, uint16_t, uintptr_t
 from libc.string cimport memcmp, memset
 
-from skgrove.tree_search.splits.routing cimport goes_left
 from skgrove.tree_search.table.matrix_cell cimport Cell
+from skgrove.tree_search.table.routing cimport goes_left
 
 import numpy as np
 
@@ -24,6 +24,7 @@ cdef double[TILE] ZEROS
 cdef list CELL_TYPES = [np.uint8, np.int8, np.int32, np.int64, np.float32, np.float64]
 
 include "_encoding.pxi"
+include "_node_rows.pxi"
 include "_spreading.pxi"
 
 
@@ -168,13 +169,11 @@ cdef class ColumnReader:
         it, and whether any is missing. Infinities stand for no such value."""
         cdef double below = -INFINITY, above = INFINITY, x
         cdef bint has_missing = False
-        cdef int32_t[4 * TILE] wanted
-        cdef double[4 * TILE] values
+        cdef int32_t[ENCODED_ROWS] wanted
+        cdef double[ENCODED_ROWS] values
         cdef Py_ssize_t first, i, n, n_rows = self.n_rows if rows is None else rows.shape[0]
-        for first in range(0, n_rows, 4 * TILE):
-            n = min(<Py_ssize_t>(4 * TILE), n_rows - first)
-            for i in range(n):
-                wanted[i] = <int32_t>(first + i if rows is None else rows[first + i])
+        for first in range(0, n_rows, ENCODED_ROWS):
+            n = tile_of_rows(rows, first, n_rows, wanted)
             self.read(column, 0, wanted, n, values)
             for i in range(n):
                 x = values[i]

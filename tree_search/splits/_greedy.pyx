@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 
 from skgrove.tree_search.splits._binning cimport ColumnReader
 from skgrove.tree_search.splits._sorting cimport Item
-from skgrove.tree_search.splits.routing cimport goes_left
+from skgrove.tree_search.table.routing cimport goes_left
 
 import numpy as np
 

@@ -14,6 +14,7 @@ from skgrove.tree_search.splits._binning import (
     ColumnReader,
     Encoder,
     encode,
+    gap_in_bins,
     spread_cuts,
 )
 from skgrove.tree_search.splits.binned_column import LARGEST, BinnedColumn
@@ -183,7 +184,12 @@ class BinnedTable:
         among all, and whether any of them is missing."""
         below, above, has_missing = self.low.item(column), self.high.item(column), False
         if math.isnan(below):
-            below, above, has_missing = self.reader.gap(column, rows, threshold)
+            if own := self.binned_columns.get(column):
+                may_be_missing = self.columns.has_missing.item(column)
+                gap = gap_in_bins(self.reader, column, own, rows, threshold, may_be_missing)
+            else:
+                gap = self.reader.gap(column, rows, threshold)
+            below, above, has_missing = gap
             below = below if below > -math.inf else threshold
         return self.place_between(column, threshold, below, above), has_missing
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.problem import LEAF
 from skgrove.tree_search.solver.splits import IN_BITS, Splits
+from skgrove.tree_search.splits._binning import leaves_of_rows
 from skgrove.tree_search.splits.binned_table import BinnedTable
 from skgrove.tree_search.splits.chains import (
     Chain,
@@ -136,16 +137,7 @@ class Candidates:
 
     def leaves(self, preorder: NDArray[np.int32]) -> NDArray[np.intp]:
         """The node that each row reaches in a tree of split numbers, by its bins."""
-        leaves = np.empty(self.binned.n_rows, dtype=np.intp)
-        waiting = [np.arange(self.binned.n_rows)]
-        for node, split in enumerate(preorder.tolist()):
-            rows = waiting.pop()
-            if split == LEAF:
-                leaves[rows] = node
-            else:
-                goes_left = self.splits.goes_left(split, rows)
-                waiting += rows.compress(~goes_left), rows.compress(goes_left)
-        return leaves
+        return leaves_of_rows(self.splits, np.ascontiguousarray(preorder, np.int32))
 
     def _question(self, chain: int, cut: int) -> Question:
         if chain in self.chains:

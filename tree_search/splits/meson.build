@@ -1,2 +1,2 @@
 cython_modules += ['tree_search/splits/_binning', 'tree_search/splits/_greedy']
-cython_headers += ['tree_search/splits/_sorting', 'tree_search/splits/routing']
+cython_headers += 'tree_search/splits/_sorting'

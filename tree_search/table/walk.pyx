@@ -4,6 +4,7 @@ from libc.math cimport isfinite
 from libc.stdint cimport uint8_t
 
 from skgrove.tree_search.table.matrix_cell cimport Cell
+from skgrove.tree_search.table.routing cimport goes_left, sides_of_levels
 
 import numpy as np
 
@@ -34,7 +35,8 @@ def walk(
     cdef Py_ssize_t[TILE] rows
     cdef Py_ssize_t[TILE] nodes
     cdef Py_ssize_t n_rows = matrix.shape[0], n_moving, n_before, tile, i, node, level
-    cdef Py_ssize_t goes_left, depth = tree.max_depth
+    cdef Py_ssize_t depth = tree.max_depth
+    cdef const uint8_t* sides = NULL
     cdef double x, total = 0
     # By node: right, then left, which in preorder is the next node. A leaf leads to itself.
     cdef Py_ssize_t[:, ::1] following = np.empty((len(right), 2), dtype=np.intp)
@@ -55,10 +57,11 @@ def walk(
                 for i in range(n_moving):
                     node = nodes[i]
                     x = matrix[rows[i], columns[node]]
-                    goes_left = (x <= threshold[node]) | ((x != x) & missing_left[node])
-                    if has_levels and level_offsets[node + 1] > level_offsets[node] and x == x:
-                        goes_left = level_left[level_offsets[node] + <Py_ssize_t>x]
-                    nodes[i] = following[node, goes_left]
+                    if has_levels:
+                        sides = sides_of_levels(&level_offsets[node], &level_left[0])
+                    nodes[i] = following[
+                        node, goes_left(x, threshold[node], missing_left[node], sides)
+                    ]
                 if level % LEVELS_PER_SIFTING and level < depth:
                     continue
                 n_before, n_moving = n_moving, 0

@@ -6,9 +6,10 @@ off the path can take its best subtree.
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
+
+from skgrove.tree_search.table.routing cimport goes_left, sides_of_levels
 
 import numpy as np
 
@@ -85,8 +86,7 @@ cdef class Reach:
 
     cdef inline bint _goes_left(self, Py_ssize_t test) noexcept nogil:
         cdef double x = self.row[self.positions[test]]
-        if isnan(x):
-            return self.missing_left[test]
-        if self.level_offsets[test + 1] > self.level_offsets[test]:
-            return self.level_left[self.level_offsets[test] + <Py_ssize_t>x]
-        return x <= self.threshold[test]
+        cdef const uint8_t* sides = NULL
+        if self.level_left.shape[0]:
+            sides = sides_of_levels(&self.level_offsets[test], &self.level_left[0])
+        return goes_left(x, self.threshold[test], self.missing_left[test], sides)
