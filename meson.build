@@ -138,7 +138,7 @@ generated = custom_target(
 # Most of a module's C is Cython's glue, which takes three times as long to compile at
 # level 3 as at level 1. Only the modules whose own loops take the time get more than 1.
 looping_modules = [
-  '_binning', '_gains', '_greedy', '_histograms', '_reader', '_splitter', 'accuracy',
+  '_binning', '_greedy', '_histograms', 'accuracy',
   'bit_view', 'cache', 'frame',
   'fronts', 'gain_finder', 'greedy', 'histogram_view', 'leaf_losses', 'losses', 'node_splits',
   'passes', 'roc_auc', 'screen', 'shallow_fronts', 'sorted_view', 'statistics', 'walk', 'worker',
