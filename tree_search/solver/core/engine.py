@@ -100,7 +100,8 @@ class Engine:
         frame_bytes = self._workers[0].frame_bytes
         n_more = self._count_frames() - bool(frame_bytes)
         frame_bytes = frame_bytes or 2 * builder_bytes
-        self._deeper_bytes = n_more * frame_bytes
+        # Searches that list trees also open frames in the levels of the depth-two solver.
+        self._deeper_bytes = (n_more + self.config.free_levels) * frame_bytes
         needed = costs.frames_always_needed(n_more) * frame_bytes
         if needed > (1 - costs.LEAST_CACHE_SHARE) * self.memory.left:
             raise OverBudget(self.memory.taken + needed)
