@@ -11,6 +11,7 @@ from skgrove.tree_search.constraints import RateConstraint
 from skgrove.tree_search.export import ClassLeaves, Leaves
 from skgrove.tree_search.fitting.declaring import estimator
 from skgrove.tree_search.fitting.goals import (
+    class_factors,
     find_positive_class,
     read_sensitive,
     with_pos_label,
@@ -196,8 +197,8 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         weights: NDArray[np.float64],
     ) -> Classes:
         share = float(self.min_weight_fraction_leaf)
+        factors = class_factors(self.class_weight, self.classes_, labels, weights)
         if self.constraint is not None:
-            factors = self._class_factors(labels, weights)
             costs = 1 - np.eye(2) if costs is None else costs
             return RateClasses(
                 labels,
@@ -210,7 +211,7 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
                 groups,
             )
         if self.class_weight is not None:
-            weights = weights * self._class_factors(labels, weights)[labels]
+            weights = weights * factors[labels]
         if self.criterion == "f1":
             return F1Classes(labels, weights, share, positive, "criterion='f1'")
         if costs is not None:
@@ -240,27 +241,6 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         is_labelled = self.constraint is not None or self.criterion == "f1"
         tags.classifier_tags.multi_class = not is_labelled
         return tags
-
-    def _class_factors(
-        self, labels: NDArray[np.intp], weights: NDArray[np.float64]
-    ) -> NDArray[np.float64]:
-        if self.class_weight is None:
-            return np.ones(self.n_classes_)
-        if self.class_weight == "balanced":
-            totals = np.bincount(labels, weights)
-            share = totals.sum() / max(1, int(np.count_nonzero(totals)))
-            return share / np.where(totals > 0, totals, 1.0)
-        # compute_class_weight is no use here: it looks the label "1" up under the key
-        # 1.
-        given: Any = self.class_weight
-        classes = self.classes_.tolist()
-        unknown = [key for key in given if key not in classes]
-        # A fold may lack a class; an unknown key beside an unweighted class is a slip.
-        if unknown and not all(label in given for label in classes):
-            raise ValueError(
-                f"class_weight names {unknown[0]!r}, which is not a class of y."
-            )
-        return np.array([given.get(label, 1) for label in classes], dtype=np.float64)
 
     def _export_leaves(self) -> Leaves:
         error_name = None if self.error_function is None else "mean error"

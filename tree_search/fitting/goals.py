@@ -1,13 +1,39 @@
-"""What F1 and the constraints need to know: the positive class, and the groups."""
+"""A classifier's goal: its class weights, its positive class, and the rows' groups."""
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from skgrove.tree_search.constraints import RateConstraint
 from skgrove.tree_search.fitting.targets.labelled import Groups
 from skgrove.tree_search.table import find_level, read_groups
 
 _PLAIN_PAIRS = ([0, 1], [-1, 1])
 """The labels whose positive class goes without saying. Booleans equal the first."""
+
+
+def class_factors(
+    class_weight: Any,
+    classes: NDArray[Any],
+    labels: NDArray[np.intp],
+    weights: NDArray[np.float64],
+) -> NDArray[np.float64]:
+    """For each class, the factor that ``class_weight`` puts on its rows' weights."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if class_weight == "balanced":
+        totals = np.bincount(labels, weights, len(classes))
+        share = totals.sum() / max(1, int(np.count_nonzero(totals)))
+        return share / np.where(totals > 0, totals, 1.0)
+    # scikit-learn's compute_class_weight would look the label "1" up under the key 1.
+    names = classes.tolist()
+    unknown = [key for key in class_weight if key not in names]
+    # A fold may lack a class; an unknown key beside an unweighted class is a slip.
+    if unknown and not all(name in class_weight for name in names):
+        raise ValueError(
+            f"class_weight names {unknown[0]!r}, which is not a class of y."
+        )
+    return np.array([class_weight.get(name, 1) for name in names], dtype=np.float64)
 
 
 def find_positive_class(classifier: Any) -> int:
