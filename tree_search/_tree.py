@@ -131,7 +131,9 @@ class Tree(PlainPickle):
         """Each node's Gini impurity or, without classes, its error per unit weight."""
         if self.value.shape[2] > 1:
             return 1.0 - np.square(self.training_value[:, 0]).sum(axis=1)
-        return self.error / self.weighted_n_node_samples
+        # After refit_leaves a node may have no rows, and then has no error.
+        weights = self.weighted_n_node_samples
+        return self.error / np.where(weights > 0, weights, 1)
 
     def _depths(self) -> NDArray[np.intp]:
         depths = [0] * self.node_count

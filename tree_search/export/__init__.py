@@ -8,12 +8,16 @@ from skgrove.tree_search.export._leaves import (
     NumberLeaves,
 )
 from skgrove.tree_search.export._mixin import ExportMixin
+from skgrove.tree_search.export._task_leaves import ActionLeaves, ClusterLeaves, RiskLeaves
 
 __all__ = [
+    "ActionLeaves",
     "ClassLeaves",
+    "ClusterLeaves",
     "ExportMixin",
     "LabelLeaves",
     "Leaves",
     "MeanLeaves",
     "NumberLeaves",
+    "RiskLeaves",
 ]

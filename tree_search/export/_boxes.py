@@ -1,10 +1,9 @@
-"""The labelled boxes that every picture of a tree shows, and where they go.
+"""The labelled boxes that every picture of a tree shows.
 
-The tree grows to the right. Lines of text are wide and low, so sixteen leaves fit on a
-page when stacked, and would not side by side. Lengths are in units of the font size.
+Lengths are in units of the font size.
 """
 
-import colorsys
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator
@@ -12,27 +11,60 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from skgrove.tree_search.export import _text
+from skgrove.tree_search.export._colors import (
+    WHITE,
+    Color,
+    Palette,
+    as_hex,
+    blend,
+    is_dark,
+    read_palette,
+)
 from skgrove.tree_search.export._model import Model
 
-INK, FAINT_INK, LINE_COLOR = "#000000", "#404040", "#8c8c8c"
 ANSWERS = ("yes", "no")
-CORNER_RADIUS = 0.35
+LINE_HEIGHT = 1.25
+PHRASE_GAP = 0.9
+PADDING = 0.5
 
-_LINE_LENGTH = 24
-_LEAF_LINE_LENGTH = 48
+_LINE_COLOR, _PATH_COLOR = "#8c8c8c", "#000000"
 _MAX_LEVELS = 8
-_LINE_HEIGHT = 1.25
-_CHARACTER_WIDTH = 0.62  # of a monospaced font, with room for rounding to pixels
-_PHRASE_GAP = 1.2
-_PADDING = 0.45
-_ROW_GAP = 0.5
-_COLUMN_GAP = 3.4
+
+# Upper bounds on the widths of characters in DejaVu Sans and Verdana.
+_WIDTHS = {
+    **dict.fromkeys(" .,:;'|ijlI", 0.34),
+    **dict.fromkeys('()[]-/\\!"frt', 0.43),
+    **dict.fromkeys("<=>+#~^&wCDGHNOQU", 0.85),
+    **dict.fromkeys("%@mMW", 1.0),
+}
+_BOLD_WIDTH = 1.14
 
 
 class Phrase(NamedTuple):
     words: str
-    ink: str = FAINT_INK
     weight: str = "normal"
+    is_faint: bool = False
+
+    @property
+    def width(self) -> float:
+        scale = _BOLD_WIDTH if self.weight == "bold" else 1
+        return scale * sum(map(_character_width, self.words))
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a tree is drawn.
+
+    From left to right, sixteen leaves fit on a page, since lines of text are wide and
+    low. From the top down, the boxes are narrow and tall.
+    """
+
+    is_top_down: bool = False
+    palette: Palette | None = None
+    highlighted: int | None = None
+    """The leaf whose path stands out."""
+    wrapping: float = 1.0
+    """The length of lines, as a share of the usual."""
 
 
 @dataclass
@@ -42,116 +74,131 @@ class Box:
     node: int
     depth: int
     lines: list[list[Phrase]]
-    color: str
+    fill: Color
+    is_top_down: bool
     children: list["Box"] = field(default_factory=list)
+    emphasis: int = 0
+    """1 on a highlighted path, -1 off it, and 0 if there is none."""
     x: float = 0.0
     y: float = 0.0
+    width: float = 0.0
+    height: float = 0.0
+    bend: float = 0.0
+    """Where the edges to its children turn, on their way from the root."""
 
     @property
-    def width(self) -> float:
-        return max(map(_width, self.lines)) + 2 * _PADDING
+    def color(self) -> str:
+        return as_hex(self._shown_fill)
 
     @property
-    def height(self) -> float:
-        return len(self.lines) * _LINE_HEIGHT + _PADDING
+    def line_color(self) -> str:
+        """That of its outline, and of the edge that leads to it."""
+        return {0: _LINE_COLOR, 1: _PATH_COLOR, -1: "#cccccc"}[self.emphasis]
+
+    @property
+    def line_width(self) -> float:
+        return 0.22 if self.emphasis > 0 else 0.08
+
+    def ink(self, phrase: Phrase) -> str:
+        if is_dark(self._shown_fill):
+            return "#ffffff"
+        if self.emphasis < 0:
+            return "#6e6e6e"
+        return "#383838" if phrase.is_faint else "#000000"
 
     def walk(self) -> Iterator["Box"]:
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def texts(self) -> Iterator[tuple[float, float, Phrase]]:
-        """The centre of each phrase and of each answer's label."""
-        top = self.y - (len(self.lines) - 1) * _LINE_HEIGHT / 2
-        for i, line in enumerate(self.lines):
-            left = self.x - self.width / 2 + _PADDING
-            for phrase in line:
-                width = _width([phrase])
-                yield left + width / 2, top + i * _LINE_HEIGHT, phrase
-                left += width + _PHRASE_GAP
-        for answer, child in zip(ANSWERS, self.children, strict=False):
-            yield child.x - child.width / 2 - 1.25, child.y - 0.7, Phrase(answer)
-
-    def edges(self) -> Iterator[list[tuple[float, float]]]:
-        """The corners of the line to each child."""
-        for child in self.children:
-            end = child.x - child.width / 2
-            bend = end - _COLUMN_GAP + 0.8
-            start = self.x + self.width / 2
-            yield [(start, self.y), (bend, self.y), (bend, child.y), (end, child.y)]
+    @property
+    def _shown_fill(self) -> Color:
+        return blend([self.fill, WHITE], 0.65) if self.emphasis < 0 else self.fill
 
 
-def build_boxes(model: Model, max_depth: int | None = None) -> Box:
+def build_boxes(
+    model: Model, max_depth: int | None = None, style: Style | None = None
+) -> Box:
     """The root's box, not yet placed. Subtrees below ``max_depth`` are summed up."""
+    style = style or Style()
+    palette = style.palette or read_palette(model.leaves)
+    test_length, leaf_length = (22, 18) if style.is_top_down else (26, 52)
 
-    def build(node: int, depth: int) -> Box:
-        question = model.question(node)
+    def lines(groups: list[list[Phrase]], usual_length: int) -> list[list[Phrase]]:
+        length = round(usual_length * style.wrapping)
+        if style.is_top_down:
+            groups = [[phrase] for group in groups for phrase in group]
+        return [line for group in groups for line in _wrap(group, length)]
+
+    def build(node: int, depth: int, end: int) -> Box:
+        """The nodes of the subtree are those from ``node`` up to ``end``."""
+        question, children = model.question(node), []
         if question is None:
-            color = _color(*model.leaves.shade(node))
-            return Box(node, depth, _leaf_lines(model, node), color)
-        rows = [Phrase(_text.rows(model, node))]
-        if depth == max_depth:
-            return Box(node, depth, [[Phrase("more tests...", INK)], rows], "#e6e6e6")
-        words = _text.statement(model, question.if_yes, _MAX_LEVELS)
-        children = [build(question.yes, depth + 1), build(question.no, depth + 1)]
-        lines = [*_wrap(words, _LINE_LENGTH, INK), rows]
-        return Box(node, depth, lines, "#ffffff", children)
+            text = lines(_leaf_phrases(model, node, style.is_top_down), leaf_length)
+        else:
+            words = "more tests..."
+            if depth != max_depth:
+                words = _text.statement(model, question.if_yes, _MAX_LEVELS)
+                right = int(model.tree.children_right[node])
+                children = [
+                    build(child, depth + 1, end if child == right else right)
+                    for child, _ in question.answers
+                ]
+            summary = _text.printable(model.leaves.summary(node, model.precision))
+            figures = [Phrase(summary), Phrase(_text.rows(model, node), is_faint=True)]
+            text = lines([figures, [Phrase(words, "bold")]], test_length)
+        fill = palette.color(*model.leaves.shade(node))
+        box = Box(node, depth, text, fill, style.is_top_down, children)
+        if style.highlighted is not None:
+            box.emphasis = 1 if node <= style.highlighted < end else -1
+        return box
 
-    return build(0, 0)
-
-
-def place_boxes(root: Box) -> tuple[float, float]:
-    """Set every box's position, and return the picture's width and height."""
-    boxes = list(root.walk())
-    left = _ROW_GAP
-    for depth in range(max(box.depth for box in boxes) + 1):
-        column = [box for box in boxes if box.depth == depth]
-        for box in column:
-            box.x = left + box.width / 2
-        left += max(box.width for box in column) + _COLUMN_GAP
-
-    def stack(box: Box, top: float) -> float:
-        """Give a subtree its own band from ``top`` down; return where the band ends."""
-        half = (box.height + _ROW_GAP) / 2
-        box.y, bottom = top + half, top
-        if box.children:
-            yes, no = box.children
-            bottom = stack(no, stack(yes, top))
-            box.y = max(box.y, (yes.y + no.y) / 2)
-        return max(bottom, box.y + half)
-
-    return left - _COLUMN_GAP + _ROW_GAP, stack(root, _ROW_GAP) + _ROW_GAP
+    return build(0, 0, model.tree.node_count)
 
 
-def _leaf_lines(model: Model, node: int) -> list[list[Phrase]]:
-    """The prediction with the support beside it if there is room, then the details."""
-    lines = _wrap(_text.prediction(model, node), _LEAF_LINE_LENGTH, INK, "bold") or [[]]
-    for words in filter(None, [_text.rows(model, node), _text.weight(model, node)]):
-        phrase = Phrase(words)
-        if _width([*lines[-1], phrase]) > _LEAF_LINE_LENGTH * _CHARACTER_WIDTH:
-            lines.append([])
-        lines[-1].append(phrase)
-    return lines + _wrap(_text.details(model, node), _LEAF_LINE_LENGTH)
+def line_width(line: list[Phrase]) -> float:
+    return sum(phrase.width for phrase in line) + (len(line) - 1) * PHRASE_GAP
 
 
-def _wrap(text: str, length: int, *style: str) -> list[list[Phrase]]:
-    # A comparison stays with its threshold, and a rate with its class.
-    glued = text.replace(" <= ", " <=\0").replace("% ", "%\0")
-    glued = glued.replace("or missing", "or\0missing")
-    lines = textwrap.wrap(glued, length, break_long_words=False, break_on_hyphens=False)
-    return [[Phrase(line.replace("\0", " "), *style)] for line in lines]
+def _leaf_phrases(model: Model, leaf: int, is_top_down: bool) -> list[list[Phrase]]:
+    """The phrases of a leaf, in groups that each start a line."""
+    title = Phrase(_text.prediction(model, leaf), "bold")
+    number = Phrase(f"leaf {leaf}", is_faint=True)
+    sizes = [Phrase(say(model, leaf), is_faint=True) for say in (_text.rows, _text.weight)]
+    details = list(map(Phrase, _text.details(model, leaf, in_picture=True)))
+    held_out = list(map(Phrase, _text.held_out(model, leaf, in_picture=True)))
+    if is_top_down:
+        return [[title, *details, *sizes, *held_out, number]]
+    if len(details) == 1:
+        return [[title, *details], [number, *sizes], held_out]
+    return [[title, number, *sizes], details, held_out]
 
 
-def _width(line: list[Phrase]) -> float:
-    characters = (c for phrase in line for c in phrase.words)
-    cells = sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in characters)
-    return cells * _CHARACTER_WIDTH + (len(line) - 1) * _PHRASE_GAP
+def _wrap(phrases: list[Phrase], length: int) -> list[list[Phrase]]:
+    """Fill lines with whole phrases. One that is too long has lines of its own."""
+    lines: list[list[Phrase]] = []
+    for phrase in phrases:
+        if lines and sum(len(p.words) for p in [*lines[-1], phrase]) <= length:
+            lines[-1] += [phrase] if phrase.words else []
+        else:
+            lines += [[phrase._replace(words=x)] for x in _break(phrase.words, length)]
+    return lines
 
 
-def _color(hue_number: int, darkness: float) -> str:
-    # Blue, orange and green first; then steps that stay apart however many follow.
-    first = (0.58, 0.08, 0.33)
-    later = (0.8 + 0.382 * (hue_number - len(first))) % 1
-    hue = first[hue_number] if hue_number < len(first) else later
-    channels = colorsys.hls_to_rgb(hue, 0.95 - 0.22 * darkness, 0.75)
-    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
+def _break(text: str, length: int) -> list[str]:
+    # A comparison stays with its threshold, a rate with its class, an interval whole.
+    text = re.sub(r"(?<= <=) |(?<= =) | (?== )|(?<=%) (?!\[)|(?<=or) (?=missing)", "\0", text)
+    text = re.sub(r"\[[^ ]+ [^ ]+\]", lambda match: match[0].replace(" ", "\0"), text)
+    lines = textwrap.wrap(text, length, break_long_words=False, break_on_hyphens=False)
+    # Only a word that is far too long is cut.
+    longest = max(2 * length, 40)
+    cut = (line[k : k + longest] for line in lines for k in range(0, len(line), longest))
+    return [line.replace("\0", " ") for line in cut]
+
+
+def _character_width(character: str) -> float:
+    if unicodedata.east_asian_width(character) in "WF":
+        return 1.15
+    if character.isascii():
+        return _WIDTHS.get(character, 0.71 if character.isupper() else 0.645)
+    return 0.9 if character.isupper() else 0.72

@@ -2,13 +2,8 @@
 
 from html import escape
 
-from skgrove.tree_search.export._boxes import (
-    ANSWERS,
-    CORNER_RADIUS,
-    LINE_COLOR,
-    Box,
-    place_boxes,
-)
+from skgrove.tree_search.export._boxes import ANSWERS, Box
+from skgrove.tree_search.export._layout import CORNER_RADIUS, edges, labels, place_boxes
 
 _FONT_PIXELS = 12
 
@@ -32,7 +27,7 @@ def to_svg(root: Box) -> str:
     width, height = map(_pixels, place_boxes(root))
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'font-family="monospace" font-size="{_FONT_PIXELS}" text-anchor="middle" '
+        f'font-family="DejaVu Sans, Verdana, sans-serif" font-size="{_FONT_PIXELS}" '
         'style="background: white; max-width: none">'
     ]
     for box in root.walk():
@@ -40,17 +35,18 @@ def to_svg(root: Box) -> str:
             f'<rect x="{_pixels(box.x - box.width / 2)}" '
             f'y="{_pixels(box.y - box.height / 2)}" width="{_pixels(box.width)}" '
             f'height="{_pixels(box.height)}" rx="{_pixels(CORNER_RADIUS)}" '
-            f'fill="{box.color}" stroke="{LINE_COLOR}"/>'
+            f'fill="{box.color}" stroke="{box.line_color}"/>'
         )
-        for edge in box.edges():
-            points = " ".join(f"{_pixels(x)},{_pixels(y)}" for x, y in edge)
+        for child, corners in edges(box):
+            points = " ".join(f"{_pixels(x)},{_pixels(y)}" for x, y in corners)
             parts.append(
-                f'<polyline points="{points}" fill="none" stroke="{LINE_COLOR}"/>'
+                f'<polyline points="{points}" fill="none" stroke="{child.line_color}"/>'
             )
         parts.extend(
             f'<text x="{_pixels(x)}" y="{_pixels(y)}" dy="0.35em" fill="{ink}" '
+            f'text-anchor="{"middle" if is_centred else "start"}" '
             f'font-weight="{weight}">{escape(words)}</text>'
-            for x, y, (words, ink, weight) in box.texts()
+            for x, y, is_centred, words, weight, ink in labels(box)
         )
     return "".join([*parts, "</svg>"])
 

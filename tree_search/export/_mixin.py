@@ -1,21 +1,24 @@
 """The export methods that the tree estimators share."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from html import escape
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 from skgrove.tree_search.export import _markup, _sklearn, _sql, _text
-from skgrove.tree_search.export._boxes import build_boxes
+from skgrove.tree_search.export._boxes import Style, build_boxes
+from skgrove.tree_search.export._checking import CheckingMixin
+from skgrove.tree_search.export._colors import read_palette
+from skgrove.tree_search.export._highlight import leaf_of_row
+from skgrove.tree_search.export._notebook import NotebookMixin
+from skgrove.tree_search.export._report import read_report
 from skgrove.tree_search.export._dialects import find_dialect
 from skgrove.tree_search.export._leaves import Leaves
 from skgrove.tree_search.export._model import Model, Names
-from sklearn import get_config
-from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from sklearn.utils import check_scalar, estimator_html_repr
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 if TYPE_CHECKING:
@@ -26,11 +29,11 @@ if TYPE_CHECKING:
 _NOTEBOOK_LEAVES, _NOTEBOOK_DEPTH = 64, 6
 
 
-class ExportMixin:
+class ExportMixin(CheckingMixin, NotebookMixin):
     """Exports for a tree estimator. It goes before ``BaseEstimator`` in the bases.
 
-    The estimator has ``tree_`` and ``_columns``, and supplies ``_export_leaves``. One
-    that wraps such an estimator overrides ``_exported_tree`` instead.
+    The estimator has ``tree_`` and ``_columns``, and supplies ``_export_leaves`` and
+    ``_read_outcomes``. One that wraps such an estimator overrides ``_exported_tree``.
     """
 
     def _export_leaves(self) -> Leaves:
@@ -48,6 +51,7 @@ class ExportMixin:
         class_names: Names | None = None,
         *,
         precision: int | None = None,
+        report: Any = None,
     ) -> str:
         """Write the tree as indented conditions.
 
@@ -61,6 +65,9 @@ class ExportMixin:
             The decimals to round numbers to. A threshold keeps more where fewer could
             send a training row the other way. By default thresholds are exact, and
             other numbers have about four digits.
+        report : dict or DataFrame, default=None
+            What ``leaf_report`` returned. Each leaf then also shows its held-out rows,
+            and what is observed in them with its interval.
 
         Returns
         -------
@@ -68,7 +75,8 @@ class ExportMixin:
             One line for each branch. A leaf shows its prediction, its share of the
             training rows, and their class rates or spread.
         """
-        return _text.to_text(Model.of(self, feature_names, class_names, precision))
+        model = Model.of(self, feature_names, class_names, precision)
+        return _text.to_text(replace(model, report=read_report(self, report)))
 
     def to_rules(
         self,
@@ -249,13 +257,20 @@ class ExportMixin:
         feature_names: Names | None = None,
         class_names: Names | None = None,
         precision: int | None = None,
+        report: Any = None,
+        layout: str = "left-right",
+        colors: Any = None,
+        highlight: Any = None,
     ) -> "Axes":
-        """Draw the tree with matplotlib, from the root on the left.
+        """Draw the tree with matplotlib.
+
+        Every node shows its rate or value and its share of the rows. For two classes,
+        the rate is that of the rarer, and a node is darker where it is higher.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, default=None
-            Where to draw. By default, a new figure of the size that the tree needs.
+            The axes to fill. By default, a new figure of the size that the tree needs.
         max_depth : int, default=None
             Draw only this many levels of tests.
         feature_names : list or dict of str, default=None
@@ -266,18 +281,34 @@ class ExportMixin:
             The decimals to round numbers to. A threshold keeps more where fewer could
             send a training row the other way. By default thresholds are exact, and
             other numbers have about four digits.
+        report : dict or DataFrame, default=None
+            What ``leaf_report`` returned. Each leaf then also shows its held-out rows,
+            and what is observed in them with its interval.
+        layout : {"left-right", "top-down"}, default="left-right"
+            The direction from the root to the leaves. The first holds more leaves.
+        colors : str, Colormap, list or dict, default=None
+            A matplotlib colormap, or one colour. Or a colour for each class, cluster
+            or action, as a list or a dict. For numbers, a list goes from low to high.
+        highlight : Series, dict, list or table of one row, default=None
+            A row whose path stands out, such as ``X.iloc[0]``.
 
         Returns
         -------
         matplotlib.axes.Axes
             The axes drawn on.
         """
-        from skgrove.tree_search.export._plot import plot_tree
+        from skgrove.tree_search.export._plot import plot_model
 
         if max_depth is not None:
             check_scalar(max_depth, "max_depth", Integral, min_val=0)
         model = Model.of(self, feature_names, class_names, precision)
-        return plot_tree(build_boxes(model, max_depth), ax)
+        if not isinstance(layout, str) or layout not in ("left-right", "top-down"):
+            raise ValueError(f"layout must be 'left-right' or 'top-down'; got {layout!r}.")
+        model = replace(model, report=read_report(self, report))
+        fitted = self._exported_tree()
+        leaf = None if highlight is None else leaf_of_row(fitted, highlight)
+        palette = read_palette(fitted._export_leaves(), colors)
+        return plot_model(model, max_depth, Style(layout == "top-down", palette, leaf), ax)
 
     def plot_history(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the best error and the lower bound against time, with matplotlib.
@@ -296,30 +327,8 @@ class ExportMixin:
 
         return plot_history(self._exported_tree(), ax)
 
-    @property
-    def _repr_html_(self) -> Callable[[], str]:
-        # Front ends test for this attribute, so it must be absent when switched off.
-        if get_config()["display"] != "diagram":
-            raise AttributeError("_repr_html_ needs set_config(display='diagram').")
-        return self._notebook_html
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        bundle = {"text/plain": repr(self)}
-        if hasattr(self, "_repr_html_"):
-            bundle["text/html"] = self._notebook_html()
-        return bundle
-
-    def _notebook_html(self) -> str:
-        html: str = estimator_html_repr(self)
-        try:
-            model = Model.of(self)
-        except NotFittedError:
-            return html
+    def _fitted_html(self) -> str:
+        model = Model.of(self)
         max_depth = _NOTEBOOK_DEPTH if model.tree.n_leaves > _NOTEBOOK_LEAVES else None
         picture = _markup.to_svg(build_boxes(model, max_depth))
-        status = escape(_text.status(self._exported_tree()))
-        # The classes keep MathJax from reading dollar signs in names as formulas.
-        return (
-            f'{html}<div class="tex2jax_ignore mathjax_ignore" '
-            f'style="overflow-x: auto"><p>{status}</p>{picture}</div>'
-        )
+        return f"<p>{escape(_text.status(self._exported_tree()))}</p>{picture}"

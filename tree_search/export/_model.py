@@ -10,7 +10,7 @@ import numpy as np
 from skgrove.tree_search._columns import Columns
 from skgrove.tree_search._tree import NO_CHILD, Tree
 from skgrove.tree_search.export._conditions import Condition, Question, ask
-from skgrove.tree_search.export._leaves import LabelLeaves, Leaves
+from skgrove.tree_search.export._leaves import Figures, LabelLeaves, Leaves
 from sklearn.utils import check_scalar
 
 Names: TypeAlias = Iterable[str] | Mapping[Any, str]
@@ -24,6 +24,8 @@ class Model:
     columns: Columns
     feature_names: list[str]
     precision: int | None
+    report: Mapping[int, Figures] | None = None
+    """By leaf, the figures of held-out rows."""
 
     @classmethod
     def of(
@@ -107,8 +109,9 @@ def read_by_key(
     if not hasattr(values, "items"):
         listed = list(values)
         if len(listed) != len(keys):
+            noun = parameter.rpartition("_")[2]
             raise ValueError(
-                f"{parameter} must hold {len(keys)} names, got {len(listed)}."
+                f"{parameter} must hold {len(keys)} {noun}, got {len(listed)}."
             )
         return dict(enumerate(listed))
     positions: dict[Any, int] = {}

@@ -34,3 +34,7 @@ def percentage(share: float) -> str:
         )
     decimals = max(0, 1 - math.floor(math.log10(distance)))
     return exact(round(100 * share, decimals)) + "%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

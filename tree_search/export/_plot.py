@@ -1,5 +1,6 @@
 """Pictures by matplotlib, which is optional: this module is imported on demand."""
 
+from dataclasses import replace
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -10,15 +11,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 from numpy.typing import NDArray
-from skgrove.tree_search.export._boxes import (
-    CORNER_RADIUS,
-    LINE_COLOR,
-    Box,
-    place_boxes,
-)
+from skgrove.tree_search.export._boxes import Box, Style, build_boxes
+from skgrove.tree_search.export._layout import CORNER_RADIUS, edges, labels, place_boxes
+from skgrove.tree_search.export._model import Model
 
-_FONT_POINTS = 9
+_FONT_POINTS, _MAX_FONT_POINTS = 10, 22
 _MAX_INCHES = 200
+
+# The lengths of lines that are tried in given axes, as shares of the usual one.
+_WRAPPINGS = (1.0, 0.8, 0.6, 1.4)
 
 
 class _ScaledText(Text):
@@ -30,16 +31,47 @@ class _ScaledText(Text):
         super().draw(renderer)
 
 
-def plot_tree(root: Box, ax: Axes | None) -> Axes:
-    width, height = place_boxes(root)
+def plot_model(model: Model, max_depth: int | None, style: Style, ax: Axes | None) -> Axes:
+    """In given axes, the text is as large as it can be, and the tree fills them."""
     if ax is None:
-        inches = min(_FONT_POINTS / 72, _MAX_INCHES / max(width, height))
+        return plot_tree(build_boxes(model, max_depth, style), None)
+    figure_points = np.array(ax.figure.bbox.size) * 72 / ax.figure.dpi
+    points = ax.get_position(original=True).size * figure_points
+
+    def font_points(root: Box) -> float:
+        return min(_MAX_FONT_POINTS, *(points / place_boxes(root)))
+
+    roots = (build_boxes(model, max_depth, replace(style, wrapping=w)) for w in _WRAPPINGS)
+    best = next(roots)
+    for root in roots:
+        if font_points(root) > 1.1 * font_points(best):
+            best = root
+    font = font_points(best)
+    return plot_tree(best, ax, (points[0] / font, points[1] / font), font)
+
+
+def plot_tree(
+    root: Box,
+    ax: Axes | None,
+    at_least: tuple[float, float] = (0.0, 0.0),
+    font_points: float = _FONT_POINTS,
+) -> Axes:
+    width, height = place_boxes(root, at_least)
+    if ax is None:
+        inches = min(font_points / 72, _MAX_INCHES / max(width, height))
         figure = plt.figure(figsize=(width * inches, height * inches))
         ax = figure.add_axes((0, 0, 1, 1))
     ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
     ax.set_axis_off()
-    edges = [edge for box in root.walk() for edge in box.edges()]
-    ax.add_collection(LineCollection(edges, colors=LINE_COLOR, linewidths=0.8))
+    lines = [edge for box in root.walk() for edge in edges(box)]
+    lines.sort(key=lambda line: line[0].emphasis)  # A highlighted path is on top.
+    ax.add_collection(
+        LineCollection(
+            [corners for _, corners in lines],
+            colors=[child.line_color for child, _ in lines],
+            linewidths=[child.line_width * font_points for child, _ in lines],
+        )
+    )
     for box in root.walk():
         ax.add_patch(
             FancyBboxPatch(
@@ -48,16 +80,17 @@ def plot_tree(root: Box, ax: Axes | None) -> Axes:
                 box.height,
                 boxstyle=f"round,pad=0,rounding_size={CORNER_RADIUS}",
                 facecolor=box.color,
-                edgecolor=LINE_COLOR,
-                linewidth=0.8,
+                edgecolor=box.line_color,
+                linewidth=box.line_width * font_points,
             )
         )
-        for x, y, (words, ink, weight) in box.texts():
-            text = _ScaledText(
-                x, y, words, color=ink, weight=weight, family="monospace"
-            )
-            text.set(ha="center", va="center_baseline", in_layout=False)
-            text.set(parse_math=False, usetex=False)
+        for x, y, is_centred, words, weight, ink in labels(box):
+            # The boxes are measured for this font, which comes with matplotlib. The
+            # user's own fonts supply any characters that it lacks.
+            family = ["DejaVu Sans", *plt.rcParams["font.family"]]
+            text = _ScaledText(x, y, words, color=ink, weight=weight, family=family)
+            text.set(ha="center" if is_centred else "left", va="center_baseline")
+            text.set(size=font_points, parse_math=False, usetex=False, in_layout=False)
             ax.add_artist(text)
     return ax
 

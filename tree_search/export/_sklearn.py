@@ -133,9 +133,8 @@ def _nodes_on_bins(tree: Tree, bins: Bins) -> list[_Node]:
             weight = sum(
                 weights[children[s]] / sides.count(s) for s in sides[start:stop]
             )
-            at = add(
-                _Node(source, share * weight / weights[source], runs[middle][0] - 0.5)
-            )
+            part = weight / weights[source] if weight else 0.0
+            at = add(_Node(source, share * part, runs[middle][0] - 0.5))
             nodes[at].left_child = choose(start, middle)
             nodes[at].right_child = choose(middle, stop)
             return at
@@ -200,7 +199,7 @@ def _choose_kind(
         return DecisionTreeRegressor(), tree.value[:1, :, 0], tree.value, tree.impurity
     impurity = tree.impurity
     if shares is None:
-        shares = _label_shares(tree, len(leaves.classes))
+        shares = leaves.label_shares
         impurity = 1.0 - np.square(shares).sum(axis=1)
     elif (shares.argmax(axis=1) != tree.label)[tree.is_leaf].any():
         raise ValueError(
@@ -232,16 +231,3 @@ def _check_thresholds(model: Model) -> None:
                 f"apart the values of column {name!r} around {tree.threshold[node]}. "
                 f"{remedy}"
             )
-
-
-def _label_shares(tree: Tree, n_labels: int) -> NDArray[np.float64]:
-    """The share of each node's weight that ends in a leaf with each label."""
-    weights = np.zeros((tree.node_count, n_labels))
-    is_leaf = tree.is_leaf
-    for node in reversed(range(tree.node_count)):
-        if is_leaf[node]:
-            weights[node, tree.label[node]] = tree.weighted_n_node_samples[node]
-        else:
-            left, right = tree.children_left[node], tree.children_right[node]
-            weights[node] = weights[left] + weights[right]
-    return weights / weights.sum(axis=1, keepdims=True)

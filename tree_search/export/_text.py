@@ -10,7 +10,7 @@ from skgrove.tree_search.export._conditions import (
     names_missing,
 )
 from skgrove.tree_search.export._model import Model
-from skgrove.tree_search.export._numbers import number, percentage
+from skgrove.tree_search.export._numbers import counted, number, percentage
 
 
 def to_text(model: Model) -> str:
@@ -26,8 +26,12 @@ def to_text(model: Model) -> str:
                 yield f"{line}: {leaf(child)}"
 
     def leaf(node: int) -> str:
-        notes = [rows(model, node), weight(model, node), details(model, node)]
-        return f"{prediction(model, node)} ({'; '.join(filter(None, notes))})"
+        notes = [rows(model, node), weight(model, node), ", ".join(details(model, node))]
+        text = f"{prediction(model, node)} ({'; '.join(filter(None, notes))})"
+        if model.report is None:
+            return text
+        size, *findings = held_out(model, node)
+        return "; ".join(filter(None, [f"{text}, {size}", ", ".join(findings)]))
 
     root = model.question(0)
     return "\n".join(branches(root, 0)) if root else leaf(0)
@@ -64,7 +68,7 @@ def prediction(model: Model, node: int) -> str:
 def rows(model: Model, node: int) -> str:
     """How many training rows reach a node, and their share of all rows."""
     count, total = model.tree.n_node_samples[[node, 0]].tolist()
-    return f"{count} row{'' if count == 1 else 's'} = {percentage(count / total)}"
+    return f"{counted(count, 'row')} = {percentage(count / total)}"
 
 
 def weight(model: Model, node: int) -> str:
@@ -76,10 +80,28 @@ def weight(model: Model, node: int) -> str:
     return f"weight {number(weights[node], None)} = {share}"
 
 
-def details(model: Model, node: int) -> str:
+def details(model: Model, node: int, in_picture: bool = False) -> list[str]:
     """What a leaf's training rows are like, such as their class rates."""
-    words = ", ".join(model.leaves.details(node, model.precision))
-    return printable(f"{words} by weight" if words and weight(model, node) else words)
+    if not model.tree.n_node_samples[node]:
+        return []
+    say = model.leaves.captions if in_picture else model.leaves.details
+    phrases = list(map(printable, say(node, model.precision)))
+    if phrases and weight(model, node):
+        phrases[-1] += " by weight"
+    return phrases
+
+
+def held_out(model: Model, leaf: int, in_picture: bool = False) -> list[str]:
+    """The rows of the report that reach a leaf, and what is observed in them."""
+    if model.report is None:
+        return []
+    figures = model.report[leaf]
+    count, total = figures["rows"], sum(x["rows"] for x in model.report.values())
+    size = f"held out: {counted(count, 'row')} = {percentage(count / total)}"
+    if not count:
+        return [size]
+    findings = model.leaves.findings(leaf, figures, model.precision, in_picture)
+    return [size, *map(printable, findings)]
 
 
 def status(estimator: Any) -> str:
