@@ -58,7 +58,8 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
     n_outputs_ : int
         The number of targets.
     output_names_ : ndarray of shape (n_outputs_,) or None
-        Their names, if there are several and ``y`` was a data frame.
+        Their names, if there are several and ``y`` was a data frame. Otherwise the
+        exports call several targets ``y0``, ``y1``, ...
     {attributes}
 
     Examples
@@ -83,15 +84,13 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
     ) -> TargetMaker:
         if self.quantile != 0.5 and self.criterion != "quantile":
             raise ValueError(f"quantile={self.quantile} needs criterion='quantile'.")
-        y, names = read_outputs(self, y)
-        check_length("y", y, table.n_rows)
-        if not is_refit:
-            self.n_outputs_, self.output_names_ = y.shape[1], names
-        else:
+        if is_refit:
             check_refit(self.error_function)
-            y = in_fitted_order(
-                y, names, self.n_outputs_, self.output_names_, "targets"
-            )
+            y = self._read_outcomes(table, y)
+        else:
+            y, self.output_names_ = read_outputs(self, y)
+            self.n_outputs_: int = y.shape[1]
+        check_length("y", y, table.n_rows)
         return partial(self._make_target, y)
 
     def _make_target(
@@ -112,12 +111,25 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
             state = {"n_outputs_": 1, "output_names_": None} | state
         return super()._upgrade(state)
 
+    def _read_outcomes(self, X: Any, y: Any) -> NDArray[np.float64]:
+        y, names = read_outputs(self, y)
+        return in_fitted_order(y, names, self.n_outputs_, self.output_names_, "targets")
+
     def _export_leaves(self) -> Leaves:
         if self.error_function is not None:
             return NumberLeaves(self.tree_, error_name="mean error")
         if self.criterion == "squared_error":
-            return MeanLeaves(self.tree_)
-        return NumberLeaves(self.tree_, error_name=_ERROR_NAMES[self.criterion])
+            names: Any = self.output_names_
+            if names is None and self.n_outputs_ > 1:
+                names = [f"y{k}" for k in range(self.n_outputs_)]
+            return MeanLeaves(self.tree_, output_names=names)
+        are_rates = self.criterion == "poisson"
+        return NumberLeaves(
+            self.tree_,
+            error_name=_ERROR_NAMES[self.criterion],
+            quantile=None if are_rates else float(self.quantile),
+            are_rates=are_rates,
+        )
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Predict the target of each row.

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._supervised import BaseSupervisedTree
-from skgrove.tree_search.export import Leaves, NumberLeaves
-from skgrove.tree_search.export._numbers import number
+from skgrove.tree_search.export import Leaves, RiskLeaves
+from skgrove.tree_search.export._kaplan_meier import leaf_curves
 from skgrove.tree_search.fitting.declaring import estimator
 from skgrove.tree_search.fitting.targets import Lifetimes, Target
 from skgrove.tree_search.fitting.training import TargetMaker
 from skgrove.tree_search.table import Table, check_length, check_weights
 from skgrove.tree_search.table.outcomes import read_lifetimes
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -91,9 +90,22 @@ class DL85Survival(BaseSupervisedTree):
     ) -> None:
         assert isinstance(target, Lifetimes)
         self.unique_times_, self.baseline_hazard_ = target.times, target.baseline
+        events, times = target.targets.T
+        curves = leaf_curves(leaves, events, times, target.weights)
+        self._curves = {leaf: curve.thinned() for leaf, curve in curves.items()}
+
+    def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
+        if "tree_" in state:  # Before format 3, a tree had no Kaplan-Meier curves.
+            state = {"_curves": None} | state
+        return super()._upgrade(state)
+
+    def _read_outcomes(self, X: Any, y: Any) -> NDArray[np.float64]:
+        return np.column_stack(read_lifetimes(self, y))
 
     def _export_leaves(self) -> Leaves:
-        return RiskLeaves(self.tree_, self.unique_times_, self.baseline_hazard_)
+        return RiskLeaves(
+            self.tree_, self.unique_times_, self.baseline_hazard_, self._curves
+        )
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Predict the risk of each row.
@@ -165,11 +177,28 @@ class DL85Survival(BaseSupervisedTree):
             events, times, risks, check_weights(sample_weight, len(risks))
         )
 
-    def plot_survival(self, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw the survival curve of each leaf, with matplotlib.
+    def plot_survival(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        confidence: float = 0.95,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw each leaf's Kaplan-Meier curve with its band, with matplotlib.
 
         Parameters
         ----------
+        X : array-like, DataFrame or sparse matrix, default=None
+            Held-out rows. By default the curves are those of the training rows, which
+            make the leaves look further apart than they are.
+        y : structured array or array-like of shape (n_samples, 2), default=None
+            Their events and times, in any form that ``fit`` takes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each of them counts.
+        confidence : float, default=0.95
+            The chance that a band covers the true curve at any one time.
         ax : matplotlib.axes.Axes, default=None
             Where to draw. By default, a new figure.
 
@@ -178,18 +207,9 @@ class DL85Survival(BaseSupervisedTree):
         matplotlib.axes.Axes
             The axes drawn on. The legend names each leaf by its conditions.
         """
-        from skgrove.tree_search.export._plot import plot_curves
+        from skgrove.tree_search.export._plot_survival import plot_survival
 
-        check_is_fitted(self)
-        hazards = np.append(0, self.baseline_hazard_)
-        curves = [
-            (
-                f"risk {number(rule['prediction'], None)}: {rule['conditions']}",
-                np.exp(-rule["prediction"] * hazards),
-            )
-            for rule in sorted(self.to_rules(), key=lambda rule: rule["prediction"])
-        ]
-        return plot_curves(np.append(0, self.unique_times_), curves, ax)
+        return plot_survival(self, X, y, sample_weight, confidence, ax)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -209,31 +229,6 @@ class SurvivalCurve:
             raise ValueError("A time must be a number; got NaN.")
         steps = np.searchsorted(self.x, times, side="right")
         return np.where(steps > 0, self.y[steps - 1], 1.0)[()]
-
-
-@dataclass(frozen=True)
-class RiskLeaves(NumberLeaves):
-    """Multiples of a cumulative hazard, which is ``baseline`` at ``times``."""
-
-    times: NDArray[np.float64]
-    baseline: NDArray[np.float64]
-
-    def title(self, node: int, precision: int | None) -> str:
-        return f"risk {super().title(node, precision)}"
-
-    def details(self, node: int, precision: int | None) -> list[str]:
-        median = self._median(node)
-        if median == np.inf:
-            return [f"median time over {number(self.times[-1], precision)}"]
-        return [f"median time {number(median, precision)}"]
-
-    def record(self, node: int) -> dict[str, Any]:
-        return super().record(node) | {"median_time": self._median(node)}
-
-    def _median(self, node: int) -> float:
-        """The first time at which the curve is down to a half; infinite if none."""
-        is_past = self.predictions[node] * self.baseline >= np.log(2)
-        return float(self.times[is_past].min(initial=np.inf))
 
 
 def _concordance(

@@ -8,7 +8,11 @@ from skgrove.tree_search.export._leaves import (
     NumberLeaves,
 )
 from skgrove.tree_search.export._mixin import ExportMixin
-from skgrove.tree_search.export._task_leaves import ActionLeaves, ClusterLeaves, RiskLeaves
+from skgrove.tree_search.export._task_leaves import (
+    ActionLeaves,
+    ClusterLeaves,
+    RiskLeaves,
+)
 
 __all__ = [
     "ActionLeaves",

@@ -59,7 +59,9 @@ def read_palette(leaves: Leaves, colors: Any = None) -> Palette:
         return to_rgb(color)
 
     labels = leaves.classes.tolist() if isinstance(leaves, LabelLeaves) else []
-    if isinstance(colors, Colormap) or (isinstance(colors, str) and colors in colormaps):
+    if isinstance(colors, Colormap) or (
+        isinstance(colors, str) and colors in colormaps
+    ):
         colormap = colormaps.get_cmap(colors)
         stops, places = (np.linspace(0, 1, n) for n in (_SCALE_STOPS, len(labels)))
         if len(labels) <= colormap.N < _SCALE_STOPS:  # A list of distinct colours.
@@ -67,7 +69,9 @@ def read_palette(leaves: Leaves, colors: Any = None) -> Palette:
         of_label = dict(enumerate(map(rgb, colormap(places))))
         return Palette(list(map(rgb, colormap(stops))), of_label)
     if isinstance(colors, str) or not np.iterable(colors) or is_color_like(colors):
-        return Palette([WHITE, rgb(colors)], dict.fromkeys(range(len(labels)), rgb(colors)))
+        return Palette(
+            [WHITE, rgb(colors)], dict.fromkeys(range(len(labels)), rgb(colors))
+        )
     if not labels:
         if isinstance(colors, Mapping) or len(colors) < 2:
             raise ValueError(

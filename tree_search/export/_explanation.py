@@ -37,7 +37,9 @@ def explanation(
     entries = row, output, rank = np.nonzero(ranked(True, is_given))
     return {
         "row": row,
-        "output": np.broadcast_to(np.asarray(outputs), (n_rows, n_outputs))[row, output],
+        "output": np.broadcast_to(np.asarray(outputs), (n_rows, n_outputs))[
+            row, output
+        ],
         "rank": rank,
         "reason": ranked(BASE_REASON, reasons[:, None])[entries],
         "points": ranked(base, points)[entries],
@@ -55,7 +57,10 @@ def explain_tree(
     parents = np.zeros(tree.node_count, dtype=np.intp)
     for children in tree.children_left, tree.children_right:
         parents[children[~tree.is_leaf]] = np.flatnonzero(~tree.is_leaf)
-    n_parts, n_outputs = max(map(len, paths.values())), len(model.leaves.explained(0)[0])
+    n_parts, n_outputs = (
+        max(map(len, paths.values())),
+        len(model.leaves.explained(0)[0]),
+    )
     words = np.full((tree.node_count, n_parts), None, dtype=object)
     points = np.zeros((tree.node_count, n_parts, n_outputs))
     base, outputs = np.zeros((tree.node_count, n_outputs)), {}

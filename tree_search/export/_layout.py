@@ -6,7 +6,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skgrove.tree_search.export._boxes import (
+from skgrove.tree_search.export._box import (
     ANSWERS,
     LINE_HEIGHT,
     PADDING,
@@ -110,7 +110,9 @@ def labels(box: Box) -> Iterator[Label]:
         x = box.x if box.is_top_down else box.x - box.width / 2 + PADDING
         for phrase in line:
             y = top + k * LINE_HEIGHT
-            yield Label(x, y, box.is_top_down, phrase.words, phrase.weight, box.ink(phrase))
+            yield Label(
+                x, y, box.is_top_down, phrase.words, phrase.weight, box.ink(phrase)
+            )
             x += phrase.width + PHRASE_GAP
     for answer, child in zip(ANSWERS, box.children, strict=False):
         x, y = box.bend + 0.3, child.y - 0.7

@@ -35,7 +35,9 @@ class Leaves(ABC):
     tree: Tree
     error_name: str | None = field(default=None, kw_only=True)
     """The words for a leaf's error per unit of weight, if that is worth showing."""
-    output_names: Sequence[Any] | NDArray[Any] | None = field(default=None, kw_only=True)
+    output_names: Sequence[Any] | NDArray[Any] | None = field(
+        default=None, kw_only=True
+    )
     """The names of several targets; ``predictions`` then has a column for each."""
 
     is_risk: ClassVar[bool] = False
@@ -77,21 +79,21 @@ class Leaves(ABC):
     def shade(self, node: int) -> tuple[int | None, float]:
         """The node's label, or None on a single scale, and its strength from 0 to 1."""
 
-    @abstractmethod
     def explained(self, leaf: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
         """The outputs that ``explain`` gives for a leaf's rows, and each node's."""
+        raise NotImplementedError
 
-    @abstractmethod
     def check(
         self, leaf: int, outcomes: NDArray[Any], weights: Vector, confidence: float
     ) -> Figures:
         """The figures of the new rows that reach a leaf, of which there may be none."""
+        raise NotImplementedError
 
-    @abstractmethod
     def findings(
         self, leaf: int, figures: Figures, precision: int | None, in_picture: bool
     ) -> list[str]:
         """Those figures in words."""
+        raise NotImplementedError
 
     def mean_error(self, node: int) -> float:
         weight = self.tree.weighted_n_node_samples[node]
@@ -128,7 +130,9 @@ class LabelLeaves(Leaves):
         for node in np.flatnonzero(~tree.is_leaf)[::-1]:
             children = [tree.children_left[node], tree.children_right[node]]
             weights = tree.weighted_n_node_samples[children]
-            shares[node] = np.average(shares[children], 0, weights if weights.any() else None)
+            shares[node] = np.average(
+                shares[children], 0, weights if weights.any() else None
+            )
         return shares
 
 
@@ -141,12 +145,19 @@ class ClassLeaves(LabelLeaves):
     def probabilities(self) -> NDArray[np.float64]:
         return self.tree.value[:, 0]
 
-    @property
+    @cached_property
     def rare_label(self) -> int | None:
-        """Of two classes, the rarer, whose rate a picture shows; in a tie the second."""
+        """Of two classes, the rarer, whose rate a picture shows; else the second."""
         if len(self.classes) != 2:
             return None
-        return int(self.probabilities[0, 1] <= 0.5 + 1e-9)
+        tree = self.tree
+        weights = tree.training_value[:, 0] * tree.weighted_n_node_samples[:, None]
+        # A class_weight hides which is rarer, but the nodes' counts of rows undo it.
+        rows_per_weight, _, rank, _ = np.linalg.lstsq(
+            weights, tree.n_node_samples, None
+        )
+        first, second = weights[0] * (rows_per_weight if rank == 2 else 1)
+        return int(second <= first * (1 + 1e-6))
 
     def details(self, node: int, precision: int | None) -> list[str]:
         rates = self.probabilities[node]
@@ -180,7 +191,9 @@ class ClassLeaves(LabelLeaves):
             return None, place_on_scale(self.probabilities[:, self.rare_label], node)
         label = int(self.tree.label[node])
         chance = 1 / max(len(self.classes), 2)
-        return label, max(0.0, (self.probabilities[node, label] - chance) / (1 - chance))
+        return label, max(
+            0.0, (self.probabilities[node, label] - chance) / (1 - chance)
+        )
 
     def explained(self, leaf: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
         first = int(len(self.classes) == 2)
@@ -219,7 +232,9 @@ class ClassLeaves(LabelLeaves):
     def _observed(self, node: int, label: int) -> list[str]:
         if self.tree.unshrunk_value is None:
             return []
-        return [f"observed {self._rate(self.tree.unshrunk_value[node, 0, label], label)}"]
+        return [
+            f"observed {self._rate(self.tree.unshrunk_value[node, 0, label], label)}"
+        ]
 
 
 @dataclass(frozen=True)
@@ -250,7 +265,10 @@ class NumberLeaves(Leaves):
 
     def format(self, value: float, precision: int | None, target: int = 0) -> str:
         """Enough digits to tell the leaves apart, however far from zero they lie."""
-        size, spread = np.abs(self.values[:, target]).max(), np.ptp(self.values[:, target])
+        size, spread = (
+            np.abs(self.values[:, target]).max(),
+            np.ptp(self.values[:, target]),
+        )
         shared = int(math.log10(size / spread)) if size > spread > 0 else 0
         return number(value, precision, DIGITS + shared)
 
@@ -265,7 +283,9 @@ class NumberLeaves(Leaves):
         if self.output_names is None:
             return super().record(node)
         names = self._affixes("prediction_{}")
-        return super().record(node) | dict(zip(names, self.values[node].tolist(), strict=True))
+        return super().record(node) | dict(
+            zip(names, self.values[node].tolist(), strict=True)
+        )
 
     def shade(self, node: int) -> tuple[int | None, float]:
         return None, place_on_scale(self.values[:, 0], node)

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from skgrove.tree_search.export._boxes import ANSWERS, Box
+from skgrove.tree_search.export._box import ANSWERS, Box
 from skgrove.tree_search.export._layout import CORNER_RADIUS, edges, labels, place_boxes
 
 _FONT_PIXELS = 12

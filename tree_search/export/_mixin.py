@@ -10,12 +10,12 @@ from skgrove.tree_search.export import _markup, _sklearn, _sql, _text
 from skgrove.tree_search.export._boxes import Style, build_boxes
 from skgrove.tree_search.export._checking import CheckingMixin
 from skgrove.tree_search.export._colors import read_palette
-from skgrove.tree_search.export._highlight import leaf_of_row
-from skgrove.tree_search.export._notebook import NotebookMixin
-from skgrove.tree_search.export._report import read_report
 from skgrove.tree_search.export._dialects import find_dialect
+from skgrove.tree_search.export._highlight import leaf_of_row
 from skgrove.tree_search.export._leaves import Leaves
 from skgrove.tree_search.export._model import Model, Names
+from skgrove.tree_search.export._notebook import NotebookMixin
+from skgrove.tree_search.export._report import read_report
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import check_scalar
@@ -303,12 +303,16 @@ class ExportMixin(CheckingMixin, NotebookMixin):
             check_scalar(max_depth, "max_depth", Integral, min_val=0)
         model = Model.of(self, feature_names, class_names, precision)
         if not isinstance(layout, str) or layout not in ("left-right", "top-down"):
-            raise ValueError(f"layout must be 'left-right' or 'top-down'; got {layout!r}.")
+            raise ValueError(
+                f"layout must be 'left-right' or 'top-down'; got {layout!r}."
+            )
         model = replace(model, report=read_report(self, report))
         fitted = self._exported_tree()
         leaf = None if highlight is None else leaf_of_row(fitted, highlight)
         palette = read_palette(fitted._export_leaves(), colors)
-        return plot_model(model, max_depth, Style(layout == "top-down", palette, leaf), ax)
+        return plot_model(
+            model, max_depth, Style(layout == "top-down", palette, leaf), ax
+        )
 
     def plot_history(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the best error and the lower bound against time, with matplotlib.

@@ -10,8 +10,8 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import LineCollection
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
-from numpy.typing import NDArray
-from skgrove.tree_search.export._boxes import Box, Style, build_boxes
+from skgrove.tree_search.export._box import Box
+from skgrove.tree_search.export._boxes import Style, build_boxes
 from skgrove.tree_search.export._layout import CORNER_RADIUS, edges, labels, place_boxes
 from skgrove.tree_search.export._model import Model
 
@@ -31,7 +31,9 @@ class _ScaledText(Text):
         super().draw(renderer)
 
 
-def plot_model(model: Model, max_depth: int | None, style: Style, ax: Axes | None) -> Axes:
+def plot_model(
+    model: Model, max_depth: int | None, style: Style, ax: Axes | None
+) -> Axes:
     """In given axes, the text is as large as it can be, and the tree fills them."""
     if ax is None:
         return plot_tree(build_boxes(model, max_depth, style), None)
@@ -41,7 +43,9 @@ def plot_model(model: Model, max_depth: int | None, style: Style, ax: Axes | Non
     def font_points(root: Box) -> float:
         return min(_MAX_FONT_POINTS, *(points / place_boxes(root)))
 
-    roots = (build_boxes(model, max_depth, replace(style, wrapping=w)) for w in _WRAPPINGS)
+    roots = (
+        build_boxes(model, max_depth, replace(style, wrapping=w)) for w in _WRAPPINGS
+    )
     best = next(roots)
     for root in roots:
         if font_points(root) > 1.1 * font_points(best):
@@ -113,28 +117,4 @@ def plot_history(estimator: Any, ax: Axes | None) -> Axes:
     ax.set_title(f"status: {estimator.status_}")
     ax.set_xlim(left=0)
     ax.legend()
-    return ax
-
-
-def plot_curves(
-    times: NDArray[np.float64],
-    curves: list[tuple[str, NDArray[np.float64]]],
-    ax: Axes | None,
-) -> Axes:
-    """Named survival curves. In a figure of our own, the legend is under the axes."""
-    place: dict[str, Any] = {}
-    if ax is None:
-        longest = max(len(name) for name, _ in curves)
-        size = max(6.4, 1.5 + 0.07 * longest), 4 + 0.2 * len(curves)
-        _, ax = plt.subplots(
-            figsize=np.minimum(size, _MAX_INCHES), layout="constrained"
-        )
-        place = {"loc": "upper left", "bbox_to_anchor": (0, -0.15), "frameon": False}
-    for k, (name, chances) in enumerate(curves):
-        dashes = ("-", "--", ":", "-.")[k // 10 % 4]  # The colours repeat after ten.
-        ax.step(times, chances, dashes, where="post", label=name)
-    ax.set(xlabel="time", ylabel="chance of no event yet", ylim=(0, 1.02))
-    ax.set_xlim(left=0)
-    for text in ax.legend(fontsize="small", **place).get_texts():
-        text.set(parse_math=False, usetex=False)
     return ax

@@ -43,7 +43,9 @@ def plot_survival(
         if curves is None or leaf in curves:
             events = f"; {counted(curves[leaf].events, 'event')}" if curves else ""
             name = f"{_text.prediction(model, leaf)}: {_text.conjunction(model, path)}"
-            names[leaf] = textwrap.fill(f"{name} (leaf {leaf}{events})", _LEGEND_LINE_LENGTH)
+            names[leaf] = textwrap.fill(
+                f"{name} (leaf {leaf}{events})", _LEGEND_LINE_LENGTH
+            )
     place: dict[str, Any] = {}
     if ax is None:
         n_lines = sum(name.count("\n") + 1.4 for name in names.values())
@@ -55,7 +57,9 @@ def plot_survival(
         dashes = ("-", "--", ":", "-.")[k // 10 % 4]  # The colours repeat after ten.
         if curves is None:
             chances = np.exp(-leaves.predictions[leaf] * np.append(0, leaves.baseline))
-            ax.step(np.append(0, leaves.times), chances, dashes, where="post", label=name)
+            ax.step(
+                np.append(0, leaves.times), chances, dashes, where="post", label=name
+            )
             continue
         curve = curves[leaf]
         (line,) = ax.step(curve.times, curve.chances, dashes, where="post", label=name)

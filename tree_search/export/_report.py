@@ -20,7 +20,9 @@ def leaf_report(
     leaves, outcomes, weights = read_rows(estimator, X, y, sample_weight)
     tree = model.tree
     # Both shares are of the same thing: a class_weight must not look like drift.
-    trained = tree.n_node_samples if sample_weight is None else tree.weighted_n_node_samples
+    trained = (
+        tree.n_node_samples if sample_weight is None else tree.weighted_n_node_samples
+    )
     records = []
     for leaf, conditions in model.paths():
         rows = np.flatnonzero((leaves == leaf) & (weights > 0))

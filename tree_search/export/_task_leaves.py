@@ -154,7 +154,9 @@ class RiskLeaves(NumberLeaves):
         found, n_events, median = UNKNOWN, 0, math.nan
         if len(outcomes):
             events, times = outcomes.T
-            hazards = np.append(0, self.baseline)[self.times.searchsorted(times, "right")]
+            hazards = np.append(0, self.baseline)[
+                self.times.searchsorted(times, "right")
+            ]
             step = weights @ weights / weights.sum()
             seen, expected = events * weights, hazards * weights
             found = _intervals.count_ratio(seen, expected, step, confidence)

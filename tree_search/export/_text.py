@@ -26,7 +26,11 @@ def to_text(model: Model) -> str:
                 yield f"{line}: {leaf(child)}"
 
     def leaf(node: int) -> str:
-        notes = [rows(model, node), weight(model, node), ", ".join(details(model, node))]
+        notes = [
+            rows(model, node),
+            weight(model, node),
+            ", ".join(details(model, node)),
+        ]
         text = f"{prediction(model, node)} ({'; '.join(filter(None, notes))})"
         if model.report is None:
             return text
