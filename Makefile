@@ -58,8 +58,8 @@ doc: $(VENV)/.skgrove $(VENV)/.group-doc ## Build the manual in build/html and r
 	"$(BIN)/sphinx-build" -q -W -b html doc build/html
 	"$(BIN)/sphinx-build" -q -W -b doctest doc build/doctest
 
-optima: $(VENV)/.skgrove ## Reproduce the known optima: make optima DATA=folder
-	"$(BIN)/python" benchmarks/check_optima.py "$(or $(DATA),$(error Pass DATA=folder))"
+optima: $(VENV)/.skgrove $(VENV)/.group-doc ## Reproduce the known optima: make optima DATA=folder
+	"$(BIN)/python" -m benchmarks optima --data "$(or $(DATA),$(error Pass DATA=folder))"
 
 oracle: $(VENV)/.skgrove $(VENV)/.group-test ## Compare 100,000 random fits with exhaustive search
 	"$(BIN)/python" tests/long_comparison.py

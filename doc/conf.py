@@ -2,6 +2,11 @@
 
 import doctest
 import re
+from collections import defaultdict
+
+from docutils.parsers.rst.directives.tables import ListTable
+from docutils.statemachine import StringList
+from skgrove.tree_search.fitting.combinations import REFUSALS
 
 project = "skgrove"
 copyright = "the skgrove developers"
@@ -54,6 +59,28 @@ def unlink_inherited(app, env, node, text):
     return text if node["reftarget"] in ("accuracy_score", "r2_score") else None
 
 
+class RefusedPairs(ListTable):
+    """The table that ``fit`` itself reads, with one row for each option and reason."""
+
+    def run(self):
+        others = defaultdict(list)
+        for first, second, reason in REFUSALS:
+            others[first, reason].append(as_option(second))
+        rows = [("Option", "Cannot be used with", "Reason")] + [
+            (as_option(first), ", ".join(seconds), reason[0].upper() + reason[1:] + ".")
+            for (first, reason), seconds in others.items()
+        ]
+        lines = [f"{'  ' if at else '* '}- {x}" for r in rows for at, x in enumerate(r)]
+        self.content, self.options = StringList(lines), {"header-rows": 1}
+        return super().run()
+
+
+def as_option(name):
+    name = "search rules" if name == "rules" else name
+    return name if " " in name else f"``{name}``"
+
+
 def setup(app):
+    app.add_directive("refused-pairs", RefusedPairs)
     app.connect("autodoc-process-docstring", escape_shapes)
     app.connect("missing-reference", unlink_inherited)

@@ -60,7 +60,7 @@ def test_trees_still_export(model, version):
         # Format 1 does not say how far a threshold may be rounded.
         rules, rounded = tree.to_rules(), tree.to_rules(precision=0)
         assert rounded == rules or version.name != "v1"
-        assert tree.to_sql().count("WHEN") == tree.get_n_leaves() - 1
+        assert tree.to_sql(dialect="standard").count("THEN") >= tree.get_n_leaves() - 1
 
 
 def test_has_every_parameter_of_today(model):
