@@ -308,3 +308,13 @@ def test_bad_arguments(table, options, message):
     with pytest.raises(ValueError, match=message):
         model.fit(table[0], table[2])
     assert not hasattr(model, "best_estimator_")
+
+
+def test_a_long_table_scores_fewer_folds_unless_they_are_asked_for():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(30_000, 5))
+    y = X[:, 0] ^ X[:, 1] ^ (rng.random(len(X)) < 0.2)
+    model = DL85ClassifierCV(max_depth=3)
+    assert (model.fit(X, y).n_splits_, model.get_n_leaves()) == (2, 4)
+    assert model.fit(X, y & (rng.random(len(X)) < 0.01)).n_splits_ == 5
+    assert model.set_params(cv=5).fit(X, y).n_splits_ == 5

@@ -20,7 +20,7 @@ from skgrove.tree_search.fitting.progress import ProgressBar
 from skgrove.tree_search.fitting.running import controlled, describe_limit
 from skgrove.tree_search.fitting.size_path import MAX_PATH_LEAVES
 from skgrove.tree_search.fitting.training import prepare
-from skgrove.tree_search.selection.effort import choose_efforts
+from skgrove.tree_search.selection.effort import choose_efforts, folds_worth_scoring
 from skgrove.tree_search.selection.folds import make_folds
 from skgrove.tree_search.selection.results import plot_scores, tabulate
 from skgrove.tree_search.selection.routing import route, router_of
@@ -48,7 +48,7 @@ class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta
     A parameter that ``_tree_type`` has too is passed on to it.
     """
 
-    cv: Any = 5
+    cv: Any = None
     scoring: Any = None
     max_depth: int | None = 4
     max_leaf_nodes: int | None = None
@@ -131,6 +131,7 @@ class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta
             own = {"sample_weight": weights, "groups": groups, **tree_params}
             to_scorer, to_splitter = route(self, params, own)
             y = self._plain_target(y, tree)
+            is_default_cv = self.cv is None and groups is None
             folds = make_folds(
                 self.cv,
                 X,
@@ -139,6 +140,7 @@ class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta
                 target.kept,
                 is_classifier(self),
                 self.random_state,
+                folds_worth_scoring(target) if is_default_cv else None,
             )
             whole = prepare(tree, data, target, control)
             score_on: Any = partial(TargetScore, whole)

@@ -5,10 +5,11 @@ from typing import TypeVar
 from skgrove.tree_search.fitting.declaring import fill_docstring
 
 _PARAMETERS = """\
-cv : int, splitter or iterable of (train, test), default=5
+cv : int, splitter, iterable of (train, test) or None, default=None
     A number gives shuffled folds, among which each class is shared out evenly; a
-    class may have fewer rows than there are folds. For rows in time order, pass
-    :class:`~sklearn.model_selection.TimeSeriesSplit`.
+    class may have fewer rows than there are folds. None is five such folds, but a long
+    table scores only as many as hold out about 10,000 rows. For rows in time order,
+    pass :class:`~sklearn.model_selection.TimeSeriesSplit`.
 scoring : str, callable or None, default=None
     A scikit-learn scorer, or its name. None is minus the task's own mean error: by
     default the squared error, which for class probabilities is the Brier score. With

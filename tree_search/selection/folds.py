@@ -1,5 +1,7 @@
 """Which rows each fold trains on, and which it is scored on."""
 
+from collections.abc import Iterator
+from itertools import islice
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -7,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils import check_random_state
+
+DEFAULT_FOLDS = 5
 
 
 class Fold(NamedTuple):
@@ -24,15 +28,17 @@ def make_folds(
     kept: NDArray[np.intp],
     is_stratified: bool,
     random_state: Any,
+    most: int | None = None,
 ) -> list[Fold]:
     """The folds that have rows on both sides. Only the ``kept`` rows count.
 
-    ``params`` are for the splitter, such as ``groups``.
+    ``params`` are for the splitter, such as ``groups``. Only the first ``most`` folds
+    are made.
     """
     if len(kept) < 2:
         raise ValueError("Cross-validation needs 2 rows or more, but got 1 sample.")
     rng = check_random_state(random_state)
-    cv = 5 if cv is None else cv
+    cv = DEFAULT_FOLDS if cv is None else cv
     if not isinstance(cv, Integral):
         pairs = check_cv(cv).split(X, y, **params)
     elif cv < 2:
@@ -43,7 +49,7 @@ def make_folds(
         pairs = _dealt(kept, y if is_stratified else None, int(cv), rng)
     rows, folds = np.arange(len(y)), []
     is_kept = np.bincount(kept, minlength=len(y)) > 0
-    for pair in pairs:
+    for pair in islice(pairs, most):
         train, test = (rows[side][is_kept[side]] for side in pair)
         if len(train) and len(test):
             folds.append(Fold(train, test))
@@ -59,16 +65,16 @@ def _dealt(
     labels: NDArray[Any] | None,
     n_folds: int,
     rng: np.random.RandomState,
-) -> list[Fold]:
+) -> Iterator[Fold]:
     """Shuffle the rows and deal them out in turn, one class after another.
 
     Unlike ``StratifiedKFold``, this takes classes of any size.
     """
-    order = rng.permutation(rows)
+    order = rng.permutation(len(rows))
     if labels is not None:
-        order = order[np.argsort(labels[order], kind="stable")]
+        order = order[np.argsort(labels[rows[order]], kind="stable")]
     hands = np.arange(len(order)) % n_folds
-    return [
-        Fold(order[hands != hand], np.sort(order[hands == hand]))
-        for hand in range(min(n_folds, len(order)))
-    ]
+    by_row = np.empty_like(hands)
+    by_row[order] = hands
+    for hand in range(min(n_folds, len(rows))):
+        yield Fold(rows[by_row != hand], rows[by_row == hand])

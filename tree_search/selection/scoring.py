@@ -51,7 +51,9 @@ class TargetScore(Score):
     """Minus the target's own mean loss. Each tree is walked once for all amounts."""
 
     def __init__(self, whole: Training, rows: NDArray[np.intp]) -> None:
-        self._table = whole.data.table.take_rows(rows)
+        table, has_all_rows = whole.data.table, rows is whole.target.kept
+        has_all_rows &= len(rows) == table.n_rows
+        self._table = table if has_all_rows else table.take_rows(rows)
         self._target = whole.target.of_rows(whole.target.places_of(rows))
 
     def _scores(

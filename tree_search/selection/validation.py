@@ -140,8 +140,13 @@ class CrossValidation:
         is_allowed = is_own | (not self.ran_out_of_time)
         if not with_penalty and len(scores):
             return choice.choose_by_score(scores, is_allowed)
-        on_all_rows = TargetScore(whole, whole.target.kept)
-        errors = -on_all_rows(whole, path.solutions, self.amounts[:1])[:, 0]
+        on_all_rows, unshrunk = TargetScore(whole, whole.target.kept), self.amounts[:1]
+        if whole.target.minimises_mean_loss and path.solutions[0].error:
+            # The errors are known, and need only be put in the units of the score.
+            errors = np.array([each.error for each in path.solutions])
+            errors *= -on_all_rows(whole, path.solutions[:1], unshrunk)[0] / errors[0]
+        else:
+            errors = -on_all_rows(whole, path.solutions, unshrunk)[:, 0]
         return choice.choose_with_penalty(scores, errors, is_allowed, whole)
 
     def _prepare(self, rows: NDArray[np.intp]) -> Training:

@@ -333,6 +333,15 @@ _WIDE_SEARCH_NANOSECONDS = 3e8
 """What one wide search may take. A fit has one for each fold, and two more."""
 
 
+_FEW_COLUMNS = 60
+"""Columns, of which four bits make one. With no more, a row costs the depth-two solver
+about what it costs a narrow search."""
+
+
+def has_few_pairs_of_columns(splits: Splits) -> bool:
+    return len(splits.columns) + splits.n_bits / 4 <= _FEW_COLUMNS
+
+
 def depth_two_solves_of_wide_search(splits: Splits, n_sums: int) -> float:
     """How many depth-two solves fit in it, if a pair of splits has so many sums."""
     nanoseconds = 20_000 + splits.n_splits**2 * n_sums * (3 + splits.n_rows / 1000)
