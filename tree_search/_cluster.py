@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.export import LabelLeaves, Leaves
+from skgrove.tree_search.export import ClusterLeaves, Leaves
 from skgrove.tree_search.fitting.assembly import find_leaves
 from skgrove.tree_search.fitting.base import BaseOptimalTree, Callback
 from skgrove.tree_search.fitting.declaring import estimator
@@ -270,13 +270,24 @@ class DL85Cluster(ClusterMixin, BaseOptimalTree):
             levels[sources == column] = old_codes.searchsorted(marked[column])
         self._axes = self._axes | {"level": levels}
 
+    def _read_outcomes(self, X: Any, y: Any) -> NDArray[np.float64]:
+        if self._axes is None and y is None:
+            raise ValueError("The model was fitted with X_error: pass that as y.")
+        table = encode_table(self, X, self._columns, np.arange(self.n_features_in_))
+        points = self._points(table, y if self._axes is None else None)
+        if points.shape[1] != self.cluster_centers_.shape[1]:
+            raise ValueError(
+                f"y has {points.shape[1]} columns, but the centroids have "
+                f"{self.cluster_centers_.shape[1]}."
+            )
+        return points
+
     def _export_leaves(self) -> Leaves:
-        error = "squared distance" if self.criterion == "squared" else "distance"
-        if self.error_function is not None:
-            error = "error"
-        clusters = np.arange(self.n_clusters_)
-        return LabelLeaves(
-            self.tree_, clusters, noun="cluster", error_name=f"mean {error}"
+        return ClusterLeaves(
+            self.tree_,
+            np.arange(self.n_clusters_),
+            is_squared=self.criterion == "squared",
+            has_own_error=self.error_function is not None,
         )
 
     def predict(self, X: Any) -> NDArray[np.intp]:
