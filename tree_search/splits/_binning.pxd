@@ -47,6 +47,10 @@ cdef class ColumnReader:
         self, Py_ssize_t column, Py_ssize_t first, const int32_t* rows, Py_ssize_t n, double* out
     ) noexcept nogil
 
+    # Ask memory for an eighth of the cells of n rows. Eight neighbouring columns, which
+    # mostly share their cache lines, each ask for a different eighth.
+    cdef void prefetch(self, Py_ssize_t column, Py_ssize_t first, Py_ssize_t n) noexcept nogil
+
     cdef void _gather(
         self, Py_ssize_t column, Py_ssize_t first, const int32_t* rows, Py_ssize_t n, double* out
     ) noexcept nogil

@@ -6,6 +6,7 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int8_t, uint8_t, uint16_t, uintptr_t
 from libc.string cimport memcmp, memset
 
+from skgrove.tree_search.solver.runtime.platform cimport PREFETCH
 from skgrove.tree_search.table.matrix_cell cimport Cell
 from skgrove.tree_search.table.routing cimport goes_left
 
@@ -100,6 +101,12 @@ cdef class ColumnReader:
                 in_table[i] = self.subset[first + (start + i if rows == NULL else rows[start + i])]
             self._gather(column, 0, in_table, size, out + start)
             start += size
+
+    cdef void prefetch(self, Py_ssize_t column, Py_ssize_t first, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t i, stride = self.layout[column, 1]
+        cdef const char* cells = <const char*><uintptr_t>self.layout[column, 0]
+        for i in range(first + column % 8, first if self.has_subset else first + n, 8):
+            PREFETCH(cells + i * stride)
 
     cdef void _gather(
         self, Py_ssize_t column, Py_ssize_t first, const int32_t* rows, Py_ssize_t n, double* out

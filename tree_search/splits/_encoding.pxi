@@ -200,6 +200,7 @@ def encode(ColumnReader reader, list encoders, Py_ssize_t first, Py_ssize_t stop
                     values = &whole_column[start]
                 else:
                     reader.read_dense(searches[k].column, start, NULL, n, tile)
+                    reader.prefetch(searches[k].column, start + n, min(n, stop - start - n))
                 find_bins(searches[k], values, n, bins)
                 if searches[k].looks_for_new_values:
                     note_new_values(&searches[k].view, values, bins, n, &new[k, 0], &n_new[k])

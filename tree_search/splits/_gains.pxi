@@ -132,12 +132,15 @@ cdef class NodeGains:
         return self._load_classes() if self.has_classes else self._load_points()
 
     cdef bint _load_classes(self) noexcept nogil:
-        cdef Py_ssize_t i, k
+        cdef Py_ssize_t i, k, n_rows = self.n_rows
+        cdef const int32_t* rows = self.rows
         cdef double* total = self.total
-        for i in range(self.n_rows):
-            self.row_weights[i] = self.weights[self.rows[i]]
-            self.fields[i] = <int32_t>self.classes[self.rows[i]]
-            total[SLOTS + self.fields[i]] += self.row_weights[i]
+        cdef double* row_weights = self.row_weights
+        cdef int32_t* fields = self.fields
+        for i in range(n_rows):
+            row_weights[i] = 1 if self.is_counted else self.weights[rows[i]]
+            fields[i] = <int32_t>self.classes[rows[i]]
+            total[SLOTS + fields[i]] += row_weights[i]
         self.width = SLOTS
         for k in range(self.max_width - SLOTS):
             if total[SLOTS + k] > 0:
@@ -145,34 +148,38 @@ cdef class NodeGains:
                 total[self.width] = total[SLOTS + k]
                 self.field_of_class[k] = <int32_t>self.width
                 self.width += 1
-        for i in range(self.n_rows):
-            self.fields[i] = self.field_of_class[self.fields[i]]
+        for i in range(n_rows):
+            fields[i] = self.field_of_class[fields[i]]
         self.impurity = entropy_of(total, self.width) if self.entropy else 0
         self.scale, self.tolerance = 1, ROUNDING * total[WEIGHT]
         return self.width > SLOTS + 1
 
     cdef bint _load_points(self) noexcept nogil:
-        cdef Py_ssize_t i, k, heaviest = 0, n_amounts = self.n_amounts
-        cdef double origin, mean, deviation
+        cdef Py_ssize_t i, k, heaviest = 0, n_rows = self.n_rows, n_amounts = self.n_amounts
+        cdef const int32_t* rows = self.rows
+        cdef double* row_weights = self.row_weights
         cdef double* amounts
-        self.width, self.impurity = self.max_width, 0
-        for i in range(self.n_rows):
-            self.row_weights[i] = self.weights[self.rows[i]]
-            self.total[WEIGHT] += self.row_weights[i]
-            if self.row_weights[i] > self.row_weights[heaviest]:
-                heaviest = i
+        cdef double origin, mean, deviation, total, weight = 0, most = 0, impurity = 0
+        for i in range(n_rows):
+            row_weights[i] = self.weights[rows[i]]
+            weight += row_weights[i]
+            if row_weights[i] > most:
+                heaviest, most = i, row_weights[i]
         for k in range(n_amounts):
             # Sums start from the heaviest point, so that nothing is lost far from zero.
-            origin, mean, amounts = self.points[self.rows[heaviest], k], 0, self.amounts + k
-            for i in range(self.n_rows):
-                amounts[i * n_amounts] = self.points[self.rows[i], k] - origin
-                mean += amounts[i * n_amounts] * self.row_weights[i]
-            mean /= self.total[WEIGHT]
-            for i in range(self.n_rows):
+            origin, mean, total = self.points[rows[heaviest], k], 0, 0
+            amounts = self.amounts + k
+            for i in range(n_rows):
+                amounts[i * n_amounts] = self.points[rows[i], k] - origin
+                mean += amounts[i * n_amounts] * row_weights[i]
+            mean /= weight
+            for i in range(n_rows):
                 deviation = amounts[i * n_amounts] - mean
-                amounts[i * n_amounts] = deviation * self.row_weights[i]
-                self.total[SLOTS + k] += amounts[i * n_amounts]
-                self.impurity += amounts[i * n_amounts] * deviation
+                amounts[i * n_amounts] = deviation * row_weights[i]
+                total += amounts[i * n_amounts]
+                impurity += amounts[i * n_amounts] * deviation
+            self.total[SLOTS + k] = total
+        self.width, self.total[WEIGHT], self.impurity = self.max_width, weight, impurity
         self.scale = (self.impurity / self.total[WEIGHT]) ** 0.5
         self.tolerance = ROUNDING * self.impurity
         return 0 < self.scale < INFINITY

@@ -52,7 +52,11 @@ class LevelFinder(Finder):
 class Splitter:
     rows: NDArray[np.int32]
     def __init__(
-        self, node: NodeGains, reader: ColumnReader, finders: list[Finder]
+        self,
+        node: NodeGains,
+        reader: ColumnReader,
+        finders: list[Finder],
+        most_unscreened: int,
     ) -> None: ...
     def start_tree(self, entropy: bool) -> None: ...
     def best_cuts(
@@ -64,4 +68,5 @@ class Splitter:
         stop: int,
         question: Question,
         level_sides: NDArray[np.uint8] | None,
+        binned_column: BinnedColumn | None,
     ) -> int: ...

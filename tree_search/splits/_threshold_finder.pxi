@@ -17,6 +17,11 @@ cdef enum:
     # How many bins on each side of the best edge are searched for a better threshold.
     NEARBY_BINS = 3
     ROWS_AT_ONCE = 1024
+    # The gain of a side with fewer rows of a sample is far from normally distributed.
+    FEW_IN_SAMPLE = 64
+
+# A column is left out if, on a sample, it is this many standard errors behind the best.
+cdef double ERRORS_BEHIND = 6
 
 
 @cython.final
@@ -29,12 +34,15 @@ cdef class ThresholdFinder(Finder):
     Singh, "CLOUDS", KDD 1998).
 
     If the best edge is in a column whose bins hold several values, the values of the
-    bins near it are then searched in the same way.
+    bins near it are then searched in the same way. A node of a long table leaves out the
+    columns that a sample of its rows shows to be far behind.
     """
 
     cdef list binned_columns
     cdef ColumnView* views
     cdef uint8_t* may_cut_bins
+    cdef double* scores
+    cdef uint8_t* is_left_out
     cdef double* values
     cdef double* missing
 
@@ -53,6 +61,8 @@ cdef class ThresholdFinder(Finder):
         self.binned_columns = binned_columns
         self.views = <ColumnView*>self.node.take(len(columns), sizeof(ColumnView))
         self.may_cut_bins = <uint8_t*>self.node.take(len(columns), 1)
+        self.scores = <double*>self.node.take(len(columns), sizeof(double))
+        self.is_left_out = <uint8_t*>self.node.take(len(columns), 1)
         cdef Py_ssize_t k, most_edges = 0, n_rows = reader.n_rows
         for k, binned_column in enumerate(binned_columns):
             self.views[k], self.may_cut_bins[k] = view_of(binned_column), binned_column.is_sampled
@@ -66,17 +76,35 @@ cdef class ThresholdFinder(Finder):
         self.histogram = <double*>self.node.take(2 * n_sums, sizeof(double))
         self.counts = <int32_t*>self.node.take(n_sums, sizeof(int32_t))
 
+    cdef int screen(self, bint is_sample) except -1 nogil:
+        # A side of few rows may gain much by luck. So it can keep its own column in the
+        # search, but cannot put another out.
+        cdef Py_ssize_t k, n_columns = self.columns.shape[0]
+        cdef double needed = 0
+        memset(self.is_left_out, 0, n_columns)
+        for k in range(n_columns if is_sample else 0):
+            self.scores[k] = self._score(k, max(self.node.min_rows, <Py_ssize_t>FEW_IN_SAMPLE))
+            needed = max(needed, self.scores[k] - ERRORS_BEHIND)
+        for k in range(n_columns if is_sample else 0):
+            self.is_left_out[k] = self.scores[k] < needed and self._score(k, 1) < needed
+        return 0
+
+    cdef double _score(self, Py_ssize_t k, Py_ssize_t min_rows) except -1 nogil:
+        """The root of a column's best gain, in units that give it a standard error of 1."""
+        cdef Py_ssize_t usual = self.node.min_rows
+        self.node.floor, self.node.min_rows = 0, min_rows
+        self._sweep_column(k)
+        cdef double gain = max(self.node.cut.gain, 0.0)
+        self.node.cut.gain, self.node.min_rows = -1, usual
+        return sqrt(gain / self.node.chance_gain())
+
     cdef int search(self) except -1 nogil:
         cdef Py_ssize_t k, best = -1
         cdef double best_gain = -1, best_edge = 0
         for k in range(self.columns.shape[0]):
-            if self._group_bins(k):
-                self._fill_histogram(k)
-                self._open_groups(k, 0, self.n_groups if self.shift else 0, False)
-                self._sweep_groups(k)
-            else:
-                self._sweep_rows(k)
-                self.n_groups = 0
+            if self.is_left_out[k]:
+                continue
+            self._sweep_column(k)
             if self.node.cut.gain > best_gain + self.node.tolerance:
                 best_gain, best_edge = self.node.cut.gain, self.node.cut.threshold
                 best = k if self.may_cut_bins[k] and self.n_groups else -1
@@ -84,6 +112,14 @@ cdef class ThresholdFinder(Finder):
         if best >= 0 and best_edge < INFINITY:
             self._look_within_bins(best, best_edge, best_gain)
         return 0
+
+    cdef int _sweep_column(self, Py_ssize_t k) except -1 nogil:
+        if not self._group_bins(k):
+            self.n_groups = 0
+            return self._sweep_rows(k)
+        self._fill_histogram(k)
+        self._open_groups(k, 0, self.n_groups if self.shift else 0, False)
+        return self._sweep_groups(k)
 
     cdef int _look_within_bins(self, Py_ssize_t k, double edge, double gain) except -1 nogil:
         """Offer a threshold near this edge, if it gains more than the edge does."""

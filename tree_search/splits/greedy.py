@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.problem import Settings
-from skgrove.tree_search.splits import _greedy
+from skgrove.tree_search.splits import _greedy, edges
 from skgrove.tree_search.splits.binned_table import BinnedTable
 from skgrove.tree_search.splits.categories import Category
 from skgrove.tree_search.splits.questions import Question
@@ -123,7 +123,7 @@ class Grower:
                 node, reader, list(categories.values())
             )
             finders.append(self._levels)
-        self._splitter = _greedy.Splitter(node, reader, finders)
+        self._splitter = _greedy.Splitter(node, reader, finders, edges.SHORT_TABLE_ROWS)
         self._categories = categories
         self._places = {column: place for place, column in enumerate(categories)}
 
@@ -157,7 +157,8 @@ class Grower:
             _, node, depth, question = heapq.heappop(waiting)
             (start, stop), left = tree.spans[node], len(tree.spans)
             sides = question.level_sides(self._binned.columns)
-            middle = splitter.divide(start, stop, question, sides)
+            own = self._binned.binned_columns.get(question.column)
+            middle = splitter.divide(start, stop, question, sides, own)
             tree.spans += (start, middle), (middle, stop)
             tree.tests[node] = question, left
             if len(tree.tests) == most_tests:

@@ -113,7 +113,8 @@ def _check_shape_fits(
     n_rows = len(target.weights)
 
     def mebibytes(shape: _Shape) -> float:
-        return search_bytes(n_rows, *shape, target.n_slots, settings) / MIB
+        slots, is_from_sums = target.n_slots, target.is_from_sums
+        return search_bytes(n_rows, *shape, slots, settings, is_from_sums) / MIB
 
     if mebibytes(least) <= settings.max_memory:
         return

@@ -15,6 +15,9 @@ class SplitTarget:
     """Class numbers of shape (rows,), or points of shape (rows, k), and their positive
     weights. A split is good for it if it lowers Gini impurity or squared error."""
 
+    is_from_sums = True
+    """Whether the search's loss follows from sums. Another takes far more memory."""
+
     def __init__(self, targets: NDArray[Any], weights: NDArray[np.float64]) -> None:
         self.targets = targets
         self.weights = weights
