@@ -44,3 +44,16 @@ def mixed_table(rng, n_rows):
     X = rng.integers(0, [4, 2, 1000, 1, 2, 9, 3, 1000, 1], (n_rows, 9)).astype(float)
     X[:, 4:][rng.random((n_rows, 5)) < 0.2] = np.nan
     return X
+
+
+def awkward_columns(rng, n_rows):
+    X = np.c_[
+        rng.normal(size=(n_rows, 2)),
+        rng.integers(0, [2, 7, 300], (n_rows, 3)),
+        rng.lognormal(0, 30, n_rows) * rng.choice([-1, 1], n_rows),
+        rng.normal(size=n_rows) * (rng.random(n_rows) < 0.2),
+        rng.choice([-1.7e308, -5e-324, 0, 5e-324, 1e-323, 1e300], n_rows),
+    ]
+    for column in 1, 3, 6:
+        X[rng.random(n_rows) < 0.1, column] = np.nan
+    return X

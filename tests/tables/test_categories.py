@@ -140,3 +140,42 @@ def test_common_levels_among_identifiers_still_form_sets():
 def test_a_few_rare_levels_are_no_identifiers():
     codes = np.append(np.arange(24) % 12, 12)
     assert DL85Classifier(max_depth=1).fit(names(codes), codes == 12).train_error_ == 0
+
+
+def justified(X, y, **options):
+    return DL85Regressor(level_sets="justified", **options).fit(X, y)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_many_levels_of_noise_justify_no_set(seed):
+    rng = np.random.default_rng(seed)
+    X = names(rng.integers(40, size=2000)).assign(a=rng.normal(size=2000))
+    y = 0.2 * X["a"] + rng.normal(size=2000)
+    assert 0 in DL85Regressor(max_depth=2).fit(X, y).tree_.feature
+    assert 0 not in justified(X, y, max_depth=2).tree_.feature
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_real_effect_justifies_its_set_at_any_node(sign):
+    rng = np.random.default_rng(0)
+    codes, side = rng.integers(40, size=4000), rng.integers(2, size=4000)
+    y = np.where(side, 5 + np.isin(codes, [3, 9]), np.isin(codes, [5, 6, 20]))
+    X = names(codes).assign(side=side)
+    text = justified(X, sign * y + rng.normal(0, 0.5, 4000), max_depth=2).to_text()
+    assert "x in {'n3', 'n9'}" in text and "x in {'n20', 'n5', 'n6'}" in text
+
+
+def test_a_justified_set_is_short():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(200, size=20_000)
+    tree = justified(names(codes), rng.normal(size=200)[codes]).tree_
+    sizes = [side.sum() for side in np.split(tree.level_goes_left, tree.level_offsets)]
+    assert max(sizes) == 12
+
+
+def test_with_justified_sets_an_order_is_only_cut():
+    codes = np.arange(500) % 10
+    X = pd.DataFrame({"x": pd.Categorical(codes, ordered=True)})
+    tree = justified(X, codes % 2 + codes / 10).tree_
+    sides = tree.level_goes_left.reshape(-1, 11).astype(int)
+    assert len(sides) == 7 and (np.diff(sides) <= 0).all()

@@ -10,7 +10,7 @@ from skgrove.tree_search.fitting.targets import Values
 from skgrove.tree_search.solver.problem import LEAF
 from skgrove.tree_search.splits import choosing, edges
 from sklearn.tree import DecisionTreeClassifier
-from splitting import candidates_of, goes_left, questions_of
+from splitting import awkward_columns, candidates_of, goes_left, questions_of
 
 
 def nodes_of(X, candidates):
@@ -78,19 +78,6 @@ def check_greedy(X, y, weights, held_as=np.asarray, categorical=(), **settings):
         else:
             (ours,) = score(sums[left].sum(axis=0)[None], sums.sum(0), entropy, min_sup)
             assert ours == pytest.approx(scores.max(), abs=1e-7, rel=1e-10)
-
-
-def awkward_columns(rng, n_rows):
-    X = np.c_[
-        rng.normal(size=(n_rows, 2)),
-        rng.integers(0, [2, 7, 300], (n_rows, 3)),
-        rng.lognormal(0, 30, n_rows) * rng.choice([-1, 1], n_rows),
-        rng.normal(size=n_rows) * (rng.random(n_rows) < 0.2),
-        rng.choice([-1.7e308, -5e-324, 0, 5e-324, 1e-323, 1e300], n_rows),
-    ]
-    for column in 1, 3, 6:
-        X[rng.random(n_rows) < 0.1, column] = np.nan
-    return X
 
 
 def draw_target(rng, X, kind):

@@ -39,7 +39,8 @@ def assemble_tree(
     """The tree that a search found, and the leaf of each of the target's rows."""
     is_leaf = found.tree == LEAF
     ends = subtree_ends(is_leaf)
-    partition = Partition(candidates.leaves(found.tree), ends, found.labels)
+    leaves, rows = candidates.route(found.tree)
+    partition = Partition(leaves, ends, found.labels)
     value, label, error = target.summarize(partition)
     tests, following = candidates.tests(found.tree), np.arange(1, len(ends) + 1)
     tree = Tree(
@@ -56,12 +57,12 @@ def assemble_tree(
     )
     # The order of a monotone tree was checked on the candidate splits. So its tests are
     # placed among all the rows, and one split is the same test at every node.
-    _place_tests(tree, candidates.binned, partition if monotonicity is None else None)
+    _place_tests(tree, candidates.binned, rows if monotonicity is None else None)
     if monotonicity is not None:
         route_missing_as_typical(tree, candidates.binned)
         if (ordered := monotonicity.in_order(tree, value)) is not value:
             tree = replace(tree, value=ordered, label=target.label_of(ordered, label))
-    return tree, partition.leaves
+    return tree, leaves
 
 
 def subtree_ends(is_leaf: NDArray[np.bool_]) -> NDArray[np.intp]:
@@ -72,18 +73,20 @@ def subtree_ends(is_leaf: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.array(ends, dtype=np.intp)
 
 
-def _place_tests(tree: Tree, binned: BinnedTable, partition: Partition | None) -> None:
+def _place_tests(
+    tree: Tree, binned: BinnedTable, rows_by_leaf: NDArray[np.int32] | None
+) -> None:
     """Settle, in place, what a node's training rows leave open: where in its gap the
     threshold lies, and where missing values go if the node saw none."""
-    weights = tree.weighted_n_node_samples.tolist()
-    arrays = tree.feature, tree.threshold, tree.children_right
-    for node, (column, threshold, right) in enumerate(
+    weights, start = tree.weighted_n_node_samples.tolist(), 0
+    arrays = tree.feature, tree.threshold, tree.children_right, tree.n_node_samples
+    for node, (column, threshold, right, n_rows) in enumerate(
         zip(*(array.tolist() for array in arrays), strict=True)
     ):
         if right == NO_CHILD:
+            start += n_rows
             continue
-        has_two_values = binned.low[column] < binned.high[column]
-        rows = None if partition is None or has_two_values else partition.rows(node)
+        rows = None if rows_by_leaf is None else rows_by_leaf[start : start + n_rows]
         placed, has_missing = binned.place(column, threshold, rows)
         tree.threshold[node] = placed.value
         tree.threshold_float32[node] = placed.as_float32

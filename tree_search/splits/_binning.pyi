@@ -21,7 +21,7 @@ class ColumnReader:
     ) -> NDArray[np.float64]: ...
     def nonzero_values(self, column: int) -> NDArray[np.float64]: ...
     def gap(
-        self, column: int, rows: NDArray[np.intp] | None, threshold: float
+        self, column: int, rows: NDArray[np.int32] | None, threshold: float
     ) -> tuple[float, float, bool]: ...
     def find_two_values(
         self, low: NDArray[np.float64], high: NDArray[np.float64]
@@ -51,12 +51,14 @@ def rank_values(
 def renumber_bins(
     binned_column: Any, numbers: NDArray[np.int32], n_numbers: int
 ) -> Bins: ...
-def leaves_of_rows(splits: Splits, preorder: NDArray[np.int32]) -> NDArray[np.intp]: ...
+def route_rows(
+    splits: Splits, preorder: NDArray[np.int32]
+) -> tuple[NDArray[np.intp], NDArray[np.int32]]: ...
 def gap_in_bins(
     reader: ColumnReader,
     column: int,
     binned_column: Any,
-    rows: NDArray[np.intp] | None,
+    rows: NDArray[np.int32] | None,
     threshold: float,
     may_be_missing: bool,
 ) -> tuple[float, float, bool]: ...

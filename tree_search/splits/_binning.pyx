@@ -171,7 +171,7 @@ cdef class ColumnReader:
             values = self.values(column)
         return values[values != 0]
 
-    def gap(self, Py_ssize_t column, const Py_ssize_t[::1] rows, double threshold):
+    def gap(self, Py_ssize_t column, const int32_t[::1] rows, double threshold):
         """Of these rows, or of all, the last value up to the threshold, the first above
         it, and whether any is missing. Infinities stand for no such value."""
         cdef double below = -INFINITY, above = INFINITY, x

@@ -10,8 +10,8 @@ from skgrove.tree_search.solver.problem import LEAF
 from skgrove.tree_search.solver.splits import IN_BITS
 
 
-def leaves_of_rows(splits, const int32_t[::1] preorder):
-    """The node that each row reaches in a tree of split numbers."""
+def route_rows(splits, const int32_t[::1] preorder):
+    """The node that each row reaches in a tree of split numbers, and the rows by leaf."""
     cdef const uint8_t[:, ::1] bits = splits.bits
     cdef const int32_t[::1] n_cuts = splits.n_cuts, chain_columns = splits.chain_columns
     cdef const Py_ssize_t[::1] places = splits.places
@@ -48,7 +48,7 @@ def leaves_of_rows(splits, const int32_t[::1] preorder):
             )
         memcpy(&rows[start] + i, &spare[0], (stop - start - i) * sizeof(int32_t))
         stops[n_waiting - 1] += i
-    return result
+    return result, rows.base
 
 
 # These two move the rows that go left to the front, write the others in `spare`, and count
@@ -89,7 +89,7 @@ def gap_in_bins(
     ColumnReader reader,
     Py_ssize_t column,
     binned_column,
-    const Py_ssize_t[::1] rows,
+    const int32_t[::1] rows,
     double threshold,
     bint may_be_missing,
 ):
@@ -118,7 +118,7 @@ def gap_in_bins(
             view.edges[high] if high < missing else INFINITY,
             highest == missing,
         )
-    cdef Py_ssize_t[::1] near = np.empty(n_rows + 1, dtype=np.intp)
+    cdef int32_t[::1] near = np.empty(n_rows + 1, dtype=np.int32)
     cdef Py_ssize_t n_near = 0
     high = min(high, missing - 1)
     for first in range(0, n_rows, ENCODED_ROWS):
@@ -132,11 +132,11 @@ def gap_in_bins(
 
 
 cdef inline Py_ssize_t tile_of_rows(
-    const Py_ssize_t[::1] rows, Py_ssize_t first, Py_ssize_t n_rows, int32_t* out
+    const int32_t[::1] rows, Py_ssize_t first, Py_ssize_t n_rows, int32_t* out
 ) noexcept:
     """Write some rows from ``first`` on, of ``rows`` or of all, and say how many."""
     cdef Py_ssize_t i, n = min(n_rows - first, <Py_ssize_t>ENCODED_ROWS)
-    cdef const Py_ssize_t* given = NULL if rows is None else &rows[first]
+    cdef const int32_t* given = NULL if rows is None else &rows[first]
     for i in range(n):
         out[i] = <int32_t>(first + i if given == NULL else given[i])
     return n

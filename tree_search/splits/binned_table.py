@@ -178,7 +178,7 @@ class BinnedTable:
         return Question(column, 0.0, missing_left, tuple(left.tolist()))
 
     def place(
-        self, column: int, threshold: float, rows: NDArray[np.intp] | None = None
+        self, column: int, threshold: float, rows: NDArray[np.int32] | None = None
     ) -> tuple[Threshold, bool]:
         """A candidate's threshold as a tree shows it, in its gap among these rows or
         among all, and whether any of them is missing."""
@@ -186,7 +186,9 @@ class BinnedTable:
         if math.isnan(below):
             if own := self.binned_columns.get(column):
                 may_be_missing = self.columns.has_missing.item(column)
-                gap = gap_in_bins(self.reader, column, own, rows, threshold, may_be_missing)
+                gap = gap_in_bins(
+                    self.reader, column, own, rows, threshold, may_be_missing
+                )
             else:
                 gap = self.reader.gap(column, rows, threshold)
             below, above, has_missing = gap

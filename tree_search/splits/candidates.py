@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.problem import LEAF
 from skgrove.tree_search.solver.splits import IN_BITS, Splits
-from skgrove.tree_search.splits._binning import leaves_of_rows
+from skgrove.tree_search.splits._binning import route_rows
 from skgrove.tree_search.splits.binned_table import BinnedTable
 from skgrove.tree_search.splits.chains import (
     Chain,
@@ -135,9 +135,12 @@ class Candidates:
             goes_left = sides[:-1].view(bool)
         return np.append(goes_left, question.missing_left)
 
-    def leaves(self, preorder: NDArray[np.int32]) -> NDArray[np.intp]:
-        """The node that each row reaches in a tree of split numbers, by its bins."""
-        return leaves_of_rows(self.splits, np.ascontiguousarray(preorder, np.int32))
+    def route(
+        self, preorder: NDArray[np.int32]
+    ) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+        """The node that each row reaches in a tree of split numbers, by its bins, and
+        the rows in the order of their nodes."""
+        return route_rows(self.splits, np.ascontiguousarray(preorder, np.int32))
 
     def _question(self, chain: int, cut: int) -> Question:
         if chain in self.chains:

@@ -197,7 +197,9 @@ class SimpleCategory(Category):
         left = weights[ends].cumsum(axis=1)
         gains = np.square(excess[ends].cumsum(axis=1))
         gains /= np.maximum(left * (1 - left / total), 1e-16 * total)
-        gains -= [price_of_set(k + 1, n_groups) * self._chance_gain for k in range(count)]
+        gains -= [
+            price_of_set(k + 1, n_groups) * self._chance_gain for k in range(count)
+        ]
         end, last = divmod(int(_rising(-gains.ravel())[0]), count)
         if not gains[end, last] > 0 < self._chance_gain:
             return []

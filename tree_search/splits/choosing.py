@@ -10,7 +10,11 @@ from skgrove.tree_search.solver.problem import Settings
 from skgrove.tree_search.splits.binned_table import BinnedTable, Spreader
 from skgrove.tree_search.splits.binning import DEFAULT_MAX_THRESHOLDS, stopping
 from skgrove.tree_search.splits.candidates import Candidates
-from skgrove.tree_search.splits.categories import MAX_SINGLE_LEVELS, Category, SimpleCategory
+from skgrove.tree_search.splits.categories import (
+    MAX_SINGLE_LEVELS,
+    Category,
+    SimpleCategory,
+)
 from skgrove.tree_search.splits.chains import (
     Chain,
     LevelChain,

@@ -1,6 +1,5 @@
 """Reading the ``thresholds`` parameter."""
 
-import math
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from numbers import Real
@@ -12,6 +11,7 @@ from skgrove.tree_search._columns import BOOLEAN, TEMPORAL, Columns
 from skgrove.tree_search.table import per_column
 from skgrove.tree_search.table.containers import series_library
 from skgrove.tree_search.table.times import describe_times, parse_moment, to_moment
+from skgrove.tree_search.table.values import is_missing, plain_number
 
 
 def read_thresholds(
@@ -52,18 +52,20 @@ def read_threshold(value: Any, columns: Columns, column: int, argument: str) -> 
     if kind in TEMPORAL:
         form = describe_times(kind, columns.time_zones.get(column))
         moment = None
-        if value == value:  # NaT is no threshold.
-            moment = parse_moment(value) if isinstance(value, str) else to_moment(value)
+        if isinstance(value, str):
+            moment = parse_moment(value)
+        elif not is_missing(value):
+            moment = to_moment(value)
         if moment is None or moment.form != form:
             raise ValueError(
                 f"{argument} has {value!r}, but the column holds {form}. Give such a "
                 "value, or its text in ISO 8601."
             )
         return float(moment.code)
-    is_number = isinstance(value, Real | Decimal)
+    is_number = isinstance(value, Real | Decimal) and not is_missing(value)
     if is_number and not isinstance(value, bool | np.timedelta64):
         # A float32 stands for the decimal that it prints as.
-        code = float(str(value) if isinstance(value, np.floating) else value)
-        if math.isfinite(code):
-            return code + 0.0
+        number = plain_number(float(str(value)) if type(value) is np.float32 else value)
+        if number is not None:
+            return float(number)
     raise ValueError(f"{argument} has {value!r}, which is not a finite number.")

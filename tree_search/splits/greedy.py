@@ -119,9 +119,7 @@ class Grower:
                 _greedy.BitFinder(node, reader, binned.bit_tests, binned.bits)
             )
         if categories:
-            self._levels = _greedy.LevelFinder(
-                node, reader, list(categories.values())
-            )
+            self._levels = _greedy.LevelFinder(node, reader, list(categories.values()))
             finders.append(self._levels)
         self._splitter = _greedy.Splitter(node, reader, finders, edges.SHORT_TABLE_ROWS)
         self._categories = categories

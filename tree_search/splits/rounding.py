@@ -82,12 +82,14 @@ def _roundest(
         exponents -= multiple == 5
         if not (is_open := np.isnan(found) & (exponents >= last)).any():
             break
-        # Whole powers of ten are exact, and their inverses are not.
+        # Whole powers of ten are exact up to 10 ** 22, and their inverses are not.
         up, down = 10 ** np.maximum(exponents, 0), 10 ** np.maximum(-exponents, 0)
         steps = middles * down / up / multiple
         nearest = np.ceil(steps - 0.5)
         for count in nearest + np.where(nearest > steps, -1, 1), nearest:
             number = count * multiple * up / down
+            for k in np.flatnonzero(np.abs(exponents) > 22).tolist():
+                number[k] = float(f"{number[k]:.15g}")
             np.copyto(
                 found, number, where=is_open & (lows <= number) & (number < highs)
             )
