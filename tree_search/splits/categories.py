@@ -50,7 +50,7 @@ class Category:
         self.most_named: int | None = None
         """The most groups that a set may name, if sets must be simple."""
         codes = self.binned_column.bins.astype(np.intp)
-        self._weights = np.bincount(codes, target.weights, n_levels + 1)
+        self._weights = np.bincount(codes, target.weights, n_levels + 1).astype(float)
         self._levels = np.flatnonzero(self._weights[:-1])
         self.has_missing = bool(self._weights[-1])
         self.has_every_set = len(self._levels) <= MAX_SUBSET_LEVELS
@@ -149,7 +149,7 @@ class Category:
     def _sorted_sets(self, limit: int | None) -> list[tuple[list[int], list[int]]]:
         """The levels' order from each end, and the sizes of the sets that start there.
         So the left side is always the smaller."""
-        weights = np.bincount(self.groups, self._weights).astype(np.float64)
+        weights = np.bincount(self.groups, self._weights).astype(float)
         groups = np.flatnonzero(weights)
         means = np.bincount(self.groups, self._sums)[groups] / weights[groups]
         groups = groups[_rising(means)]
@@ -190,7 +190,7 @@ class SimpleCategory(Category):
         weights = self._weights[codes]
         excess = self._sums[codes] - weights * (self._sums.sum() / total)
         # A short set should not spend its few names on light levels, so each mean is
-        # shrunk as if the level had an average level's weight more, at the overall mean.
+        # shrunk to the overall mean, as if by the rows of one more average level.
         order = _rising(excess / (weights + total / n_groups))
         count = min(MAX_NAMED_LEVELS, len(codes) if has_pool else len(codes) // 2)
         ends = np.array([order[:count], order[::-1][:count]])
