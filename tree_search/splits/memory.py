@@ -22,6 +22,10 @@ _PREVIEW_CELLS = 1 << 22
 _CELLS_WORTH_A_PREVIEW = 1 << 20
 """A smaller table's candidates are soon known, and are judged then."""
 
+_TINY_SEARCH = 256
+"""Rows times splits, for each MiB of ``max_memory``. A smaller search is judged by the
+solver alone, as the model would take a notable share of its time."""
+
 _MARGIN = 1.5
 """The advice leaves room for the greedy trees' tests, and for a cache."""
 
@@ -100,6 +104,8 @@ def check_chains_fit(
     """Judge by the table's bits, and these chains of its other columns."""
     n_bits = len(binned.bit_tests.columns)
     lengths = [chain.n_cuts for own in chains.values() for chain in own]
+    if binned.n_rows * (n_bits + sum(lengths)) <= _TINY_SEARCH * settings.max_memory:
+        return
     n_cuts = np.ones(n_bits + len(lengths), dtype=np.intp)
     n_cuts[n_bits:] = lengths
     shape = _Shape(n_cuts, len(chains), n_bits)
