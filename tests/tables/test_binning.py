@@ -169,3 +169,13 @@ def test_equal_columns_each_have_their_splits():
     X = np.repeat(mixed_table(np.random.default_rng(0), 50)[:, :2], 2, axis=1)
     candidates = candidates_of(X, np.arange(50) % 2, None)
     assert np.bincount(candidates.split_columns).tolist() == [3, 3, 1, 1]
+
+
+def test_a_deep_tree_keeps_a_large_table_in_bytes(monkeypatch):
+    monkeypatch.setattr(edges, "LARGE_TABLE_CELLS", 1000)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 2))
+    X[::9] = np.nan
+    splits = candidates_of(X, rng.normal(size=(5000, 1)), 32, max_depth=30).splits
+    assert splits.n_cuts.max() > 200
+    assert [column.dtype for column in splits.columns] == [np.uint8] * 2

@@ -36,6 +36,7 @@ class ThresholdFinder(Finder):
         columns: NDArray[np.intp],
         binned_columns: list[BinnedColumn],
     ) -> None: ...
+    def keep_to_edges(self, column: int) -> None: ...
 
 class LevelFinder(Finder):
     tries_sets: bool

@@ -76,6 +76,12 @@ cdef class ThresholdFinder(Finder):
         self.histogram = <double*>self.node.take(2 * n_sums, sizeof(double))
         self.counts = <int32_t*>self.node.take(n_sums, sizeof(int32_t))
 
+    def keep_to_edges(self, Py_ssize_t column):
+        """From now on, try no threshold within the bins of this column."""
+        cdef Py_ssize_t k
+        for k in range(self.columns.shape[0]):
+            self.may_cut_bins[k] &= self.columns[k] != column
+
     cdef int screen(self, bint is_sample) except -1 nogil:
         # A side of few rows may gain much by luck. So it can keep its own column in the
         # search, but cannot put another out.

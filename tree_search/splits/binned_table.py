@@ -145,7 +145,8 @@ class BinnedTable:
             return own
         edges = self.edges(column)
         bins = np.empty(self.n_rows, dtype=bin_type(len(edges) + 1))
-        own = BinnedColumn(bins, edges, is_exact=not math.isnan(self.low[column]))
+        is_exact = column in self.columns.levels or not math.isnan(self.low[column])
+        own = BinnedColumn(bins, edges, is_exact)
         encode(self.reader, [Encoder(column, own, True, False)], 0, self.n_rows)
         return own
 
@@ -160,6 +161,8 @@ class BinnedTable:
         """The last code of each bin but that of the missing values."""
         if own := self.binned_columns.get(column):
             return own.edges
+        if column in self.columns.levels:
+            return np.arange(float(len(self.columns.levels[column])))
         if not math.isnan(self.low[column]):
             return np.unique([self.low[column], self.high[column]])
         limits = self.bit_tests.limits[self.bit_tests.of_column(column)]

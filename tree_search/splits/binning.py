@@ -103,6 +103,9 @@ class _Binner:
         self._n_threads = 1 if table.reader.is_sparse else n_threads
         self._limit = table.max_thresholds
         self._most_edges = max(edges.BYTE_EDGES, (self._limit or 0) + 1)
+        self._most_sampled = max(
+            edges.BYTE_EDGES - edges.SPARE_EDGES, (self._limit or 0) + 1
+        )
         self._thin_tests: list[Question] = []
         self._are_bits_exhaustive = True
 
@@ -203,7 +206,7 @@ class _Binner:
         """A bin for each of these distinct values, or bins of even counts."""
         if len(values) <= self._most_edges:
             return BinnedColumn(_NO_BINS, values, is_exact=True)
-        clock, most = self._reader.clock, self._most_edges - 1
+        clock, most = self._reader.clock, self._most_sampled - 1
         cuts = edges.quantile_cuts(clock, values, counts, most)
         return BinnedColumn(_NO_BINS, np.append(cuts, LARGEST), is_sampled=True)
 
@@ -226,12 +229,13 @@ class _Binner:
         for column, new_values in self._encode(binned, numbers).items():
             bins, old, *_ = binned[column]
             values = np.union1d(old, np.concatenate(new_values))
-            if len(values) > self._most_edges and 2 * len(old) > self._most_edges:
+            has_good_edges = self._most_sampled / 2 < len(old) <= self._most_sampled
+            if len(values) > self._most_edges and has_good_edges:
                 last_open = np.append(old[:-1], LARGEST)
                 binned[column] = BinnedColumn(bins, last_open, is_sampled=True)
                 continue
             counts = np.ones(len(values))
-            if len(values) > self._most_edges:  # The sample had too few of them.
+            if len(values) > self._most_edges:
                 values, counts = edges.count_values(self._reader.values(column))
             binned[column] = self._unfilled(values, counts)
             unfinished.append(column)

@@ -64,7 +64,7 @@ def choose_candidates(
         pinned = {(q.column, q.threshold) for q in required if not q.levels}
         binned = replace(binned, pinned=frozenset(pinned))
     if binned.stopped:
-        return Candidates.of_tree(binned, [None], binned.stopped)
+        return Candidates.of_tree(binned, [None], binned.stopped, required)
     if required or columns is not None:
         kept = range(len(binned.columns)) if columns is None else columns
         binned = binned.of_columns(list(kept), [q.column for q in required])

@@ -13,10 +13,14 @@ LARGE_TABLE_CELLS = 1 << 24
 values, each value has its own bin."""
 
 EDGE_SAMPLE_ROWS = 1 << 13
-"""The edges of any other table come from this many rows, which is 32 for each bin."""
+"""The edges of any other table come from this many rows, over 32 for each bin."""
 
 BYTE_EDGES = 255
 """With the bin of the missing values, so many edges fill a byte."""
+
+SPARE_EDGES = 32
+"""A column that is binned from a sample leaves room in its byte for so many thresholds
+of the greedy trees. Only a column of bytes suits the solver's histograms."""
 
 THIN_SHARE = 1 / 8
 """With a smaller share of non-zero cells, a large table's column is held as bits."""

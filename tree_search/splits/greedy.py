@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -113,7 +114,8 @@ class Grower:
         if with_order:
             columns = np.array(with_order, dtype=np.intp)
             own = [binned.binned_columns[column] for column in with_order]
-            finders.append(_greedy.ThresholdFinder(node, reader, columns, own))
+            self._thresholds = _greedy.ThresholdFinder(node, reader, columns, own)
+            finders.append(self._thresholds)
         if n_bits:
             finders.append(
                 _greedy.BitFinder(node, reader, binned.bit_tests, binned.bits)
@@ -122,7 +124,7 @@ class Grower:
             self._levels = _greedy.LevelFinder(node, reader, list(categories.values()))
             finders.append(self._levels)
         self._splitter = _greedy.Splitter(node, reader, finders, edges.SHORT_TABLE_ROWS)
-        self._categories = categories
+        self._categories, self._n_asked = categories, Counter[int]()
         self._places = {column: place for place, column in enumerate(categories)}
 
     def grow(self, entropy: bool) -> None:
@@ -185,14 +187,25 @@ class Grower:
     ) -> Question:
         column, is_set = divmod(feature, 2)
         if not is_set:
+            self._n_asked[column] += 1
+            if self._n_asked[column] == edges.SPARE_EDGES and self._must_fit_bytes(
+                column
+            ):
+                self._thresholds.keep_to_edges(column)
             return Question(column, threshold, bool(sweep))
         sides = self._levels.left_groups(self._places[column], sweep, int(threshold))
         return self._categories[column].question(*sides)
 
+    def _must_fit_bytes(self, column: int) -> bool:
+        """Only the solver's histograms can hold a large table."""
+        own = self._binned.binned_columns
+        n_cells = self._binned.n_rows * len(own)
+        return column in own and n_cells > edges.LARGE_TABLE_CELLS
+
     def finish(self) -> list[GreedyTree]:
         """Free the working memory. Give the trees, pruned if large, the best first."""
-        self.__dict__.pop("_splitter", None)
-        self.__dict__.pop("_levels", None)
+        for name in "_splitter", "_thresholds", "_levels":
+            vars(self).pop(name, None)
         trees, penalty = self.trees[::-1], self._settings.leaf_penalty
         node_errors = self._node_errors
         must_prune = penalty and any(len(tree.tests) >= _SMALL_TREE for tree in trees)
