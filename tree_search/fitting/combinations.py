@@ -18,14 +18,17 @@ _STRATEGIES: dict[str, type[Strategy]] = {
     "near_optimal_trees": Listing,
     "monotonic_cst": Monotone,
     "constraint": Rate,
+    "max_share": Rate,
     "criterion='f1'": F1,
 }
 """The options that need a search of their own."""
 
 _OWN_ERROR = "the function alone gives each leaf's error and its prediction"
+_LABELLED_LATER = "the labels are chosen after the search, which changes the error"
 _ONLY_SQUARES = "several targets are fitted by their summed squared error"
 
 _OTHER_PAIRS = (
+    ("confidence", "max_error", _LABELLED_LATER),
     ("another criterion", "error_function", _OWN_ERROR),
     ("cost_matrix", "error_function", _OWN_ERROR),
     ("shrinkage", "error_function", _OWN_ERROR),
@@ -46,7 +49,14 @@ def _refusals() -> Iterator[tuple[str, str, str]]:
 REFUSALS = tuple(_refusals())
 """Two options, and the reason why they exclude each other."""
 
-_NONE_IS_OFF = ("constraint", "cost_matrix", "error_function", "max_error", "client")
+_NONE_IS_OFF = (
+    "constraint",
+    "max_share",
+    "cost_matrix",
+    "error_function",
+    "max_error",
+    "client",
+)
 _PLAIN_CRITERIA = ("misclassification", "squared_error", "distance", "squared")
 
 
@@ -68,6 +78,8 @@ def _options_in_use(estimator: Any) -> dict[str, str]:
         given["rules"] = rules[0]
     if own.get("shrinkage"):
         given["shrinkage"] = "shrinkage"
+    if getattr(own.get("constraint"), "confidence", None) is not None:
+        given["confidence"] = "confidence"
     criterion = own.get("criterion")
     if criterion is not None and criterion not in _PLAIN_CRITERIA:
         name = f"criterion={criterion!r}"

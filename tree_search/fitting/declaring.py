@@ -111,7 +111,8 @@ status_ : str
     Why the search ended: ``"optimal"`` (proven, over the candidate splits),
     ``"time_limit"``, ``"budget_exhausted"`` (a rule's limit, or memory),
     ``"error_bound_reached"`` or ``"interrupted"``. After ``refit_leaves``, it is
-    ``"refitted"``.
+    ``"refitted"``. With a constraint's ``confidence``, ``"certified"`` stands in place
+    of ``"optimal"``.
 exhaustive_splits_ : bool
     False if some thresholds or sets of levels were not among the candidates.
 history_ : dict of ndarray

@@ -62,6 +62,11 @@ _REQUIREMENTS: dict[str, Requirement] = {
         f"an integer from 0 to {MAX_DEPTH}",
     ),
     "max_leaf_nodes": _COUNT_OR_NONE,
+    "max_terms": (lambda x: _is_integer(x) and x >= 0, "an integer of at least 0"),
+    "max_trees": _COUNT_OR_NONE,
+    "slopes": _SWITCH,
+    "exact": _SWITCH,
+    "loss": _one_of("squared_error", "poisson"),
     "n_clusters": _COUNT_OR_NONE,
     "min_sup": (
         lambda x: x >= 1 if _is_integer(x) else _is_number(x) and 0 < x < 1,
