@@ -1,4 +1,4 @@
-"""For random raw tables and every estimator, each export gives what ``predict`` does."""
+"""For random raw tables and every estimator, each export agrees with ``predict``."""
 
 from functools import cache
 
@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 N_ROWS = 60
 SEEDS = range(2)
 
-pytestmark = pytest.mark.filterwarnings("ignore:Column")
+pytestmark = pytest.mark.filterwarnings("ignore:Column", "ignore:The best size")
 
 
 def fit_each_estimator(rng, X):
@@ -27,20 +27,27 @@ def fit_each_estimator(rng, X):
         (skgrove.DL85Classifier(**small), labels),
         (skgrove.DL85Classifier(shrinkage=5, **small), labels == "low"),
         (skgrove.DL85Regressor(**small), numbers[:, 0]),
+        (skgrove.DL85Regressor(**small), rewards),
         (skgrove.DL85Policy(**small), rewards),
         (skgrove.DL85Survival(**small), lifetimes),
         (skgrove.DL85Cluster(**small), None),
-        (skgrove.DL85ClassifierCV(max_depth=2, cv=2), None),
-        (skgrove.DL85RegressorCV(max_depth=2, cv=2), None),
     ]
     for model, y in fits:
         part = X.sample(3, axis=1, random_state=rng)
-        if isinstance(model, skgrove.DL85Cluster):
-            yield model.fit(part, X_error=numbers)
-        else:
-            # Cross-validation keeps a test only if the target follows a column.
-            signal = part.iloc[:, 0].astype(str).factorize(sort=True)[0] // 2 % 2
-            yield model.fit(part, signal if y is None else y)
+        yield model.fit(part, X_error=numbers) if y is None else model.fit(part, y)
+    # Cross-validation keeps a test only if the target follows a column.
+    part = X[["job", "price", "day_text"]]
+    signal = 1.0 * (X["price"] > 15) + X["job"].isin(["cook", "École"])
+    targets = {
+        skgrove.DL85ClassifierCV: signal,
+        skgrove.DL85RegressorCV: signal,
+        skgrove.DL85PolicyCV: np.column_stack([signal, 1 - signal]),
+        skgrove.DL85SurvivalCV: np.column_stack([np.ones(N_ROWS), signal + 1]),
+    }
+    for estimator, y in targets.items():
+        yield estimator(max_depth=2, cv=2).fit(part, y)
+    # Some of the leaves get no rows.
+    yield fits[0][0].refit_leaves(X[fits[0][0].feature_names_in_][:4], labels[:4])
 
 
 @cache

@@ -54,6 +54,7 @@ def test_times_as_text_are_read_to_the_microsecond(texts, categorical):
     model = DL85Classifier(max_depth=4, categorical_features=categorical)
     assert model.fit(X, range(len(X))).get_n_leaves() == len(X)
     assert_agrees(model, X)
+    assert run(model, X[:0])["leaf"].shape == (0,)
     with pytest.raises(Exception, match="Column x holds text that is not a time"):
         run(model, pd.DataFrame({"x": ["01/02/2024"]}))
 
@@ -61,7 +62,9 @@ def test_times_as_text_are_read_to_the_microsecond(texts, categorical):
 def test_a_level_is_found_in_any_width_and_case():
     model = DL85Classifier().fit(pd.DataFrame({"x": ["cook", "ΟΔΟΣ", "vet"]}), range(3))
     wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "CooK")
-    X = pd.DataFrame({"x": [wide, "\u2003οδος", "Οδος", "VET\n", "cooks"]})
+    X = pd.DataFrame(
+        {"x": [wide, "\u2003" + "ΟΔΟΣ".lower(), "ΟΔΟΣ".title(), "VET\n", "cooks"]}
+    )
     assert model.predict(X)[:4].tolist() == [0, 1, 1, 2]
     assert_agrees(model, X)
 

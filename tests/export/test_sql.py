@@ -153,6 +153,21 @@ def test_numerals_stay_apart_as_text_and_are_refused_as_numbers(database):
         database.select(model.to_sql(dialect=database.dialect))
 
 
+def test_words_in_a_column_of_codes_are_an_error(database):
+    model, _ = stump(["red", "green"], [0, 1])
+    database.load(pd.DataFrame({"x": [1, 2]}))
+    with pytest.raises(database.error, match="x must be text"):
+        database.select(model.to_sql(dialect=database.dialect))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_fractional_levels_from_a_frame(database, dtype):
+    X = pd.DataFrame({"x": pd.Categorical(np.array([1 / 3, 0.1, 2 / 3], dtype))})
+    model = DL85Classifier().fit(X, [0, 1, 2])
+    database.load_frame(X)
+    assert database.select(model.to_sql(dialect=database.dialect)) == [0, 1, 2]
+
+
 @pytest.mark.parametrize(
     "x, cell",
     [
@@ -258,7 +273,8 @@ def parse(model, dialect):
     sqlglot = pytest.importorskip("sqlglot")
     reader = {"sqlserver": "tsql"}.get(dialect, dialect)
     (query,) = sqlglot.parse(f"SELECT {model.to_sql(dialect=dialect)} FROM t", reader)
-    assert len(query.selects[0].args["ifs"]) == model.get_n_leaves() - 1
+    results = [case.args["true"].sql() for case in query.selects[0].args["ifs"]]
+    assert sum(not x.startswith("ERROR(") for x in results) == model.get_n_leaves() - 1
     names = {column.name for column in query.find_all(sqlglot.exp.Column)}
     values = query.find_all(sqlglot.exp.Literal, sqlglot.exp.National)
     return names, {value.name for value in values}

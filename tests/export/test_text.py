@@ -100,7 +100,7 @@ def test_rates_hide_no_class(weights, rates):
 def test_shrunk_leaves_say_so():
     X = [[0], [1]]
     text = DL85Classifier(shrinkage=2).fit(X, ["a", "b"]).to_text()
-    assert text.endswith("b (1 row = 50%; shrunk to 25% a, 75% b)")
+    assert text.endswith("b (1 row = 50%; shrunk to 25% a, 75% b, observed 100% b)")
     text = DL85Regressor(shrinkage=2).fit(X, [0, 4]).to_text()
     assert text.endswith("3 (1 row = 50%; mean 4, sd 0)")
 

@@ -21,9 +21,9 @@ def test_importances_are_shares_of_the_error_removed():
 def test_a_newer_format_is_refused():
     tree = DL85Classifier().fit([[0], [1]], [0, 1]).tree_
     state = tree.__getstate__()
-    assert state["format_version"] == 2
-    with pytest.raises(ValueError, match="format version 3"):
-        copy.copy(tree).__setstate__(state | {"format_version": 3})
+    assert state["format_version"] == 3
+    with pytest.raises(ValueError, match="format version 4"):
+        copy.copy(tree).__setstate__(state | {"format_version": 4})
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,9 @@ from skgrove.tree_search.export._model import Model
 
 _MAX_LEVELS = 8
 
+# No line breaks inside a comparison, a count, a rate or an interval.
+_KEPT_TOGETHER = re.compile(r"= |\d rows?|% (?!\[)|or missing|held out|\[\S+ \S+\]")
+
 
 @dataclass(frozen=True)
 class Style:
@@ -82,8 +85,12 @@ def _leaf_phrases(model: Model, leaf: int, is_top_down: bool) -> list[list[Phras
     details = list(map(Phrase, _text.details(model, leaf, in_picture=True)))
     held_out = list(map(Phrase, _text.held_out(model, leaf, in_picture=True)))
     if is_top_down:
+        if held_out:
+            held_out[:1] = map(
+                Phrase, held_out[0].words.replace(": ", ":\n").splitlines()
+            )
         return [[title, *details, *sizes, *held_out, number]]
-    if len(details) == 1:
+    if 0 < len(details) <= 2:
         return [[title, *details], [number, *sizes], held_out]
     return [[title, number, *sizes], details, held_out]
 
@@ -100,15 +107,12 @@ def _wrap(phrases: list[Phrase], length: int) -> list[list[Phrase]]:
 
 
 def _break(text: str, length: int) -> list[str]:
-    # A comparison stays with its threshold, a rate with its class, an interval whole.
-    text = re.sub(
-        r"(?<= <=) |(?<= =) | (?== )|(?<=%) (?!\[)|(?<=or) (?=missing)", "\0", text
-    )
-    text = re.sub(r"\[[^ ]+ [^ ]+\]", lambda match: match[0].replace(" ", "\0"), text)
+    text = _KEPT_TOGETHER.sub(lambda match: match[0].replace(" ", "\0"), text)
+    words = []
+    for word in text.split(" "):
+        # A word that is far too long is cut, after an underscore if it has one.
+        pieces = re.findall(rf".{{1,{length}}}$|.{{1,{length}}}_|.{{{length}}}", word)
+        words += pieces if len(word) > max(1.4 * length, 20) else [word]
+    text = " ".join(words)
     lines = textwrap.wrap(text, length, break_long_words=False, break_on_hyphens=False)
-    # Only a word that is far too long is cut.
-    longest = max(2 * length, 40)
-    cut = (
-        line[k : k + longest] for line in lines for k in range(0, len(line), longest)
-    )
-    return [line.replace("\0", " ") for line in cut]
+    return [line.replace("\0", " ") for line in lines]

@@ -17,8 +17,15 @@ WHITE: Color = (1.0, 1.0, 1.0)
 _RISKS: list[Color] = [(1.0, 0.99, 0.92), (0.99, 0.8, 0.5), (0.95, 0.47, 0.38)]
 _AMOUNTS: list[Color] = [(0.96, 0.98, 1.0), (0.7, 0.84, 0.93), (0.38, 0.65, 0.87)]
 
-# Blue, orange, green, purple, red and yellow. Later hues stay apart however many follow.
-_HUES = (0.58, 0.08, 0.33, 0.76, 0.97, 0.15)
+# Blue, orange, green, purple, red and yellow.
+_LABELS: list[Color] = [
+    (0.45, 0.68, 0.9),
+    (0.98, 0.66, 0.36),
+    (0.47, 0.78, 0.52),
+    (0.73, 0.6, 0.87),
+    (0.94, 0.54, 0.58),
+    (0.93, 0.85, 0.38),
+]
 _WEAKEST_TINT = 0.2
 _SCALE_STOPS = 33
 
@@ -36,9 +43,13 @@ class Palette:
             return blend(self.scale, strength)
         if label < 0:
             return WHITE
-        later = (0.48 + 0.382 * (label - len(_HUES))) % 1
-        hue = _HUES[label] if label < len(_HUES) else later
-        full = self.of_label.get(label, colorsys.hls_to_rgb(hue, 0.7, 0.7))
+        # Steps of the golden angle keep hues apart, however many there are.
+        later = colorsys.hls_to_rgb(
+            (0.48 + 0.382 * (label - len(_LABELS))) % 1, 0.68, 0.5
+        )
+        full = self.of_label.get(
+            label, _LABELS[label] if label < len(_LABELS) else later
+        )
         return blend([WHITE, full], _WEAKEST_TINT + (1 - _WEAKEST_TINT) * strength)
 
 
@@ -95,7 +106,7 @@ def blend(stops: Sequence[Color], place: float) -> Color:
 
 def is_dark(color: Color) -> bool:
     """Whether white text reads better on it than black."""
-    return bool(np.dot(np.power(color, 2.2), (0.2126, 0.7152, 0.0722)) < 0.18)
+    return bool(np.dot(np.power(color, 2.2), (0.2126, 0.7152, 0.0722)) < 0.22)
 
 
 def as_hex(color: Color) -> str:

@@ -60,6 +60,8 @@ class Dialect:
     """Whether even ``exact`` does."""
     typed_number: str | None = None
     """The cell if its column holds numbers or booleans, and NULL if it holds text."""
+    is_not_text: str = "{typed_number} IS NOT NULL"
+    """The test for a cell that a loader has turned into another type."""
     month: str = "CASE WHEN {0} LIKE '____-__' THEN {0} || '-01' ELSE {0} END"
     """Text, with a month such as 2020-01 changed to its first day."""
 

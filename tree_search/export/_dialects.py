@@ -61,6 +61,8 @@ def _duckdb() -> Dialect:
         exact='{0} COLLATE "C"',
         typed_number="IF(typeof({0}) SIMILAR TO '(VARCHAR|ENUM).*', NULL, "
         "TRY_CAST({0} AS DOUBLE))",
+        is_not_text="typeof({0}) NOT SIMILAR TO '(VARCHAR|ENUM|UUID).*' "
+        "AND {0} IS NOT NULL",
         number=Reading(number),
         boolean=Reading(f"CAST({number} AS BOOLEAN)"),
         # pandas writes minus one hour as -1 days +23:00:00.
@@ -96,9 +98,9 @@ def _mysql() -> Dialect:
     # By way of text, a FLOAT is the 0.2 that a client reads, not 0.20000000298.
     cell = "NULLIF(CONCAT({0}), '')"
     numeral = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$"
-    no_date = (
-        f"{cell} NOT REGEXP '^[0-9]{{{{4}}}}-' OR {cell} <> '' AND {{value}} IS NULL"
-    )
+    failed = f"{cell} <> '' AND {{value}} IS NULL"
+    no_date = f"{cell} NOT REGEXP '^[0-9]{{{{4}}}}-' OR {failed}"
+    # The offset of a time in text becomes +HH:MM, and is +00:00 if there is none.
     hours_minutes = "REPLACE(REGEXP_SUBSTR(SUBSTR({0}, 17), '[-+].*'), ':', '')"
     zone = (
         f"INSERT(RPAD(COALESCE(NULLIF({hours_minutes}, ''), '+'), 5, '0'), 4, 0, ':')"
@@ -138,7 +140,7 @@ def _mysql() -> Dialect:
         time=Reading(
             f"CAST({cell} AS TIME(6))",
             "TIME '{0}'",
-            f"{cell} NOT REGEXP '^[0-9]+:[0-9:.]+$' OR {cell} <> '' AND {{value}} IS NULL",
+            f"{cell} NOT REGEXP '^[0-9]+:[0-9:.]+$' OR {failed}",
         ),
         duration=None,
     )

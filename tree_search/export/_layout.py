@@ -19,7 +19,7 @@ CORNER_RADIUS = 0.4
 
 _MARGIN = 0.4
 _GAP_ACROSS = 0.5
-_GAP_ALONG = 3.0
+_GAP_ALONG = 3.3
 _STEM = 0.7
 """The part of the gap along that comes before an edge turns."""
 
@@ -56,8 +56,9 @@ def place_boxes(
     for box in boxes:
         ranks[box.depth if box.children else last].append(box)
     lengths = [max(turned(box.width, box.height)[0] for box in rank) for rank in ranks]
-    for box in ranks[last]:
-        box.width, box.height = turned(lengths[last], turned(box.width, box.height)[1])
+    for rank, size in zip(ranks, lengths, strict=True):
+        for box in rank if rank is ranks[last] or not root.is_top_down else ():
+            box.width, box.height = turned(size, turned(box.width, box.height)[1])
 
     across: dict[int, float] = {}
 

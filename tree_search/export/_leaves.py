@@ -4,6 +4,7 @@ An estimator gives one of these classes, or a subclass, from ``_export_leaves``.
 """
 
 import math
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ Figures: TypeAlias = dict[str, Any]
 """One leaf's entries in a ``leaf_report``."""
 
 _MAX_RATES = 3
+_SHORT_NAME = 18
 
 
 @dataclass(frozen=True)
@@ -172,15 +174,17 @@ class ClassLeaves(LabelLeaves):
         return phrases + observed + super().details(node, precision)
 
     def captions(self, node: int, precision: int | None) -> list[str]:
+        rates, shown = self.probabilities[node], [self.rare_label]
         if self.rare_label is None:
-            return self.details(node, precision)
-        observed = self._observed(node, self.rare_label)
-        errors = super().details(node, precision)
-        return [self.summary(node, precision), *observed, *errors]
+            by_rate = np.argsort(-rates, kind="stable")[: np.count_nonzero(rates)]
+            shown = by_rate[:_MAX_RATES].tolist()
+        phrases = [self._rate(rates[label], label, True) for label in shown]
+        observed = self._observed(node, shown[0], True)
+        return phrases + observed + super().details(node, precision)
 
     def summary(self, node: int, precision: int | None) -> str:
         label = self.tree.label[node] if self.rare_label is None else self.rare_label
-        return self._rate(self.probabilities[node, label], label)
+        return self._rate(self.probabilities[node, label], label, True)
 
     def record(self, node: int) -> dict[str, Any]:
         rates = zip(self.classes, self.probabilities[node].tolist(), strict=True)
@@ -221,20 +225,31 @@ class ClassLeaves(LabelLeaves):
         label, (rate, low, high) = self._reported_label(leaf), estimate_in(figures)
         if in_picture and self.rare_label == 0:
             label, rate, low, high = 0, 1 - rate, 1 - high, 1 - low
-        return [f"{self._rate(rate, label)} [{percentage(low)}, {percentage(high)}]"]
+        words = self._rate(rate, label, in_picture)
+        return [with_interval(words, percentage(low), percentage(high))]
 
     def _reported_label(self, leaf: int) -> int:
         return 1 if len(self.classes) == 2 else int(self.tree.label[leaf])
 
-    def _rate(self, rate: float, label: int) -> str:
-        return f"{percentage(rate)} {self.name(label)}"
+    @cached_property
+    def _short_names(self) -> list[str]:
+        """Long names would crowd a picture, whose leaves' titles have them in full."""
+        names = list(map(self.name, range(len(self.classes))))
+        short = [
+            textwrap.shorten(name, _SHORT_NAME, placeholder="...") for name in names
+        ]
+        are_clear = len(set(short)) == len(names) and "..." not in short
+        return short if are_clear else names
 
-    def _observed(self, node: int, label: int) -> list[str]:
+    def _rate(self, rate: float, label: Any, in_picture: bool = False) -> str:
+        name = self._short_names[label] if in_picture else self.name(label)
+        return f"{percentage(rate)} {name}"
+
+    def _observed(self, node: int, label: Any, in_picture: bool = False) -> list[str]:
         if self.tree.unshrunk_value is None:
             return []
-        return [
-            f"observed {self._rate(self.tree.unshrunk_value[node, 0, label], label)}"
-        ]
+        rate = self.tree.unshrunk_value[node, 0, label]
+        return [f"observed {self._rate(rate, label, in_picture)}"]
 
 
 @dataclass(frozen=True)

@@ -78,16 +78,18 @@ class Levels:
         return list(dict.fromkeys(forms + straight + curled))
 
 
-def in_either_width(numbers: Iterable[Any], known: Iterable[Any] = ()) -> list[Any]:
-    """The numbers, and what a float32 makes of them unless that is a ``known`` one.
+def stored_numbers(numbers: Iterable[Any], known: Iterable[Any] = ()) -> list[Any]:
+    """The numbers, and what storage may make of them unless that is a ``known`` one.
 
-    ``predict`` takes the float32 0.1 for the level 0.1; elsewhere it is just widened.
+    ``predict`` takes the float32 0.1 for the level 0.1, and compares 15 digits, which
+    is all that a column of text may keep.
     """
     listed = list(numbers)
     with np.errstate(over="ignore"):
         narrow = [(x, np.float32(x)) for x in listed if isinstance(x, float)]
     others = [float(single) for x, single in narrow if float(str(single)) == x]
     others += [float(str(single)) for x, single in narrow if float(single) == x]
+    others += [float(f"{x:.15g}") for x in [*(x for x, _ in narrow), *others]]
     taken = {*listed, *known}
     return listed + [x for x in dict.fromkeys(others) if x not in taken]
 

@@ -1,7 +1,7 @@
 """What the exports know of a fitted estimator."""
 
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -104,7 +104,7 @@ def read_by_key(
     A list has them all, in order. ``other_keys`` are headers that were not strings.
     Whole numbers are positions if no key is a number.
     """
-    if isinstance(values, str | Set) or not isinstance(values, Iterable):
+    if isinstance(values, str | set | frozenset) or not isinstance(values, Iterable):
         raise TypeError(f"{parameter} must be a list or a dict, got {values!r}.")
     if not hasattr(values, "items"):
         listed = list(values)

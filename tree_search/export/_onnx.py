@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 from skgrove.tree_search._columns import BOOLEAN, TEMPORAL
 from skgrove.tree_search.export._conditions import Condition
-from skgrove.tree_search.export._levels import Levels, in_either_width
+from skgrove.tree_search.export._levels import Levels, stored_numbers
 from skgrove.tree_search.export._model import Model
 from skgrove.tree_search.export._onnx_graph import GraphBuilder, check_distinct
 from skgrove.tree_search.export._onnx_text import TextInput
@@ -22,7 +22,7 @@ from sklearn.utils import check_scalar
 
 
 class Graph(GraphBuilder):
-    """A graph that any number of trees share. It has an input for each tested column."""
+    """A graph that any number of trees share, with an input for each tested column."""
 
     def __init__(self, feature_names: Sequence[str], missing_text: str) -> None:
         super().__init__(feature_names)
@@ -85,7 +85,7 @@ class Graph(GraphBuilder):
                 return self._has_level(name, levels, condition)
             else:
                 values = name
-                listed = in_either_width(
+                listed = stored_numbers(
                     (levels.values[c] for c in codes), levels.values
                 )
             comparisons = [("Equal", number) for number in listed]
@@ -97,8 +97,8 @@ class Graph(GraphBuilder):
     def _has_level(self, name: str, levels: Levels, condition: Condition) -> str:
         if self._missing_text in map(str, levels.values):
             raise ValueError(
-                f"missing_text={self._missing_text!r} is a level of column {name!r}, so "
-                "it cannot stand for a missing value too. Pass another."
+                f"missing_text={self._missing_text!r} is a level of column {name!r}, "
+                "so it cannot stand for a missing value too. Pass another."
             )
         exact, spellings = [], []
         for code in sorted(condition.codes or ()):

@@ -19,9 +19,9 @@ from skgrove.tree_search._columns import (
 )
 from skgrove.tree_search.export._conditions import Condition
 from skgrove.tree_search.export._dialect import Dialect, Reading
-from skgrove.tree_search.export._levels import Levels, in_either_width
+from skgrove.tree_search.export._levels import Levels, stored_numbers
 from skgrove.tree_search.table.spelling import parse_number, spelling_key
-from skgrove.tree_search.table.times import ISO_MONTH
+from skgrove.tree_search.table.times import ISO_MONTH, parse_moment
 
 # The words that a CSV reader may store as booleans, besides true and false.
 _BOOLEAN_WORDS = {"no": 0, "n": 0, "f": 0, "yes": 1, "y": 1, "t": 1}
@@ -81,7 +81,7 @@ class NumberColumn(SqlColumn):
     def _comparisons(self, condition: Condition) -> list[str]:
         if condition.codes is not None:
             listed = [self._levels[code] for code in sorted(condition.codes)]
-            literals = map(self._literal, in_either_width(listed, self._levels))
+            literals = map(self._literal, stored_numbers(listed, self._levels))
             is_double = all(map(_is_own_double, self._levels))
             return [_is_in(self.value if is_double else self.cell, literals)]
         value = self.value
@@ -163,16 +163,25 @@ class TextColumn(SqlColumn):
         self._levels = levels
         self._text = dialect.text.format(self.cell)
         self._key = dialect.key.format(self._text)
-        self._numbers = _stored_numbers(levels.values, dialect)
+        self._numbers = _numbers_by_code(levels.values, dialect)
         self._typed = dialect.typed_number and dialect.typed_number.format(self.cell)
+        if self._typed:
+            self._refuse_other_types(self._typed)
+
+    def _refuse_other_types(self, typed: str) -> None:
+        """Refuse a column whose type has merged levels, or could hold none of them."""
+        levels = self._levels
+        if not self._numbers and not any(map(parse_moment, map(str, levels.values))):
+            test = self.dialect.is_not_text.format(self.cell, typed_number=typed)
+            self._refuse(test, "must be text")
         codes = defaultdict(list)
         for code, number in self._numbers.items():
             codes[number].append(code)
         shared = [number for number in codes if len(codes[number]) > 1]
-        if shared and self._typed:
+        if shared:
             first, second = (levels.values[c] for c in codes[shared[0]][:2])
             self._refuse(
-                _is_in(self._typed, map(self._literal, shared)),
+                _is_in(typed, map(self._literal, shared)),
                 f"must be text, or its levels {first} and {second} are the same",
             )
 
@@ -215,7 +224,7 @@ class TextColumn(SqlColumn):
             texts = [self._literal(str(self._levels.values[code])) for code in codes]
             return [_is_in(self.cell, texts)] if texts else []
         numbers = [self._numbers[code] for code in codes]
-        doubles = in_either_width(
+        doubles = stored_numbers(
             filter(_is_own_double, numbers), self._numbers.values()
         )
         tests = [_is_in(self._typed, map(self._literal, doubles))] if doubles else []
@@ -276,7 +285,7 @@ def check_names(used: Iterable[str], names: Sequence[str], dialect: Dialect) -> 
             )
 
 
-def _stored_numbers(levels: Sequence[Any], dialect: Dialect) -> dict[int, Any]:
+def _numbers_by_code(levels: Sequence[Any], dialect: Dialect) -> dict[int, Any]:
     """By code, the number that a level becomes in a column of numbers or booleans."""
     parsed = (parse_number(x) if isinstance(x, str) else +x for x in levels)
     numbers = {code: number for code, number in enumerate(parsed) if number is not None}

@@ -43,12 +43,12 @@ def to_text(model: Model) -> str:
 
 def to_rules(model: Model) -> list[dict[str, Any]]:
     """One record for each leaf, with one condition for each column on its path."""
-    tree = model.tree
+    tree, predictions = model.tree, model.leaves.predictions.tolist()
     return [
         {
             "leaf": leaf,
             "conditions": conjunction(model, conditions),
-            "prediction": model.leaves.predictions[[leaf]].tolist()[0],
+            "prediction": predictions[leaf],
             "support": int(tree.n_node_samples[leaf]),
             "share": float(tree.n_node_samples[leaf] / tree.n_node_samples[0]),
             "weight": float(tree.weighted_n_node_samples[leaf]),
