@@ -252,3 +252,10 @@ def test_keys_that_are_numbers_are_labels_before_they_are_positions():
     model = DL85Classifier().fit(pd.DataFrame({1: [0, 1], 0: [0, 0]}), [2, 1])
     text = model.to_text({1: "first", 0: "second"}, {2: "two", 1: "one"})
     assert text.startswith("first <= 0.5: two")
+
+
+def test_a_listed_threshold_prints_as_given_on_float32():
+    X = np.float32([[0.1], [0.2], [0.21], [0.3]])
+    model = DL85Classifier(thresholds={0: [0.2]}).fit(X, [0, 0, 1, 1])
+    assert model.to_text().startswith("x0 <= 0.2: class 0")
+    assert repr(float(model.tree_.threshold[0])) in model.to_sql(dialect="standard")

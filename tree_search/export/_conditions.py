@@ -1,6 +1,7 @@
 """What a path through a tree asks of a column, as a set of values and in words."""
 
 import math
+from ctypes import c_float
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
@@ -56,8 +57,10 @@ class Question:
         return (self.yes, self.if_yes), (self.no, self.if_no)
 
 
-def ask(tree: Tree, columns: Columns, node: int, precision: int | None) -> Question:
-    """The question of a node that is not a leaf."""
+def ask(
+    tree: Tree, columns: Columns, node: int, precision: int | None, is_exact: bool
+) -> Question:
+    """The question of a node that is not a leaf, for a machine if ``is_exact``."""
     column, missing_left = int(tree.feature[node]), bool(tree.missing_go_to_left[node])
     left, right = Condition(column, missing_left), Condition(column, not missing_left)
     if column in columns.levels:
@@ -69,8 +72,11 @@ def ask(tree: Tree, columns: Columns, node: int, precision: int | None) -> Quest
     else:
         threshold, decimals = float(tree.threshold[node]), tree.threshold_decimals[node]
         may_round = decimals < math.inf and columns.kinds[column] not in TEMPORAL
-        if precision is not None and may_round:
-            threshold = round(threshold, max(precision, int(decimals))) + 0.0
+        if may_round and not is_exact:
+            rounded = round(threshold, max(precision or 0, int(decimals))) + 0.0
+            # On a column of float32, the threshold 0.2 is stored as 0.20000000298.
+            if precision is not None or c_float(rounded).value == threshold:
+                threshold = rounded
         left, right = replace(left, high=threshold), replace(right, low=threshold)
         yes_is_left = threshold < math.inf and columns.kinds[column] != BOOLEAN
     children = int(tree.children_left[node]), int(tree.children_right[node])

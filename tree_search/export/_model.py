@@ -63,11 +63,11 @@ class Model:
     def tested_columns(self) -> list[int]:
         return np.unique(self.tree.feature[~self.tree.is_leaf]).tolist()
 
-    def question(self, node: int) -> Question | None:
-        """The question that a node asks; None at a leaf."""
+    def question(self, node: int, is_exact: bool = False) -> Question | None:
+        """The question that a node asks; None at a leaf. See ``ask``."""
         if self.tree.children_left[node] == NO_CHILD:
             return None
-        return ask(self.tree, self.columns, node, self.precision)
+        return ask(self.tree, self.columns, node, self.precision, is_exact)
 
     def paths(self) -> Iterator[tuple[int, list[Condition]]]:
         """Each leaf, with one condition for each column on its path; yes before no."""

@@ -54,7 +54,7 @@ class Graph(GraphBuilder):
         ]
 
         def reached(node: int) -> str:
-            question = model.question(node)
+            question = model.question(node, is_exact=True)
             if question is None:
                 return self.constant(np.int64(node))
             holds = self._holds(model, question.if_yes)

@@ -56,7 +56,7 @@ def case_expression(
     readers = {c: sql_column(model.columns, c, names[c], dialect) for c in names}
 
     def leaves(node: int, path: list[str]) -> Iterator[tuple[list[str], str]]:
-        if question := model.question(node):
+        if question := model.question(node, is_exact=True):
             predicate = readers[question.if_yes.column].predicate(question.if_yes)
             yield from leaves(question.yes, [*path, predicate])
             yield from leaves(question.no, path)

@@ -111,11 +111,13 @@ def held_out(model: Model, leaf: int, in_picture: bool = False) -> list[str]:
 def status(estimator: Any) -> str:
     """How the search ended, and what that says of the tree."""
     words = f"status: {estimator.status_}"
+    if estimator.status_ == "narrow_by_design":
+        words += " (near the greedy tree, which fits less noise)"
     if estimator.status_ == "optimal" and not estimator.exhaustive_splits_:
         words += " over the candidate splits"
     words += f"; leaves: {estimator.tree_.n_leaves}"
     words += f"; training error: {number(estimator.train_error_, None)}"
-    if estimator.status_ != "optimal":
+    if estimator.status_ not in ("optimal", "narrow_by_design", "refitted"):
         bounded = " with leaf penalties" if estimator.leaf_penalty else ""
         words += f"; lower bound{bounded}: {number(estimator.lower_bound_, None)}"
     return words
