@@ -14,6 +14,7 @@ from skgrove.tree_search.export._layout import place_boxes  # noqa: F401
 from skgrove.tree_search.export._model import Model
 
 _MAX_LEVELS = 8
+_LONGEST_NUMBER = 25
 
 # No line breaks inside a comparison, a count, a rate or an interval.
 _KEPT_TOGETHER = re.compile(r"= |\d rows?|% (?!\[)|or missing|held out|\[\S+ \S+\]")
@@ -107,12 +108,11 @@ def _wrap(phrases: list[Phrase], length: int) -> list[list[Phrase]]:
 
 
 def _break(text: str, length: int) -> list[str]:
-    text = _KEPT_TOGETHER.sub(lambda match: match[0].replace(" ", "\0"), text)
     words = []
     for word in text.split(" "):
         # A word that is far too long is cut, after an underscore if it has one.
         pieces = re.findall(rf".{{1,{length}}}$|.{{1,{length}}}_|.{{{length}}}", word)
-        words += pieces if len(word) > max(1.4 * length, 20) else [word]
-    text = " ".join(words)
+        words += pieces if len(word) > max(1.4 * length, _LONGEST_NUMBER) else [word]
+    text = _KEPT_TOGETHER.sub(lambda match: match[0].replace(" ", "\0"), " ".join(words))
     lines = textwrap.wrap(text, length, break_long_words=False, break_on_hyphens=False)
     return [line.replace("\0", " ") for line in lines]
