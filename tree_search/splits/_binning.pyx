@@ -155,9 +155,11 @@ cdef class ColumnReader:
 
     def values(self, Py_ssize_t column, const int32_t[::1] rows=None):
         """The codes of a column at these rows, or at all."""
-        if rows is not None and not rows.shape[0]:
-            return np.empty(0)
-        cdef const int32_t* wanted = NULL if rows is None else &rows[0]
+        cdef const int32_t* wanted = NULL
+        if rows is not None:
+            if not rows.shape[0]:
+                return np.empty(0)
+            wanted = &rows[0]
         result = np.empty(self.n_rows if rows is None else rows.shape[0])
         cdef double[::1] out = result
         self.read(column, 0, wanted, out.shape[0], &out[0])

@@ -168,7 +168,9 @@ cdef class Splitter:
         ``binned_column`` is None for a column that is held as bits.
         """
         cdef int32_t* rows = &self.order[start]
-        cdef const uint8_t* level_goes_left = NULL if level_sides is None else &level_sides[0]
+        cdef const uint8_t* level_goes_left = NULL
+        if level_sides is not None:
+            level_goes_left = &level_sides[0]
         cdef bint missing_left = question.missing_left
         cdef double threshold = question.threshold
         cdef Py_ssize_t i, n_left = 0

@@ -136,7 +136,9 @@ cdef inline Py_ssize_t tile_of_rows(
 ) noexcept:
     """Write some rows from ``first`` on, of ``rows`` or of all, and say how many."""
     cdef Py_ssize_t i, n = min(n_rows - first, <Py_ssize_t>ENCODED_ROWS)
-    cdef const int32_t* given = NULL if rows is None else &rows[first]
-    for i in range(n):
-        out[i] = <int32_t>(first + i if given == NULL else given[i])
+    if rows is None:
+        for i in range(n):
+            out[i] = <int32_t>(first + i)
+    else:
+        memcpy(out, &rows[first], n * sizeof(int32_t))
     return n
