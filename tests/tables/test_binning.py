@@ -11,7 +11,6 @@ from skgrove.tree_search.splits import (
     binning,
     choose_candidates,
     edges,
-    even_candidates,
 )
 from sklearn.tree import DecisionTreeRegressor
 from splitting import (
@@ -102,6 +101,16 @@ def test_splits_and_gaps_are_those_of_the_values(seed, any_length):
             assert placed == binned.place_between(question.column, threshold, *gap)
 
 
+@pytest.mark.parametrize("held_as", [np.asarray, sparse.csr_array])
+def test_rows_that_are_left_out_have_no_say_in_the_bins(held_as, any_length):
+    X = awkward_columns(np.random.default_rng(0), 3000)
+    rows = np.flatnonzero(X[:, 4] % 3)
+    some, fresh = binned_of(held_as(X), rows=rows), binned_of(X[rows])
+    for column in range(X.shape[1]):
+        assert_array_equal(some.edges(column), fresh.edges(column))
+        assert_array_equal(some.bins(column), fresh.bins(column))
+
+
 def test_a_long_table_is_cut_exactly_where_its_target_steps():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100_000, 6)).astype(np.float32)
@@ -126,12 +135,11 @@ def test_a_long_table_with_few_values_is_searched_exhaustively():
 def test_without_a_target_thresholds_follow_the_weights(any_length):
     x = np.arange(2000.0)
     binned, weights = binned_of(np.c_[x], 3), np.where(x < 500, 9.0, 1.0)
-    even = [q.threshold for q in questions_of(even_candidates(binned, weights))]
+    coarse = binned.coarsened(weights)
+    even = coarse.edges(0)[:-1].tolist()
     assert even == pytest.approx(
         [166, 333, 499], abs=0 if any_length == "short" else 12
     )
-    coarse = binned.coarsened(weights)
-    assert coarse.edges(0)[:-1].tolist() == even
     assert_array_equal(coarse.bins(0), np.searchsorted(even, x))
     greedy = choose_candidates(coarse, target_of(np.c_[x > 1500] * 1.0), Settings())
     assert [q.threshold for q in questions_of(greedy)] == even

@@ -28,8 +28,6 @@ def test_each_split_sends_left_the_rows_that_its_test_names(limit, n_rows):
             present = tests.level_goes_left[start + np.unique(x).searchsorted(x)]
         missing_left = tests.missing_go_to_left[split]
         assert_array_equal(left, np.where(np.isnan(x), missing_left, present))
-        bins = candidates.binned.bins(column)
-        assert_array_equal(left, candidates.left_bins(split)[bins])
         assert 0 < left.sum() < n_rows
 
 

@@ -14,7 +14,6 @@ from skgrove.tree_search.fitting.parameters import thread_count
 from skgrove.tree_search.solver.core import engine
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.splits import (
-    ColumnReader,
     binning,
     candidates,
     choosing,
@@ -138,7 +137,7 @@ def test_a_sampled_long_frame_gives_the_tree_of_its_array():
 
 def test_the_reader_looks_up_few_rows_of_a_sparse_column():
     x = np.arange(200.0) * (np.arange(200) % 3 > 0)
-    reader = ColumnReader(Table(sparse.csc_array(np.c_[x, -x])))
+    reader = binning.ColumnReader(Table(sparse.csc_array(np.c_[x, -x])))
     rows = np.array([199, 0, 3, 100], dtype=np.int32)
     assert_array_equal(reader.values(1, rows), -x[rows])
 

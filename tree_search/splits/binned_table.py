@@ -153,12 +153,8 @@ class BinnedTable:
     def bins(self, column: int) -> Bins:
         return self.column(column).bins
 
-    def n_bins(self, column: int) -> int:
-        """The last is for the missing values, whether or not there are any."""
-        return len(self.edges(column)) + 1
-
     def edges(self, column: int) -> NDArray[np.float64]:
-        """The last code of each bin but that of the missing values."""
+        """The last code of each bin. One more bin follows, for the missing values."""
         if own := self.binned_columns.get(column):
             return own.edges
         if column in self.columns.levels:

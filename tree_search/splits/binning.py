@@ -46,17 +46,20 @@ def bin_table(
     max_thresholds: int | None = DEFAULT_MAX_THRESHOLDS,
     thresholds: Any = None,
     *,
+    rows: NDArray[np.intp] | None = None,
     n_threads: int = 1,
     deadline: float | None = None,
 ) -> BinnedTable:
-    """Bin the rows of positive weight, by the estimators' parameters of these names.
+    """Bin a table, by the estimators' parameters of these names.
+
+    ``rows`` are those of positive weight, if some have none. They are not copied.
 
     With a ``deadline``, by ``time.perf_counter`` and possibly infinite, it and Ctrl-C
     end the work early, and the result is ``stopped``.
     """
     limit = None if max_thresholds is None else min(int(max_thresholds), 2**30)
     given, is_round = read_thresholds(thresholds, columns)
-    reader = ColumnReader(table)
+    reader = ColumnReader(table, rows)
     low, high = np.zeros((2, table.n_columns))
     reader.find_two_values(low, high)
     for column in (*columns.levels, *given):

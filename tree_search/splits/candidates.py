@@ -124,17 +124,6 @@ class Candidates:
                     numbers.setdefault(self._question(number, 0), first)
         return np.array([numbers[question] for question in questions], dtype=np.int32)
 
-    def left_bins(self, split: int) -> NDArray[np.bool_]:
-        """Whether a split sends left each bin of its column in ``binned``. A bin that
-        the split cuts in two, as a greedy tree's may, counts as going right."""
-        (question,) = filter(None, self.questions(np.array([split], dtype=np.int32)))
-        sides = question.level_sides(self.binned.columns)
-        if sides is None:
-            goes_left = self.binned.edges(question.column) <= question.threshold
-        else:
-            goes_left = sides[:-1].view(bool)
-        return np.append(goes_left, question.missing_left)
-
     def route(
         self, preorder: NDArray[np.int32]
     ) -> tuple[NDArray[np.intp], NDArray[np.int32]]:

@@ -1,6 +1,5 @@
 """Choosing the candidate splits of a binned table, within the time and the memory."""
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -74,14 +73,6 @@ def choose_candidates(
     trees = chooser.finish_trees()
     tree = trees[0].questions() if trees else [None]
     return Candidates.of_tree(binned, tree, statuses[0], required)
-
-
-def even_candidates(binned: BinnedTable, weights: NDArray[np.float64]) -> Candidates:
-    """The splits that need no target: thresholds spread by weight, and of a category
-    with many levels, the heaviest ones alone."""
-    one_class = SplitTarget(np.zeros(len(weights), dtype=np.intp), weights)
-    settings = Settings(max_depth=0, max_memory=math.inf)
-    return choose_candidates(binned, one_class, settings, simple_sets=True)
 
 
 class _Chooser:
