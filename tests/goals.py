@@ -1,4 +1,4 @@
-"""Random problems whose goals tie the leaves together: F1, rates and monotone trees.
+"""Random problems whose goals tie the leaves together: F1, rates, budgets, monotony.
 
 Each ``check_*`` draws one, and compares a fit with a list of all the trees. Its further
 ``params`` go to the estimator, and must not change the optimum.
@@ -16,6 +16,7 @@ from skgrove import (
     DemographicParity,
     DiscrepancyRule,
     DL85Classifier,
+    DL85Policy,
     DL85Regressor,
     EqualOpportunity,
     GainRule,
@@ -122,7 +123,8 @@ def allowed_trees(X, weights, options):
 
 
 def flagged(model, X):
-    return (model.predict(X) == model.pos_label).astype(int)
+    (positive,) = getattr(model, "max_share", None) or [model.pos_label]
+    return (model.predict(X) == positive).astype(int)
 
 
 def check_optimal(model, X, cost_of, least):
@@ -184,6 +186,30 @@ def check_rate(rng, kind, with_path=False, **params):
     assert model.train_rate_ == pytest.approx(reached)
     if with_path:
         check_path(model, X, labels, weights, cost_of, trees, **given)
+    return model
+
+
+def check_budget(rng, with_path=False, **params):
+    X, y, _, _, weights, _, options = random_problem(rng)
+    rewards = rng.normal(size=(len(X), 2)) + np.outer(y, [0, 1])
+    rewards = [rewards, np.rint(2 * rewards), 1e6 + np.rint(rewards) / 7][rng.integers(3)]
+    regrets = rewards.max(axis=1, keepdims=True) - rewards
+    share = float(rng.choice([0, 0.1, 0.2, 0.25, 0.5, 0.9]))
+    penalty, action = float(rng.choice([0, 0, 0.3, 1])), options.pop("pos_label")
+
+    def cost_of(predicted, leaves):
+        cost = regrets[np.arange(len(X)), predicted] @ weights + penalty * leaves
+        is_within = predicted @ weights / weights.sum() <= share + 1e-11
+        return np.where(is_within, cost, np.inf)
+
+    trees = allowed_trees(X, weights, options | {"min_weight_fraction_leaf": 0})
+    del options["class_weight"], options["min_weight_fraction_leaf"]
+    model = DL85Policy(max_share={action: share}, leaf_penalty=penalty, **options)
+    given = rewards if action else rewards[:, ::-1]
+    model.set_params(**params).fit(X, given, weights)
+    check_optimal(model, X, cost_of, cost_of(*trees).min())
+    if with_path:
+        check_path(model, X, given, weights, cost_of, trees)
     return model
 
 

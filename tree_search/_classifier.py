@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from skgrove.tree_search._supervised import BaseSupervisedTree
 from skgrove.tree_search.constraints import RateConstraint
 from skgrove.tree_search.export import ClassLeaves, Leaves
+from skgrove.tree_search.fitting.certifying import Certification
 from skgrove.tree_search.fitting.declaring import estimator
 from skgrove.tree_search.fitting.goals import (
     class_factors,
@@ -16,9 +17,8 @@ from skgrove.tree_search.fitting.goals import (
     read_sensitive,
     with_pos_label,
 )
-from skgrove.tree_search.fitting.parameters import (
-    check_refit,
-)
+from skgrove.tree_search.fitting.parameters import check_parameters, check_refit
+from skgrove.tree_search.fitting.size_path import SizePath, largest_size
 from skgrove.tree_search.fitting.targets import (
     CLASS_CRITERIA,
     Classes,
@@ -39,7 +39,7 @@ from skgrove.tree_search.table import (
     read_labels,
 )
 from skgrove.tree_search.table.outcomes import read_costs
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, clone
 from sklearn.utils import Tags
 
 
@@ -77,7 +77,8 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
     constraint : MinRecall, DemographicParity, EqualOpportunity or None, default=None
         For two classes: find the fewest errors, or the least cost, among the trees that
         keep a rate within its limit. The tree does so however the search ends.
-        With this or ``"f1"``, a leaf may predict its rarer class.
+        With this or ``"f1"``, a leaf may predict its rarer class. With the constraint's
+        ``confidence``, the limit is for new rows, and the tree is not proven best.
     pos_label : label or None, default=None
         The positive class, for ``"f1"``, a ``constraint`` or ``monotonic_cst``. F1 and
         a recall need it, unless the labels are booleans, 0 and 1, or -1 and 1.
@@ -186,7 +187,10 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         costs = None if costs is None else read_costs(costs, self.classes_)
         positive = find_positive_class(self)
         groups = read_sensitive(self.constraint, sensitive_features, table.n_rows)
-        return partial(self._make_target, labels, costs, positive, groups)
+        make_target = partial(self._make_target, labels, costs, positive, groups)
+        if self.constraint is None or self.constraint.confidence is None:
+            return partial(make_target, self.constraint)
+        return Certification(self.constraint, make_target, weights).search_target
 
     def _make_target(
         self,
@@ -194,21 +198,15 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         costs: NDArray[np.float64] | None,
         positive: int,
         groups: Groups | None,
+        constraint: RateConstraint | None,
         weights: NDArray[np.float64],
-    ) -> Classes:
+    ) -> Any:
         share = float(self.min_weight_fraction_leaf)
         factors = class_factors(self.class_weight, self.classes_, labels, weights)
-        if self.constraint is not None:
+        if constraint is not None:
             costs = 1 - np.eye(2) if costs is None else costs
             return RateClasses(
-                labels,
-                weights,
-                share,
-                positive,
-                factors,
-                costs,
-                self.constraint,
-                groups,
+                labels, weights, share, positive, factors, costs, constraint, groups
             )
         if self.class_weight is not None:
             weights = weights * factors[labels]
@@ -230,8 +228,29 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         self, table: Table, target: Target, leaves: NDArray[np.intp]
     ) -> None:
         self.__dict__.pop("train_rate_", None)
-        if isinstance(target, RateClasses):
-            self.train_rate_ = target.rate(self.tree_.label[leaves])
+        if not isinstance(target, RateClasses):
+            return
+        if (certification := target.certification) is not None:
+            tree, leaves = certification.certified(self.tree_, table, self.shrinkage)
+            self._set_tree(tree)
+            self.statistics_["n_samples"] = len(leaves)
+            # The search proved its bounds for other rows, and for another limit.
+            self.lower_bound_ = 0.0
+            self.history_["lower_bound"] = np.zeros(len(self.history_["error"]))
+            self.status_ = "certified" if self.status_ == "optimal" else self.status_
+            target = certification.whole
+        self.train_rate_ = target.rate(self.tree_.label[leaves])
+
+    def _size_path(self, X: Any, y: Any, **params: Any) -> SizePath:
+        """The sizes share a constraint's risk, so that any of them may be picked."""
+        constraint = self.constraint
+        if not isinstance(constraint, RateConstraint) or constraint.confidence is None:
+            return super()._size_path(X, y, **params)
+        check_parameters(self, self._criteria)
+        # A tree of one leaf keeps the limit for certain.
+        risk = constraint.risk() / max(largest_size(self, "max_leaf_nodes") - 1, 1)
+        surer = clone(self).set_params(constraint__confidence=1 - risk)
+        return BaseSupervisedTree._size_path(surer, X, y, **params)
 
     def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
         return super()._upgrade(with_pos_label(state))

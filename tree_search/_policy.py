@@ -1,18 +1,19 @@
 """The optimal policy tree."""
 
+from collections.abc import Mapping
 from functools import partial
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search._messages import warn
 from skgrove.tree_search._supervised import BaseSupervisedTree
 from skgrove.tree_search.export import LabelLeaves, Leaves
 from skgrove.tree_search.export._numbers import number
 from skgrove.tree_search.fitting.declaring import estimator
-from skgrove.tree_search.fitting.targets import Rewards
+from skgrove.tree_search.fitting.targets.costs import LimitedRewards, Rewards
 from skgrove.tree_search.fitting.training import TargetMaker
-from skgrove.tree_search.table import Table, check_length, check_weights
+from skgrove.tree_search.table import Table, check_length, check_weights, find_level
 from skgrove.tree_search.table.outcomes import in_fitted_order, read_rewards
 from sklearn.utils import Tags
 
@@ -30,6 +31,10 @@ class DL85Policy(BaseSupervisedTree):
     {parameters}
     {shrinkage}
     {max_leaf_nodes}
+    max_share : dict or None, default=None
+        A budget, for two actions: ``{"treat": 0.2}`` finds the best of the trees that
+        give ``"treat"`` to at most a fifth of the training rows, by weight. The tree
+        keeps to that however the search ends.
 
     Attributes
     ----------
@@ -52,6 +57,8 @@ class DL85Policy(BaseSupervisedTree):
     >>> policy.score(X, rewards), policy.train_error_
     (1.5, 1.0)
     """
+
+    max_share: Mapping[Any, float] | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the tree of greatest total reward.
@@ -78,14 +85,49 @@ class DL85Policy(BaseSupervisedTree):
         self, table: Table, y: Any, weights: NDArray[np.float64], is_refit: bool
     ) -> TargetMaker:
         if is_refit:
-            return partial(Rewards, self._read_like_fit(y, table.n_rows))
-        rewards, names = read_rewards(self, y)
-        check_length("y", rewards, table.n_rows)
-        if rewards.shape[1] == 1:
-            warn("y has one column of rewards, so there is only one action to take.")
-        self._has_action_names = names is not None
-        self.actions_ = np.arange(rewards.shape[1]) if names is None else names
-        return partial(Rewards, rewards)
+            rewards = self._read_like_fit(y, table.n_rows)
+        else:
+            rewards, names = read_rewards(self, y)
+            check_length("y", rewards, table.n_rows)
+            if rewards.shape[1] == 1:
+                raise ValueError(
+                    "y has one column of rewards, so there is no action to choose. If "
+                    "it is the effect of a treatment, put a column of zeros before it, "
+                    "for no treatment."
+                )
+            self._has_action_names = names is not None
+            self.actions_ = np.arange(rewards.shape[1]) if names is None else names
+        if (budget := self._read_budget()) is None:
+            return partial(Rewards, rewards)
+        return partial(LimitedRewards, rewards, *budget)
+
+    def _read_budget(self) -> tuple[int, float] | None:
+        """The action that ``max_share`` limits, if it limits any, and its share."""
+        shares = self.max_share
+        if shares is None:
+            return None
+        if not (isinstance(shares, Mapping) and all(map(_is_share, shares.values()))):
+            example = {self.actions_.tolist()[-1]: 0.2}
+            raise ValueError(
+                "max_share must be None, or a dict from an action to a share from 0 to "
+                f"1, such as {example}; got {shares!r}."
+            )
+        budgets = [
+            (find_level(action, self.actions_, "max_share"), float(share))
+            for action, share in shares.items()
+        ]
+        if budgets and len(self.actions_) > 2:
+            raise ValueError(
+                f"max_share works with two actions, but y has {len(self.actions_)}: "
+                f"{self.actions_.tolist()}."
+            )
+        budgets = [budget for budget in budgets if budget[1] < 1]
+        if len(budgets) > 1:
+            raise ValueError(
+                "max_share can limit only one of the two actions, since the other rows "
+                f"need an action too; got {shares!r}."
+            )
+        return budgets[0] if budgets else None
 
     def _read_like_fit(self, y: Any, n_rows: int) -> NDArray[np.float64]:
         rewards, names = read_rewards(self, y)
@@ -139,6 +181,10 @@ class DL85Policy(BaseSupervisedTree):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.multi_output = True
         return tags
+
+
+def _is_share(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 1
 
 
 class ActionLeaves(LabelLeaves):

@@ -4,6 +4,7 @@ import math
 from numbers import Real
 from typing import Any, ClassVar
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 
@@ -15,12 +16,26 @@ class RateConstraint(BaseEstimator):
 
     compares_groups: ClassVar[bool]
 
+    # Pickles of format 2 lack these two, and so take the class's values.
+    confidence: float | None = None
     pos_label: Any = None
-    """The class keeps this default for pickles of format 2, which lack it."""
 
-    def __init__(self, limit: float, *, pos_label: Any = None) -> None:
+    def __init__(
+        self, limit: float, *, confidence: float | None = None, pos_label: Any = None
+    ) -> None:
         self.limit = limit
+        self.confidence = confidence
         self.pos_label = pos_label
+
+    def risk(self) -> float:
+        """The share of fits that may break the limit in the population."""
+        confidence = self.confidence
+        if not (isinstance(confidence, float | np.floating) and 0 < confidence < 1):
+            raise ValueError(
+                f"The 'confidence' parameter of {type(self).__name__} must be None or "
+                f"a number strictly between 0 and 1; got {confidence!r}."
+            )
+        return 1 - float(confidence)
 
     def window(self) -> tuple[float, float]:
         """The ends of the first group's rate less the second's.
@@ -50,12 +65,16 @@ class RateConstraint(BaseEstimator):
 
 
 class MinRecall(RateConstraint):
-    """Find at least this share of the positive class, on the training rows.
+    """Find at least this share of the positive class.
 
     Parameters
     ----------
     limit : float
         The least recall of the positive class, from 0 to 1.
+    confidence : float or None, default=None
+        With None, the limit holds on the training rows. With 0.9, it holds in the
+        population that they were drawn from, in at least nine of ten fits. Half of the
+        rows that the rate counts are then kept from the search, to test the labels.
     pos_label : label or None, default=None
         The positive class. It may be given here or to the classifier, and is needed
         unless the labels are booleans, 0 and 1, or -1 and 1.
@@ -73,7 +92,7 @@ class MinRecall(RateConstraint):
 
 
 class DemographicParity(RateConstraint):
-    """Predict the positive class about as often in two groups, on the training rows.
+    """Predict the positive class about as often in two groups.
 
     Give each row's group as ``fit(X, y, sensitive_features=groups)``.
 
@@ -82,6 +101,10 @@ class DemographicParity(RateConstraint):
     limit : float
         The largest difference, from 0 to 1, between the groups' shares of rows that
         are predicted to be positive.
+    confidence : float or None, default=None
+        With None, the limit holds on the training rows. With 0.9, it holds in the
+        population that they were drawn from, in at least nine of ten fits. Half of the
+        rows that the rate counts are then kept from the search, to test the labels.
     pos_label : label or None, default=None
         The positive class. It may be given here or to the classifier. The gap is the
         same for either class.
@@ -100,7 +123,7 @@ class DemographicParity(RateConstraint):
 
 
 class EqualOpportunity(RateConstraint):
-    """Find the positive class about as well in two groups, on the training rows.
+    """Find the positive class about as well in two groups.
 
     Give each row's group as ``fit(X, y, sensitive_features=groups)``.
 
@@ -108,6 +131,10 @@ class EqualOpportunity(RateConstraint):
     ----------
     limit : float
         The largest difference, from 0 to 1, between the groups' recalls.
+    confidence : float or None, default=None
+        With None, the limit holds on the training rows. With 0.9, it holds in the
+        population that they were drawn from, in at least nine of ten fits. Half of the
+        rows that the rate counts are then kept from the search, to test the labels.
     pos_label : label or None, default=None
         The positive class. It may be given here or to the classifier, and is needed
         unless the labels are booleans, 0 and 1, or -1 and 1.

@@ -17,11 +17,12 @@ def refit_tree(
     target: Target,
     shrinkage: float,
     monotonicity: Monotonicity | None,
+    labels: NDArray[np.intp] | None = None,
 ) -> Tree:
     """The same tests, summarising the target's rows, which reach these leaves.
 
     A node that no row reaches takes the values of the nearest one above it that has
-    any.
+    any. ``labels``, by node, stand in for those that the target would choose.
     """
     counts = Partition(leaves, subtree_ends(tree.is_leaf)).counts
     # A target can only summarise nodes that have rows. So it sees a smaller tree, which
@@ -35,7 +36,10 @@ def refit_tree(
         for child in left[node], right[node]:
             places[child] = places[child] if counts[child] else places[node]
     partition = Partition(places[leaves], subtree_ends(tree.is_leaf[is_kept]))
-    partition.labels = target.choose_labels(partition)
+    if labels is None:
+        partition.labels = target.choose_labels(partition)
+    else:
+        partition.labels = labels[is_kept & tree.is_leaf]
     value, label, error = target.summarize(partition)
     tree = replace(
         tree,

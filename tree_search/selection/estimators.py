@@ -1,5 +1,6 @@
 """The trees that choose their own size."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -48,8 +49,9 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
         As in :class:`DL85Classifier`. The default score is then minus the mean cost.
     constraint : MinRecall, DemographicParity, EqualOpportunity or None, default=None
         As in :class:`DL85Classifier`. The default score is then minus the mean error or
-        cost. A tree that misses the limit on held-out rows, by more than a standard
-        error, also pays what it would cost to make that up at random.
+        cost. A tree that misses the limit on held-out rows also pays what it would cost
+        to make that up at random. With ``confidence``, the size is chosen without the
+        rows that test the final labels.
     pos_label : label or None, default=None
         The positive class, as in :class:`DL85Classifier`.
     class_weight : dict, "balanced" or None, default=None
@@ -115,6 +117,11 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
         self
             The fitted estimator.
         """
+        if groups is not None and getattr(self.constraint, "confidence", None):
+            raise ValueError(
+                "confidence cannot be used with groups: its test needs rows that are "
+                "independent of each other."
+            )
         return self._fit(
             X, y, sample_weight, groups, params, sensitive_features=sensitive_features
         )
@@ -218,6 +225,9 @@ class DL85PolicyCV(BaseTreeCV):
     Parameters
     ----------
     {parameters}
+    max_share : dict or None, default=None
+        A budget for one of two actions, as in :class:`DL85Policy`. A tree that exceeds
+        it on held-out rows is scored as if it served only some of its rows, at random.
 
     Attributes
     ----------
@@ -232,6 +242,8 @@ class DL85PolicyCV(BaseTreeCV):
     >>> DL85PolicyCV().fit(X, rewards).predict([[5], [35]]).tolist()
     [1, 0]
     """
+
+    max_share: Mapping[Any, float] | None = None
 
     _tree_type = DL85Policy
 

@@ -1,8 +1,9 @@
 """Targets where each leaf takes its cheapest action: costs by class, or rewards."""
 
+import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +14,15 @@ from skgrove.tree_search.fitting.targets.base import (
     check_range,
 )
 from skgrove.tree_search.fitting.targets.classes import Classes
+from skgrove.tree_search.fitting.targets.rate_goal import RateGoal
+from skgrove.tree_search.solver import Settings
 from skgrove.tree_search.solver.objectives.leaf_losses import (
     LeastCost,
     Misclassification,
 )
 from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.objectives.statistics import ClassWeights
+from skgrove.tree_search.solver.strategies.labelled.rows import Rows
 from skgrove.tree_search.splits import SplitTarget
 
 
@@ -122,7 +126,10 @@ class Rewards(Target):
             for amounts in (self._regrets(), self.targets)
         )
         means = totals / partition.totals(self.weights)[:, None]
-        return means[:, :, None], regrets.argmin(axis=1), regrets.min(axis=1)
+        label = regrets.argmin(axis=1)
+        if partition.labels is not None:
+            label[partition.is_leaf] = self._actions_of(partition.labels)
+        return means[:, :, None], label, regrets[np.arange(len(label)), label]
 
     def label_of(
         self, value: NDArray[np.float64], label: NDArray[np.intp]
@@ -132,8 +139,54 @@ class Rewards(Target):
     def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
         return -self._mean(self.targets[np.arange(len(leaves)), label[leaves]])
 
+    def _actions_of(self, labels: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The actions that a search's labels stand for."""
+        return labels
+
     def _regrets(self) -> Any:
         return self.targets.max(axis=1, keepdims=True) - self.targets
+
+
+class LimitedRewards(Rewards):
+    """Two actions, of which one may go to at most a ``share`` of the weight."""
+
+    def __init__(
+        self,
+        rewards: NDArray[np.float64],
+        action: int,
+        share: float,
+        weights: NDArray[np.float64],
+    ) -> None:
+        super().__init__(rewards, weights)
+        self._flip = 1 - action
+        # A row's amounts are its weight, its regret without the action, and with it.
+        regrets = self._regrets().T[[self._flip, action]] * self.weights
+        rows = Rows(np.vstack([self.weights, regrets]), np.array([1.0, 0, 0]))
+        errors = np.array([[0.0, 1, 0], [0, 0, 1]])
+        self._goal = RateGoal(rows, errors, np.array([1, 0, 0]), (-math.inf, share))
+
+    def of_rows(self, rows: NDArray[np.intp]) -> Self:
+        other = super().of_rows(rows)
+        other._goal = self._goal.of_rows(rows)
+        return other
+
+    def strategy(self, settings: Settings) -> Callable[..., Any]:
+        return self._goal.strategy(settings.leaf_penalty)
+
+    def choose_labels(self, partition: Partition) -> NDArray[np.intp]:
+        return self._goal.choose_labels(partition)
+
+    def label_of(
+        self, value: NDArray[np.float64], label: NDArray[np.intp]
+    ) -> NDArray[np.intp]:
+        return label
+
+    def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
+        regret = self._goal.held_out_error((label ^ self._flip)[leaves])
+        return regret / float(self.weights.sum()) - self._mean(self.targets.max(axis=1))
+
+    def _actions_of(self, labels: NDArray[np.intp]) -> NDArray[np.intp]:
+        return labels ^ self._flip
 
 
 def _for_splits(

@@ -1,5 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.solver.objectives.exact_sums import Weights
 
 class Statistics:
     order: NDArray[np.intp]
@@ -17,6 +18,11 @@ class ClassWeights(Statistics):
         self, labels: NDArray[np.intp], n_classes: int, weights: NDArray[np.float64]
     ) -> None: ...
     def measure(self, rows: NDArray[np.intp]) -> NDArray[np.float64]: ...
+
+class Channels(Statistics):
+    def __init__(
+        self, weights: Weights, values: NDArray[np.float64], n_ranked: int
+    ) -> None: ...
 
 class Moments(Statistics):
     def __init__(

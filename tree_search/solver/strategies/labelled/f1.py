@@ -13,12 +13,11 @@ from skgrove.tree_search.solver.problem import ANY
 from skgrove.tree_search.solver.statement import Problem
 from skgrove.tree_search.solver.strategies.labelled.labelled_tree import (
     ROUNDING,
-    Floats,
     LabelledTree,
     Nodes,
-    Rows,
     SummedTree,
 )
+from skgrove.tree_search.solver.strategies.labelled.rows import Floats, Rows
 from skgrove.tree_search.solver.strategies.labelled.strategy import (
     Labelled,
     Weighting,
@@ -44,7 +43,11 @@ def f1_labels(tree: SummedTree) -> Nodes:
 
 
 class F1(Labelled):
-    """The cost is 1 - F1 plus the penalties."""
+    """Finds the least cost, which is 1 - F1 plus the penalties.
+
+    Each weighted search asks for a tree that beats the settled one. With a penalty on
+    leaves, the F1 that is needed depends on the size, so sizes may be searched in turn.
+    """
 
     refuses: ClassVar = {
         **Labelled.refuses,
@@ -58,7 +61,7 @@ class F1(Labelled):
         self._size = 2
         """No tree of fewer leaves beats the settled one."""
         self._last_size_due = 0
-        """Up to this size, each is searched on its own."""
+        """Each size up to this one gets a weighted search of its own."""
         self._open_search(self._weighting(is_one_size=False), deadline)
 
     def _label(self, tree: SummedTree) -> LabelledTree:
@@ -113,7 +116,7 @@ class F1(Labelled):
         )
 
     def _rules_out_larger_trees(self, weighting: Weighting, optimum: float) -> bool:
-        """Without a penalty, an optimum that was no better has settled it."""
+        """Whether a search that found no better tree proves that no size has one."""
         penalty, ratio = weighting.leaf_penalty, -weighting.prices[1]
         needed = self._positive * (ratio - 1) + penalty * self._size
         return penalty == 0 or optimum >= needed * (1 + 1e-6)
@@ -121,7 +124,8 @@ class F1(Labelled):
     def _bound_from(self, weighting: Weighting, bound: float) -> float:
         if self._settings.leaf_penalty:
             return 0.0
-        # FP + ratio FN is at least the bound, and the error is least at an end.
+        # FP + ratio FN is at least the bound. On that line, 1 - F1 is least at an end:
+        # where all the errors are misses, or where all are false alarms.
         missed = min(bound / -weighting.prices[1], self._positive)
         ends = (
             np.array([[0, missed], [0, self._positive - missed]]),

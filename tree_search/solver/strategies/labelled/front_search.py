@@ -11,8 +11,7 @@ import numpy as np
 from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.costs import MIB
 from skgrove.tree_search.solver.driver.strategy import Run
-from skgrove.tree_search.solver.objectives.leaf_losses import Misclassification
-from skgrove.tree_search.solver.objectives.statistics import ClassWeights
+from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.problem import ANY, Job, Path, Settings
 from skgrove.tree_search.solver.runtime.clock import Clock, Signals
 from skgrove.tree_search.solver.runtime.memory import Memory
@@ -47,7 +46,8 @@ class Subproblem(NamedTuple):
     leaves: int
 
     def limited(self, leaves: int) -> "Subproblem":
-        """With at most so many leaves, and without limits that cannot bind."""
+        """The same rows with at most so many leaves. Idle limits are dropped, so that
+        equal subproblems have equal keys."""
         leaves = min(self.leaves, leaves)
         depth = min(self.depth, leaves - 1)
         return Subproblem(self.path, depth, ANY if leaves >= 2**depth else leaves)
@@ -62,9 +62,11 @@ class Branch(NamedTuple):
 
 
 class FrontSearch:
-    """With ``is_bounded``, a weighted search gives each node's least excess.
+    """Builds each node's front from those of its children, leaving out every subtree
+    whose excess (see rate_limit.py) is too high for it to be part of a better tree.
 
-    Otherwise only the penalty bounds it, which saves setting that search up.
+    With ``is_bounded``, a weighted search gives each node's least excess. Otherwise the
+    penalty of one leaf stands for it, which is quicker on a small problem.
     """
 
     def __init__(
@@ -84,9 +86,11 @@ class FrontSearch:
         self._kept_bytes = 0
         self._counters: Counter[str] = Counter()
 
+        # The shallow fronts read only the sums, so this loss needs no error.
+        summed, measures = relaxation.measured_rows()
         config = SearchConfig(
             splits,
-            Misclassification(ClassWeights(rows.kinds, rows.n_kinds, rows.weights)),
+            Loss(summed.statistics(), from_sums=True),
             Settings(min_sup=settings.min_sup, heuristic="none"),
             False,
             Memory(_TABLE_SHARE * room),
@@ -95,8 +99,8 @@ class FrontSearch:
             splits,
             config,
             self._clock,
-            relaxation.measures,
-            rows.sizes / (settings.min_weight or math.inf),
+            measures,
+            summed.sizes / (settings.min_weight or math.inf),
             penalty,
             self._limit.width,
             _ONE_FRONT_SHARE * room,
@@ -167,7 +171,7 @@ class FrontSearch:
         return np.array([branch.split, *left.tree(i), *right.tree(j)], dtype=np.int32)
 
     def _least_excess(self, node: Subproblem, bound: float) -> float:
-        """Infinite if it is above the bound."""
+        """The least excess of a node's subtrees; infinite if above the bound."""
         if self._engine is None:
             return self._limit.penalty
         config = self._engine.config

@@ -5,17 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.objectives.leaf_losses import (
-    LeastCost,
-    Misclassification,
-)
-from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.objectives.statistics import ClassWeights
 from skgrove.tree_search.solver.problem import LEAF
 from skgrove.tree_search.solver.splits import Splits
 from skgrove.tree_search.solver.statement import Found
-
-Floats = NDArray[np.float64]
+from skgrove.tree_search.solver.strategies.labelled.rows import Floats, Rows
 
 Nodes = NDArray[np.int32]
 """Split numbers in preorder, with ``NEGATIVE`` or ``POSITIVE`` at the leaves."""
@@ -54,7 +47,10 @@ class LabelledTree(NamedTuple):
 
 
 class Front(NamedTuple):
-    """Subtrees of one node of which none dominates another, by rising rate."""
+    """The subtrees of one node that may be part of the best tree, by rising rate.
+
+    fronts.pxd says when a subtree is left out because others dominate it.
+    """
 
     measures: Floats
     """Shape (trees, 3): cost, rate and excess."""
@@ -72,40 +68,11 @@ class Front(NamedTuple):
 NO_TREES = Front(np.empty((0, 3)), np.empty((0, 1), dtype=np.int32))
 
 
-class Rows(NamedTuple):
-    """A row's kind is its class, plus two if it is of the second group."""
-
-    kinds: NDArray[np.intp]
-    weights: Floats
-    sizes: Floats
-    """For each kind, what a unit of its weight counts towards the size of a leaf."""
-
-    @property
-    def n_kinds(self) -> int:
-        return len(self.sizes)
-
-    def priced(self, prices: tuple[float, ...], keeps_sizes: bool) -> Loss:
-        """The loss in which a positive label costs each kind's price more, by weight.
-
-        With ``keeps_sizes``, the weight of a leaf in that loss is its size.
-        """
-        stakes = np.take(prices, self.kinds) * self.weights
-        if keeps_sizes or not all(prices):
-            costs = np.column_stack([-stakes, stakes]).clip(min=0)
-            return LeastCost(costs, self.sizes.take(self.kinds) * self.weights)
-        labels = (stakes < 0).astype(np.intp)
-        return Misclassification(ClassWeights(labels, 2, np.abs(stakes)))
-
-    def totals(self) -> Floats:
-        """The weight of each kind."""
-        return np.asarray(np.bincount(self.kinds, self.weights, self.n_kinds), float)
-
-
 class SummedTree:
-    """A tree's splits, with the weight of each kind of row at each node."""
+    """A tree's splits, with the sum of each kind of amount at each node."""
 
     def __init__(self, nodes: Nodes, sums: Floats, rights: list[int]) -> None:
-        """``sums`` need only be those of the leaves."""
+        """The leaves' ``sums`` must be set. Those of the tests are filled in."""
         self.nodes, self.leaves = nodes, np.flatnonzero(nodes < 0)
         self.sums, self.rights = sums, rights
         """The right child of each test; the left one follows it."""
@@ -121,9 +88,7 @@ class SummedTree:
             if parent >= 0:
                 rights[parent] = node
             if split < 0:
-                sums[node] = np.bincount(
-                    rows.kinds.take(here), rows.weights.take(here), rows.n_kinds
-                )
+                sums[node] = rows.take(here).totals()
             else:
                 goes_left = splits.goes_left(split, here)
                 waiting.append((here.compress(~goes_left), node))
@@ -137,10 +102,8 @@ class SummedTree:
         """From each row's leaf, and the number after each node's last descendant."""
         following = np.arange(1, len(ends) + 1)
         nodes = np.where(ends == following, LEAF, 0).astype(np.int32)
-        cells = leaves * rows.n_kinds + rows.kinds
-        sums = np.bincount(cells, rows.weights, len(ends) * rows.n_kinds)
         rights = ends.take(following, mode="clip").tolist()
-        return cls(nodes, sums.reshape(len(ends), -1).astype(float), rights)
+        return cls(nodes, rows.sums_by(leaves, len(ends)), rights)
 
     def labelled(self, is_positive: NDArray[np.bool_]) -> Nodes:
         """The tree with these labels on its leaves."""
@@ -149,14 +112,14 @@ class SummedTree:
         return nodes
 
     def confusion(self, nodes: Nodes) -> Floats:
-        """For a labelling of this tree, the weight by label and kind."""
+        """For a labelling of this tree, the sums by label and kind."""
         is_positive, sums = nodes[self.leaves] == POSITIVE, self.sums[self.leaves]
         return np.array([sums[~is_positive].sum(axis=0), sums[is_positive].sum(axis=0)])
 
     def pruned(
         self, nodes: Nodes, error_of: Callable[[Floats], float], penalty: float
     ) -> LabelledTree:
-        """A labelling of this tree, less every subtree that a leaf replaces at no cost.
+        """Label this tree, and make a leaf of each subtree that gains nothing.
 
         ``error_of(confusion)`` is infinite where the constraint is broken.
         """

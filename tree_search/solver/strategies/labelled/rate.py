@@ -1,7 +1,11 @@
 """The tree of least cost whose rate lies in a window.
 
-Weighted searches find the best multiplier by cutting planes. They give good feasible
-trees and a lower bound. The fronts then close the gap between the two.
+There are two phases; rate_limit.py explains the terms.
+
+1. Weighted searches try a series of multipliers, each the best one for the trees seen
+   so far (Kelley's cutting planes). They give good feasible trees and a lower bound.
+2. If a gap is left between the two, ``FrontSearch`` goes through the branches of the
+   root, least excess first, until none can hold a better tree.
 """
 
 import math
@@ -60,7 +64,8 @@ class Rate(Labelled):
             n_splits, depth
         )
         self._stages = [False] if self._is_bounded else []
-        """For each series of weighted searches to come, whether they are quick ones."""
+        """An entry for each series of multipliers still to try: whether its searches
+        are greedy ones, which find a good multiplier cheaply but prove nothing."""
         if self._is_bounded and depth > 2 and not self._has_rules:
             self._stages.insert(0, True)
         self._tried: list[float] = []
@@ -72,10 +77,11 @@ class Rate(Labelled):
         self._fronts: FrontSearch | None = None
         self._shares = list(_SHARES_OF_GAP if self._is_bounded and depth > 3 else [1.0])
         self._unbounded: list[Branch] = []
+        """Branches of the root whose least excess is not known yet."""
         self._queue: list[tuple[float, float, Branch]] = []
-        """Branches of the root, with their least excess and their right side's."""
+        """The other branches, each after its least excess and its right side's."""
         self._position, self._ceiling = 0, math.inf
-        """The next of them, and the highest cost that this visit of them looks for."""
+        """The next branch in the queue, and the highest cost that this pass seeks."""
         self._open_search(self._weighting(any(self._stages)), deadline)
 
     def close(self) -> None:
@@ -108,6 +114,7 @@ class Rate(Labelled):
 
     @property
     def _goal(self) -> float:
+        """The highest cost that would beat the settled tree."""
         return self._limit.cost_to_reach(self._settled.cost)
 
     @property
@@ -125,7 +132,7 @@ class Rate(Labelled):
         self.is_proven = self._limit.resolves(self._settled.cost)
 
     def _try_multiplier(self, run: Run) -> bool:
-        """False if a rule's limit has ended the search."""
+        """Run one weighted search. Returns False if a rule's limit bars a proof."""
         limit, is_quick = self._limit, self._stages[0]
         multiplier, _ = limit.best_multiplier(self._known)
         self._current = relaxation = Relaxation(limit, multiplier)

@@ -13,7 +13,6 @@ from skgrove.tree_search.solver.strategies.labelled.labelled_tree import (
     NEGATIVE,
     NO_TREES,
     POSITIVE,
-    Floats,
     Front,
     Nodes,
     SummedTree,
@@ -22,6 +21,7 @@ from skgrove.tree_search.solver.strategies.labelled.rate_limit import (
     RateLimit,
     Relaxation,
 )
+from skgrove.tree_search.solver.strategies.labelled.rows import Floats
 
 # Choosing labels is a knapsack problem. These limits keep its work to a few
 # milliseconds.
@@ -30,12 +30,12 @@ _MOST_POINTS = 64
 
 
 class Flips:
-    """A tree with majority labels, and what it takes to flip each leaf."""
+    """A tree with each leaf's cheaper label, and what flipping each label changes."""
 
     def __init__(self, limit: RateLimit, tree: SummedTree) -> None:
         self._limit, self._tree = limit, tree
         sums = tree.sums[tree.leaves]
-        # By leaf and label, the cost and the rate.
+        # points[leaf, label] holds the cost and the rate.
         points = np.stack([sums @ limit.errors.T, sums @ limit.rates.T], axis=-1)
         self._is_positive = points[:, 1, 0] < points[:, 0, 0]
         points[self._is_positive] = points[self._is_positive, ::-1]
@@ -82,7 +82,8 @@ def rate_labels(limit: RateLimit, tree: SummedTree) -> Nodes:
 
 
 def _knapsack_labels(relaxation: Relaxation, tree: SummedTree) -> Nodes | None:
-    """The best labels, unless the fronts had to be thinned; None if not found."""
+    """The best labels, or good ones if a front has too many points. None if no
+    feasible ones were found."""
     if not 1 < len(tree.leaves) <= _MOST_LEAVES_TO_SOLVE:
         return None
     limit = relaxation.limit

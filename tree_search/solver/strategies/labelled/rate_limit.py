@@ -1,9 +1,10 @@
-"""The fewest errors subject to a rate, and the Lagrangian relaxation of that.
+"""The least cost subject to a limit on a rate, and its Lagrangian relaxation.
 
-Cost and rate are both sums over the rows. For a multiplier m, give each row the label
-of least cost + m * rate. A tree's *excess* is what its own labels add to that sum, with
-its penalties: the cost of an ordinary weighted search. A feasible tree of low cost
-must have a low excess.
+Cost and rate are both sums over the rows, and depend on the rows' labels. For a
+multiplier m, each row has a label of least cost + m * rate. A tree's *excess* is how
+much more its own labels come to, with its penalties. An ordinary weighted search finds
+the least excess. A feasible tree of low cost must have a low excess, so that search
+gives a lower bound, and rules subtrees out.
 """
 
 import math
@@ -14,28 +15,29 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.objectives.exact_sums import (
     TOLERANCE,
+    amounts_on_grid,
     grid_step,
-    weights_on_grid,
 )
-from skgrove.tree_search.solver.strategies.labelled.labelled_tree import (
-    ROUNDING,
-    Floats,
-    Rows,
-)
+from skgrove.tree_search.solver.strategies.labelled.labelled_tree import ROUNDING
+from skgrove.tree_search.solver.strategies.labelled.rows import Floats, Rows
 
 
 @dataclass(frozen=True)
 class RateLimit:
-    """Arrays of shape (2, kinds) give what a unit of weight adds under each label."""
+    """The problem, in units that keep its sums exact or nearly so.
+
+    ``errors[label, kind]`` and ``rates[label, kind]`` are what a unit of that kind adds
+    to the tree's cost and rate, in a leaf of that label.
+    """
 
     rows: Rows
     totals: Floats
-    """The weight of each kind."""
+    """The sum of each kind."""
     errors: Floats
     rates: Floats
     low: float
     high: float
-    """The window for the rate. It holds that of a single leaf."""
+    """The window for the rate. A tree of one leaf can always meet it."""
     penalty: float
     step: float
     """Every cost is a multiple of it; zero if there is no such number."""
@@ -46,7 +48,7 @@ class RateLimit:
     def of(
         cls,
         rows: Rows,
-        costs: Floats,
+        errors: Floats,
         counted: NDArray[np.intp],
         window: tuple[float, float],
         penalty: float,
@@ -54,23 +56,23 @@ class RateLimit:
         """``counted`` has, for each kind, 1, -1 or 0.
 
         The rate is the share of positive labels among the kinds with 1, less the same
-        among those with -1. ``costs[class, label]`` is for a unit of weight.
+        among those with -1. The rest is as in the class, but in the user's units.
         """
-        totals = rows.totals()
-        gridded = weights_on_grid(rows.weights)
+        totals, gridded = rows.totals(), amounts_on_grid(rows.amounts)
         if gridded.are_integers:
             units, blur = np.full(rows.n_kinds, gridded.unit), 0.0
-            rows = rows._replace(weights=gridded.values)
+            amounts = gridded.values
         else:
-            # Each kind gets a total weight of 1, so that a light one keeps its digits.
-            units, blur = totals, 2 * len(rows.kinds) * grid_step(rows.n_kinds)
-            rows = rows._replace(weights=rows.weights / totals.take(rows.kinds))
-        rows = rows._replace(sizes=rows.sizes * units)
+            # Each kind is scaled to a sum of 1, so that a light one keeps its digits.
+            units = np.where(totals > 0, totals, 1.0)
+            amounts = rows.amounts / units[:, None]
+            blur = 2 * amounts.shape[1] * grid_step(rows.n_kinds)
+        rows = Rows(amounts, rows.sizes * units)
         totals = rows.totals()
 
-        errors = units * costs[np.arange(rows.n_kinds) % 2].T
-        multiples = np.append(costs, penalty / gridded.unit)
+        multiples = np.append(errors, penalty / gridded.unit)
         is_whole = gridded.are_integers and (multiples == np.rint(multiples)).all()
+        errors = units * errors * (totals > 0)
 
         # Over a common denominator, the rates of whole weights are whole and exact.
         rates, scale = np.zeros((2, rows.n_kinds)), 1.0
@@ -80,6 +82,7 @@ class RateLimit:
         for sign in set(counted.tolist()) - {0}:
             own = counted == sign
             rates[1, own] = sign * scale * (units[own] / (units * totals)[own].sum())
+        rates *= totals > 0
         if gridded.are_integers:
             rates = np.rint(rates)
         margin = ROUNDING + blur
@@ -98,7 +101,7 @@ class RateLimit:
         return np.column_stack([costs, self.rates @ self.totals])
 
     def error_of(self, confusion: Floats) -> float:
-        """Infinite if the rate is outside the window."""
+        """The error of sums by label and kind; infinite if the rate is off limits."""
         if self.low <= np.vdot(self.rates, confusion) <= self.high:
             return float(np.vdot(self.errors, confusion))
         return math.inf
@@ -143,7 +146,8 @@ class Relaxation:
     """The Lagrangian relaxation of a limit, under one multiplier."""
 
     def __init__(self, limit: RateLimit, multiplier: float) -> None:
-        # A price near zero would make the weighted search's rounding matter.
+        # The multiplier is nudged until no price is near zero, since such a price would
+        # be lost in the rounding of the weighted search.
         is_moved = multiplier * limit.rates[1] != 0
         while (
             np.abs(np.diff(limit.errors + multiplier * limit.rates, axis=0))
@@ -153,17 +157,44 @@ class Relaxation:
         self.limit, self.multiplier = limit, multiplier
         values = limit.errors + multiplier * limit.rates
         self.prices = tuple((values[1] - values[0]).tolist())
-        """As in ``Weighting``."""
-        self._excesses = values - values.min(axis=0)
-        self._edge = edge = limit.high if multiplier >= 0 else limit.low
-        self._offset = float(values.min(axis=0) @ limit.totals) - multiplier * edge
+        """By kind, how much more a unit costs under the positive label."""
+        self._least = values.min(axis=0)
+        self._excesses = values - self._least
+        self._edge = limit.high if multiplier >= 0 else limit.low
         size = float(np.abs(values).sum(axis=0) @ limit.totals)
         self._margin = size * (ROUNDING + limit.blur)
 
     @cached_property
     def measures(self) -> Floats:
-        """Shape (2, kinds, 3): the cost, rate and excess of a unit of weight."""
+        """Shape (2, kinds, 3): the cost, rate and excess of a unit, by label and kind.
+
+        The excess is that of a row with no other kind; see ``measured_rows``.
+        """
         return np.stack([self.limit.errors, self.limit.rates, self._excesses], -1)
+
+    def measured_rows(self) -> tuple[Rows, Floats]:
+        """Rows and ``measures`` whose products give the true excess of any rows.
+
+        Where a row's kinds favour different labels, ``measures`` charges it under both.
+        A further kind takes the lesser charge back.
+        """
+        rows = self.limit.rows
+        if not self._overcharges.any():
+            return rows, self.measures
+        amounts = np.vstack([rows.amounts, self._overcharges])
+        refund = np.broadcast_to([0.0, 0.0, -1.0], (2, 1, 3))
+        measures = np.concatenate([self.measures, refund], axis=1)
+        return Rows(amounts, np.append(rows.sizes, 0)), measures
+
+    @cached_property
+    def _overcharges(self) -> Floats:
+        return np.minimum(*map(self.limit.rows.worth, self._excesses))
+
+    @cached_property
+    def _offset(self) -> float:
+        """The cost of a tree of no excess whose rate is at the window's edge."""
+        least = self._least @ self.limit.totals + self._overcharges.sum()
+        return float(least) - self.multiplier * self._edge
 
     def bound_among(self, points: Floats) -> float:
         """The bound that it would prove if these costs and rates were all the trees."""
@@ -172,9 +203,9 @@ class Relaxation:
         )
 
     def least_cost(self, excess: float) -> float:
-        """Of a feasible tree with at least this excess."""
+        """The least cost of a feasible tree that has at least this excess."""
         return excess + self._offset - self._margin
 
     def most_excess(self, cost: float) -> float:
-        """Of a feasible tree with at most this cost."""
+        """The most excess of a feasible tree that has at most this cost."""
         return cost - self._offset + self._margin

@@ -21,7 +21,7 @@ cdef enum:
     NO_SPLIT = -1
 
 
-# A set of rows: how a leaf's measures change when its label turns positive.
+# How the measures of a set of rows change when their label turns from negative to positive.
 cdef struct Flip:
     Measures change
     double n_rows
@@ -30,10 +30,10 @@ cdef struct Flip:
 
 @cython.final
 cdef class ShallowFronts:
-    """``config`` has the kinds of rows as its classes, and no penalty.
+    """The first sums of ``config`` are those of each kind (see rows.py). It has no penalty.
 
-    ``prices[label, kind]`` are the measures of a unit of weight. ``sizes[kind]`` is what such a
-    unit counts towards the least weight of a leaf; all are zero if there is no least weight.
+    ``prices[label, kind]`` are the measures of a unit of that kind. ``sizes[kind]`` is what such
+    a unit counts towards the least weight of a leaf; all are zero if there is no least weight.
     """
 
     cdef SearchConfig config
@@ -53,7 +53,7 @@ cdef class ShallowFronts:
     cdef double sizes[MAX_KINDS]
     cdef double least_size
 
-    # By candidate: the rows left of it; and the same within each side of another.
+    # For each candidate split: the rows on its left, and those of them on each side of the root.
     cdef Flip* lefts
     cdef Flip* within[2]
     cdef Measures* negative_lefts  # the left side as a negative leaf
@@ -99,7 +99,7 @@ cdef class ShallowFronts:
         ]
 
     def front(self, path, int max_leaves, double bound):
-        """Of the trees of depth two and so many leaves whose excess is within the bound."""
+        """The front of a node's trees of depth two, so many leaves and at most this excess."""
         self._go_to(path)
         with nogil:
             self._solve(max_leaves, bound)
@@ -180,7 +180,7 @@ cdef class ShallowFronts:
     cdef double _least_excess(
         self, Measures negative, Flip node, const Flip* lefts
     ) noexcept nogil:
-        """Of a leaf or a stump, whatever the size of its leaves."""
+        """The least excess of a leaf or a stump, even one whose leaves are too small."""
         cdef double change, least = INFINITY
         cdef Py_ssize_t k
         for k in range(self.splits.size):
@@ -192,7 +192,7 @@ cdef class ShallowFronts:
     cdef int _list_stumps(
         self, Frontier out, Measures negative, Flip node, const Flip* lefts, double bound
     ) except -1 nogil:
-        """The two leaves and, unless ``lefts`` is NULL, the stumps whose labels differ."""
+        """Fill ``out`` with the two leaves and, given ``lefts``, the stumps of two labels."""
         cdef Measures leaf = add(negative, self.per_leaf), stump = add(leaf, self.per_leaf)
         cdef Measures sums
         cdef Py_ssize_t k

@@ -19,19 +19,19 @@ from skgrove.tree_search.solver.strategies.additive.strategy import Additive
 from skgrove.tree_search.solver.strategies.labelled.labelled_tree import (
     LabelledTree,
     Nodes,
-    Rows,
     SummedTree,
 )
+from skgrove.tree_search.solver.strategies.labelled.rows import Rows
 
 _SEARCH_PER_LABELLING = 5
 """After labelling the tree of an unfinished search, search this many times as long."""
 
 
 class Weighting(NamedTuple):
-    """An ordinary search, in which the rows of each kind have a price."""
+    """An ordinary search, in which each kind of amount (see ``Rows``) has a price."""
 
     prices: tuple[float, ...]
-    """By kind, how much more a unit of weight costs if its label is positive."""
+    """By kind, how much more a unit costs in a positive leaf than in a negative one."""
     leaf_penalty: float
     max_leaves: int | None
     is_quick: bool = False
@@ -53,7 +53,7 @@ def _greedy_rules() -> list[SearchRule]:
 
 
 class Answer(NamedTuple):
-    """The end of a weighted search."""
+    """The result of a weighted search."""
 
     tree: SummedTree
     lower_bound: float
@@ -63,8 +63,12 @@ class Answer(NamedTuple):
 class Labelled(Strategy):
     """A search that also chooses the class of each leaf, of two.
 
-    Only the trees of finished steps steer it, so a finished search does not depend on
-    the clock or on threads. A subclass ends its ``__init__`` with ``_open_search``.
+    It works in steps, most of which are weighted searches; the one under way is *open*.
+    The best tree of the finished steps is *settled*. Only that tree decides the next
+    step, so a finished search does not depend on the clock or on threads. The open
+    search's trees serve only if the time runs out.
+
+    A subclass ends its ``__init__`` with ``_open_search``.
     """
 
     refuses: ClassVar = {
@@ -84,7 +88,7 @@ class Labelled(Strategy):
         self._next_labelling = 0.0
         self._root = self._summed(np.array([LEAF], dtype=np.int32))
         self._settled = self._best = self._label(self._root)
-        """The best tree of the finished steps, and the best of all."""
+        """The best tree of the finished steps, and the best with the open one's."""
 
     @abstractmethod
     def _label(self, tree: SummedTree) -> LabelledTree:
@@ -147,7 +151,7 @@ class Labelled(Strategy):
     def _solve(self, run: Run, weighting: Weighting) -> Answer:
         """Run a weighted search to its end; settle on its tree if that is better."""
 
-        def look_in(_: Progress) -> None:
+        def label_if_due(_: Progress) -> None:
             if (before := run.control.seconds) >= self._next_labelling:
                 self._consider_open(run)
                 now = run.control.seconds
@@ -157,7 +161,7 @@ class Labelled(Strategy):
         run.check_clock()
         search = self._open_search(weighting)
         try:
-            solution = search.run(run.for_inner_search(look_in))
+            solution = search.run(run.for_inner_search(label_if_due))
         except KeyboardInterrupt:
             self._consider_open(run)
             raise
