@@ -192,7 +192,9 @@ def check_rate(rng, kind, with_path=False, **params):
 def check_budget(rng, with_path=False, **params):
     X, y, _, _, weights, _, options = random_problem(rng)
     rewards = rng.normal(size=(len(X), 2)) + np.outer(y, [0, 1])
-    rewards = [rewards, np.rint(2 * rewards), 1e6 + np.rint(rewards) / 7][rng.integers(3)]
+    rewards = [rewards, np.rint(2 * rewards), 1e6 + np.rint(rewards) / 7][
+        rng.integers(3)
+    ]
     regrets = rewards.max(axis=1, keepdims=True) - rewards
     share = float(rng.choice([0, 0.1, 0.2, 0.25, 0.5, 0.9]))
     penalty, action = float(rng.choice([0, 0, 0.3, 1])), options.pop("pos_label")

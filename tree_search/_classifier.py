@@ -38,6 +38,7 @@ from skgrove.tree_search.table import (
     encode_labels,
     read_labels,
 )
+from skgrove.tree_search.table.labels import required
 from skgrove.tree_search.table.outcomes import read_costs
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils import Tags
@@ -260,6 +261,9 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
         is_labelled = self.constraint is not None or self.criterion == "f1"
         tags.classifier_tags.multi_class = not is_labelled
         return tags
+
+    def _read_outcomes(self, X: Any, y: Any) -> NDArray[np.intp]:
+        return encode_labels(required(self, y), self.classes_)
 
     def _export_leaves(self) -> Leaves:
         error_name = None if self.error_function is None else "mean error"

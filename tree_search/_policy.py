@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._supervised import BaseSupervisedTree
-from skgrove.tree_search.export import LabelLeaves, Leaves
-from skgrove.tree_search.export._numbers import number
+from skgrove.tree_search.export import ActionLeaves, Leaves
 from skgrove.tree_search.fitting.declaring import estimator
 from skgrove.tree_search.fitting.targets.costs import LimitedRewards, Rewards
 from skgrove.tree_search.fitting.training import TargetMaker
 from skgrove.tree_search.table import Table, check_length, check_weights, find_level
+from skgrove.tree_search.table.labels import required
 from skgrove.tree_search.table.outcomes import in_fitted_order, read_rewards
 from sklearn.utils import Tags
 
@@ -135,8 +135,11 @@ class DL85Policy(BaseSupervisedTree):
         fitted = self.actions_ if self._has_action_names else None
         return in_fitted_order(rewards, names, len(self.actions_), fitted, "actions")
 
+    def _read_outcomes(self, X: Any, y: Any) -> NDArray[np.float64]:
+        return self._read_like_fit(y, len(required(self, y)))
+
     def _export_leaves(self) -> Leaves:
-        return ActionLeaves(self.tree_, self.actions_, noun="action")
+        return ActionLeaves(self.tree_, self.actions_)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Choose the action for each row.
@@ -184,22 +187,8 @@ class DL85Policy(BaseSupervisedTree):
 
 
 def _is_share(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 1
-
-
-class ActionLeaves(LabelLeaves):
-    """Actions, with each one's mean reward in ``tree.value``."""
-
-    def details(self, node: int, precision: int | None) -> list[str]:
-        means, label = self.tree.value[node, :, 0], self.tree.label[node]
-        kind = "mean" if self.tree.unshrunk_value is None else "shrunk"
-        phrases = [f"{kind} reward {number(means[label], precision)}"]
-        for other in np.argsort(-means, kind="stable").tolist():
-            if other != label:
-                rival = f"{number(means[other], precision)} for {self.name(other)}"
-                return [*phrases, rival]
-        return phrases
-
-    def record(self, node: int) -> dict[str, Any]:
-        means = zip(self.classes, self.tree.value[node, :, 0].tolist(), strict=True)
-        return super().record(node) | {f"reward_{name}": mean for name, mean in means}
+    return (
+        isinstance(value, Real)
+        and not isinstance(value, bool)
+        and 0 <= float(value) <= 1
+    )

@@ -101,7 +101,9 @@ class Certification:
     def _labels(self, leaves: NDArray[np.intp], n_leaves: int) -> NDArray[np.intp]:
         """The most accurate labels that pass. ``leaves`` count from the left."""
         goal = self.whole.goal
-        counts = [np.bincount(leaves[x], None, n_leaves) for x in self._held_out.values()]
+        counts = [
+            np.bincount(leaves[x], None, n_leaves) for x in self._held_out.values()
+        ]
 
         def passes(labels: NDArray[np.intp]) -> bool:
             return self._passes([(int(x @ labels), int(x.sum())) for x in counts])
@@ -216,5 +218,7 @@ def _labellings(
     nearest = np.lexsort([best @ costs, np.abs(rates - rates.clip(*window))])[0]
     doubtful = np.abs(values[nearest]).argsort(kind="stable")[:_MOST_LEAVES_TO_FLIP]
     flipped = np.tile(best[nearest], (2 ** len(doubtful), 1))
-    flipped[:, doubtful] = np.arange(len(flipped))[:, None] >> np.arange(len(doubtful)) & 1
+    flipped[:, doubtful] = (
+        np.arange(len(flipped))[:, None] >> np.arange(len(doubtful)) & 1
+    )
     return np.vstack([best, flipped])
