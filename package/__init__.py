@@ -31,6 +31,7 @@ from .tree_search.selection.estimators import (
     DL85SurvivalCV,
 )
 from .tree_search.tree_sets import TreeSet
+from .tree_search.trials import doubly_robust_scores
 
 __version__ = "0.2.0"
 
@@ -61,5 +62,6 @@ __all__ = [
     "TopKRule",
     "TreeSet",
     "align_proba",
+    "doubly_robust_scores",
     "greedy_selection",
 ]

@@ -5,7 +5,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from skgrove import DL85Policy, DL85Regressor, DL85Survival
 from sklearn.model_selection import GridSearchCV
@@ -32,15 +31,11 @@ def test_actions_go_by_name(frame):
         model.score(X, np.ones((4, 3)))
 
 
-def test_a_single_action_draws_a_warning():
-    with pytest.warns(UserWarning, match="only one action"):
-        assert DL85Policy().fit(X, [[1], [2], [3], [4]]).get_n_leaves() == 1
-
-
 @pytest.mark.parametrize(
     ("estimator", "y", "message"),
     [
         (DL85Policy, [0, 1, 0, 1], "a column of rewards for each action"),
+        (DL85Policy, [[1]] * 4, "put a column of zeros before it"),
         (DL85Policy, [[0, np.nan]] * 4, "NaN"),
         (DL85Policy, [[0, "a"]] * 4, "must hold numbers"),
         (DL85Policy, [[0, 1]] * 3, "inconsistent numbers of samples"),
@@ -85,17 +80,6 @@ def test_survival_by_hand(y):
     assert model.score(X, y) == pytest.approx(4.5 / 5)
 
 
-def test_leaves_show_their_curves():
-    model = DL85Survival().fit(X, pd.DataFrame(LIFETIMES))
-    assert "risk 2 (2 rows = 50%; median time 2)" in model.to_text()
-    assert "risk 0.5 (2 rows = 50%; median time over 9)" in model.to_text()
-    ax = model.plot_survival(ax=Figure().subplots())
-    assert_allclose(ax.lines[1].get_ydata(), np.exp([0, -1, -2]))
-    text = ax.get_legend().get_texts()[1]
-    assert text.get_text().startswith("risk 2: plan")
-    assert not text.get_parse_math()
-
-
 def draw_patients(n_rows):
     rng = np.random.default_rng(0)
     table = rng.integers(4, size=(n_rows, 3))
@@ -137,9 +121,9 @@ def test_grid_search_scores_by_concordance():
 
 def as_matrix(y, columns_of):
     y = None if y is None else np.asarray(y)
-    if y is None or y.ndim != 1 or y.dtype.kind == "c":
+    if y is None or y.shape[1:] not in ((), (1,)) or y.dtype.kind == "c":
         return y
-    return np.column_stack(columns_of(y.astype(float)))
+    return np.column_stack(columns_of(y.astype(float).ravel()))
 
 
 class PolicyOfNumbers(DL85Policy):

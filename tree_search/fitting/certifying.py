@@ -5,6 +5,9 @@ so does the choice of a sequence of labellings of its tree, from the safest to t
 accurate. These are tested in turn on the held-out rows, until one fails. A wrong pass
 needs the first labelling that breaks the limit to pass, so the whole sequence has the
 risk of one test (Angelopoulos, Bates, Candès, Jordan and Lei, "Learn then Test", 2021).
+
+A gap between groups can also be too wide the other way. That is tested along the same
+sequence from its other end, and the two directions share the risk.
 """
 
 import math
@@ -20,7 +23,7 @@ from skgrove.tree_search._messages import warn
 from skgrove.tree_search._tree import Tree
 from skgrove.tree_search.constraints import RateConstraint
 from skgrove.tree_search.fitting.assembly import find_leaves
-from skgrove.tree_search.fitting.rate_tests import Sample, gap_p_value, recall_p_value
+from skgrove.tree_search.fitting.rate_tests import Sample, lead_p_value, recall_p_value
 from skgrove.tree_search.fitting.refitting import refit_tree
 from skgrove.tree_search.fitting.targets.labelled import RateClasses
 from skgrove.tree_search.solver.strategies.labelled.rows import Floats
@@ -32,6 +35,9 @@ _ONE_ROW_IN = 2
 _SPARE_ERRORS = 1.0
 """The search aims this many standard errors inside what the test needs, since its tree
 does better on its own rows than on others."""
+
+_SHARE_OF_RISK_AHEAD = 2 / 3
+"""The direction in which accuracy pushes a gap gets this share of the risk."""
 
 _LEAST_SHARE_OF_LIMIT = 0.1
 """The search is slow, and finds little, if it is left no gap or no misses at all."""
@@ -101,15 +107,13 @@ class Certification:
     def _labels(self, leaves: NDArray[np.intp], n_leaves: int) -> NDArray[np.intp]:
         """The most accurate labels that pass. ``leaves`` count from the left."""
         goal = self.whole.goal
-        counts = [
-            np.bincount(leaves[x], None, n_leaves) for x in self._held_out.values()
-        ]
-
-        def passes(labels: NDArray[np.intp]) -> bool:
-            return self._passes([(int(x @ labels), int(x.sum())) for x in counts])
-
-        sequence = self._sequence(leaves, n_leaves)
-        passed = list(takewhile(passes, sequence))
+        sequence, direction = self._sequence(leaves, n_leaves)
+        held_out = [leaves[rows] for rows in self._held_out.values()][::direction]
+        counts = [np.bincount(own, None, n_leaves) for own in held_out]
+        samples = [[(int(x @ own), int(x.sum())) for x in counts] for own in sequence]
+        end = len(list(takewhile(self._is_not_too_high, samples)))
+        start = len(samples) - len(list(takewhile(self._is_not_too_low, samples[::-1])))
+        passed = list(sequence[start:end])
         if len(sequence) and not passed:
             warn(
                 f"No labels for the tree's leaves could be shown to keep "
@@ -120,37 +124,44 @@ class Certification:
         errors = goal.rows.sums_by(leaves, n_leaves) @ goal.errors.T
         return min(safe + passed, key=lambda x: errors[np.arange(n_leaves), x].sum())
 
-    def _sequence(self, leaves: NDArray[np.intp], n_leaves: int) -> NDArray[np.intp]:
-        """Labellings, each less safe and more accurate than the last.
+    def _sequence(
+        self, leaves: NDArray[np.intp], n_leaves: int
+    ) -> tuple[NDArray[np.intp], int]:
+        """Labellings of falling error, and whether their rates rise (1) or fall (-1).
 
         Nothing here may depend on the held-out rows.
         """
         goal, factors = self.whole.goal, self._factors[self.whole.kept]
         rows = goal.rows._replace(amounts=goal.rows.amounts * factors)
         errors = rows.sums_by(leaves, n_leaves) @ goal.errors.T
-        shares = {}
+        moves = np.zeros(n_leaves)
         for sign, searched in self._searched.items():
             counts = np.bincount(leaves[searched], None, n_leaves) + _ROWS_ADDED_TO_LEAF
-            shares[sign] = counts / counts.sum()
-        moves = np.sum([sign * own for sign, own in shares.items()], axis=0)
+            moves += sign * counts / counts.sum()
         options = _labellings(errors[:, 1] - errors[:, 0], moves, goal.window)
-
-        rates, variances = options @ moves, np.full(len(options), 1e-18)
-        for sign, own in shares.items():
-            flagged = options @ own
-            variances += np.abs(flagged * (1 - flagged)) / len(self._held_out[sign])
-        margins = np.minimum(goal.window[1] - rates, rates - goal.window[0])
-        totals = errors[np.arange(n_leaves), options].sum(axis=1)
-        order = np.lexsort([totals, -margins / np.sqrt(variances)])
+        rates, totals = (
+            options @ moves,
+            errors[np.arange(n_leaves), options].sum(axis=1),
+        )
+        is_falling = self._constraint.compares_groups and rates[totals.argmin()] < 0
+        direction = -1 if is_falling else 1
+        order = np.lexsort([totals, direction * rates])
         of_one_label = errors.sum(axis=0)[list(goal.safe_leaves())].min()
         to_beat = np.minimum.accumulate(np.append(of_one_label, totals[order]))[:-1]
-        return options[order[totals[order] < to_beat * (1 - 1e-12)]]
+        return options[order[totals[order] < to_beat * (1 - 1e-12)]], direction
 
-    def _passes(self, samples: list[Sample]) -> bool:
-        if self._constraint.compares_groups:
-            first, second = samples
-            return gap_p_value(first, second, self._limit, self._risk) <= self._risk
-        return recall_p_value(samples[0], self._limit) <= self._risk
+    def _is_not_too_high(self, samples: list[Sample]) -> bool:
+        """Whether the first group's lead, or the share of misses, passes its test."""
+        if not self._constraint.compares_groups:
+            return recall_p_value(samples[0], self._limit) <= self._risk
+        risk = _SHARE_OF_RISK_AHEAD * self._risk
+        return lead_p_value(samples[0], samples[1], self._limit, risk) <= risk
+
+    def _is_not_too_low(self, samples: list[Sample]) -> bool:
+        if not self._constraint.compares_groups:
+            return True
+        risk = (1 - _SHARE_OF_RISK_AHEAD) * self._risk
+        return lead_p_value(samples[1], samples[0], self._limit, risk) <= risk
 
     def _limit_of_search(self) -> float:
         """A stricter limit, with which the search's own labels are likely to pass."""
@@ -177,7 +188,11 @@ class Certification:
         constraint = self._constraint
 
         def could_pass(n_rows: int) -> bool:
-            return n_rows > 0 and self._passes([(n_rows, n_rows)] * 2)
+            samples, tests = (
+                [(n_rows, n_rows)] * 2,
+                (self._is_not_too_high, self._is_not_too_low),
+            )
+            return n_rows > 0 and all(test(samples) for test in tests)
 
         sign = min(self._held_out, key=lambda sign: len(self._held_out[sign]))
         if could_pass(len(self._held_out[sign])):

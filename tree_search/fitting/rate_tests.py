@@ -21,28 +21,22 @@ def recall_p_value(sample: Sample, limit: float) -> float:
     return float(binom.sf(found - 1, n_rows, limit)) if limit else 0.0
 
 
-def gap_p_value(first: Sample, second: Sample, limit: float, risk: float) -> float:
-    """The test against two groups' rates being more than the limit apart.
+def lead_p_value(first: Sample, second: Sample, limit: float, risk: float) -> float:
+    """The test against the first group's rate exceeding the second's by over the limit.
 
-    The population can break only one side of the limit, so each side gets all the risk.
-    """
-    if limit == 1:
-        return 0.0
-    (k, m), (j, n) = sorted([first, second], key=lambda sample: sample[1])
-    slack = _SHARE_OF_RISK_FOR_RANGE * risk
-    # Counting the rows that were not flagged gives the other side.
-    sides = ((k, m), (j, n)), ((m - k, m), (n - j, n))
-    return max(_one_side(*side, limit, slack) for side in sides)
-
-
-def _one_side(first: Sample, second: Sample, limit: float, slack: float) -> float:
-    """The most chance of so low a difference, if the first rate leads by the limit.
-
-    That chance depends on the second rate, which is unknown. So its highest value is
-    taken over a confidence interval for that rate, and the interval's own risk,
-    ``slack``, is added (Berger and Boos, JASA 1994).
+    It is the chance of so small a lead, if the true lead is the limit. That chance
+    depends on the second rate, which is unknown. So its highest value is taken over a
+    confidence interval for that rate, and the interval's own risk is added (Berger and
+    Boos, JASA 1994).
     """
     (k, m), (j, n) = first, second
+    if limit == 1:
+        return 0.0
+    if m > n:
+        # The larger group has the narrower interval. In rows that were not flagged, the
+        # lead is the other group's.
+        return lead_p_value((n - j, n), (m - k, m), limit, risk)
+    slack = _SHARE_OF_RISK_FOR_RANGE * risk
     low = beta.ppf(slack / 2, j, n - j + 1) if j else 0.0
     high = min(beta.isf(slack / 2, j + 1, n - j) if j < n else 1.0, 1 - limit)
     if low > high:
