@@ -175,3 +175,15 @@ def test_round_times_over_years_are_midnights(zone):
     offset = 0 if zone is None else 5.5 * 3600e6
     assert all((t + offset) % 86400e6 == 0 for t in thresholds_of(model.tree_, 0))
     assert model.get_n_leaves() == 8
+
+
+@pytest.mark.parametrize(
+    ("thresholds", "last", "is_exhaustive"),
+    [("round", 300, True), ("round", 124, False), ({0: [2, 9]}, 123, True)],
+)
+def test_fixed_thresholds_are_exhaustive_if_they_part_all_values(
+    thresholds, last, is_exhaustive
+):
+    model = DL85Classifier(thresholds=thresholds)
+    model.fit(np.c_[[1, 5, 123, last]], [0, 1, 0, 1])
+    assert model.exhaustive_splits_ is is_exhaustive

@@ -25,6 +25,8 @@ class BinnedColumn(NamedTuple):
     """Whether every row of a bin has the value of its edge."""
     is_sampled: bool = False
     """Whether the edges come from a sample, so that a better cut may lie between."""
+    parts_all_values: bool = False
+    """Whether a column that is not exact has an edge between any two of its values."""
 
     def count_missing(self) -> int:
         return int(np.count_nonzero(self.bins == len(self.edges)))

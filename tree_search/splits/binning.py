@@ -186,22 +186,28 @@ class _Binner:
         columns, reader = self._table.columns, self._reader
         if n_levels := len(columns.levels.get(column, ())):
             return BinnedColumn(_NO_BINS, np.arange(float(n_levels)), is_exact=True)
-        if column in self._given:
-            values, _ = edges.count_values(self._sample(column))
-            cuts = with_float32_ties(self._given[column], values)
-            return BinnedColumn(_NO_BINS, np.append(cuts, LARGEST))
-        if self._is_round(column):
-            values, _ = edges.count_values(self._sample(column))
-            if len(values) < edges.BYTE_EDGES and not self._is_short:
-                values, _ = edges.count_values(reader.values(column))
-            cuts = round_cuts(values, columns, column)
-            return BinnedColumn(_NO_BINS, np.append(cuts, LARGEST))
+        if column in self._given or self._is_round(column):
+            return self._with_fixed_edges(column)
         needs_most_values = not self._limit or self._limit > edges.EDGE_SAMPLE_ROWS // 4
         if not (self._is_short or needs_most_values):
             values, counts = edges.count_values(self._sample(column))
             if len(values):
                 return self._unfilled(values, counts)
         return BinnedColumn(*rank_values(reader, column), is_exact=True)
+
+    def _with_fixed_edges(self, column: int) -> BinnedColumn:
+        """A column whose only thresholds are the listed ones, or round ones."""
+        values, _ = edges.count_values(self._sample(column))
+        are_few = len(values) < edges.BYTE_EDGES
+        if are_few and not self._is_short:
+            values, _ = edges.count_values(self._reader.values(column))
+        if column in self._given:
+            cuts = with_float32_ties(self._given[column], values)
+        else:
+            cuts = round_cuts(values, self._table.columns, column)
+        parts_all = are_few and bool(np.diff(cuts.searchsorted(values)).all())
+        own_edges = np.append(cuts, LARGEST)
+        return BinnedColumn(_NO_BINS, own_edges, parts_all_values=parts_all)
 
     def _unfilled(
         self, values: NDArray[np.float64], counts: NDArray[np.float64]

@@ -177,7 +177,8 @@ class _Chooser:
         )
         cuts, n_cuts = spreader.spread(column, first_limit)
         chains = threshold_chains(column, cuts, has_missing, asked)
-        self._exhaustive &= binned.binned_columns[column].is_exact
+        own = binned.binned_columns[column]
+        self._exhaustive &= own.is_exact or own.parts_all_values
         if len(cuts) == n_cuts:
             return chains
         if limit is None:
