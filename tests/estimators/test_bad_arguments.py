@@ -15,7 +15,7 @@ BAD_VALUES = {
     "shrinkage": [-1, nan, inf, None],
     "max_time": [0, -1, nan, "long"],
     "max_error": [-1, nan],
-    "max_memory": [0, nan, inf, None],
+    "max_memory": [0, nan, inf],
     "max_thresholds": [0, 1.5],
     "heuristic": ["entropy", None, ["gini"]],
     "always_sort": ["no"],

@@ -53,6 +53,7 @@ class Classes(Target):
         self.criterion = criterion
         self.error_function = error_function
         self.takes_counts = takes_counts
+        self.for_splits.is_from_sums = error_function is None or takes_counts
         # The margin keeps rounding from refusing a leaf of exactly the least weight.
         min_weight = min_weight_share * self.weights.sum() * (1 - 1e-9)
         if min_weight > self.weights.min():

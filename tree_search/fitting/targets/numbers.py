@@ -62,6 +62,7 @@ class Quantiles(Numbers):
     ) -> None:
         super().__init__(y, weights)
         self.quantile, self.factor = quantile, factor
+        self.for_splits.is_from_sums = False
 
     def loss(self) -> Loss:
         return Pinball(self.y, self.weights, self.quantile, self.factor)
@@ -122,6 +123,7 @@ class UserNumbers(Numbers):
     ) -> None:
         super().__init__(y, weights)
         self.error_function = error_function
+        self.for_splits.is_from_sums = False
 
     def loss(self) -> Loss:
         moments = Moments(self.targets, self.weights)

@@ -34,6 +34,9 @@ class Values(Target):
     ) -> None:
         super().__init__(np.asarray(points, dtype=np.float64), weights)
         with np.errstate(over="ignore", invalid="ignore"):
+            # The range shows at once that an ordinary target cannot overflow.
+            if np.ptp(self.targets) ** 2 * self.weights.sum() < 1e290:
+                return
             _, deviations = center(self.targets, self.weights)
             if not math.isfinite(total_error(deviations, self.weights, squared=True)):
                 raise ValueError(
@@ -74,6 +77,7 @@ class Clusters(Values):
         super().__init__(points, weights, name)
         self.squared = self.can_pool = squared
         self.error_function = error_function
+        self.for_splits.is_from_sums = squared and error_function is None
 
     def loss(self) -> Loss:
         moments = Moments(self.targets, self.weights)
