@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.export import _text
 from skgrove.tree_search.export._dialects import find_dialect
+from skgrove.tree_search.export._sql import check_output
 
 from . import _plots, _sql
-from ._trees import require_trees, tree_members
+from ._trees import as_sum, require_trees, tree_members
 
 
 class TreeExportsMixin:
@@ -35,7 +36,7 @@ class TreeExportsMixin:
 
         Parameters
         ----------
-        feature_names, class_names : list of str, default=None
+        feature_names, class_names : list or dict of str, default=None
             A name for each column of the whole table, and for each of ``classes_``.
         precision : int, default=None
             The decimals to round numbers to, as in `DL85Classifier.to_text`.
@@ -73,7 +74,7 @@ class TreeExportsMixin:
 
         Parameters
         ----------
-        feature_names : list of str, default=None
+        feature_names : list or dict of str, default=None
             A name for each column of the whole table.
         output : {"prediction", "proba", "leaf"}, default="prediction"
             What ``predict``, ``predict_proba`` or each tree's ``apply`` returns.
@@ -87,9 +88,35 @@ class TreeExportsMixin:
             ``"leaf"``, a list with one for each tree, heaviest first.
         """
         ensemble = self._trees("to_sql")
-        members = tree_members(ensemble, feature_names)
-        classes, costs = ensemble.classes_, ensemble.cost_matrix_
-        return _sql.to_sql(members, classes, costs, output, find_dialect(dialect))
+        check_output(output)
+        costs = None if output == "proba" else ensemble.cost_matrix_
+        total = as_sum(ensemble, feature_names, costs)
+        return _sql.to_sql(total, output, find_dialect(dialect))
+
+    def to_onnx(
+        self, feature_names: Iterable[str] | None = None, *, missing_text: str = ""
+    ) -> Any:
+        """Convert to an ONNX model; the members must be skgrove trees.
+
+        Parameters
+        ----------
+        feature_names : list or dict of str, default=None
+            A name for each column of the whole table.
+        missing_text : str, default=""
+            The string that stands for a missing value, since ONNX has no null.
+
+        Returns
+        -------
+        onnx.ModelProto
+            Its inputs are as in `DL85Classifier.to_onnx`. Its outputs ``prediction``
+            and ``proba`` (of a classifier) are ``predict`` and ``predict_proba``.
+        """
+        from ._onnx import to_onnx
+
+        ensemble = self._trees("to_onnx")
+        costs = ensemble.cost_matrix_
+        rates = None if costs is None else as_sum(ensemble, feature_names, None)
+        return to_onnx(as_sum(ensemble, feature_names, costs), missing_text, rates)
 
     def plot(
         self,
@@ -108,7 +135,7 @@ class TreeExportsMixin:
             Where to draw. By default, a new figure of the size that the trees need.
         max_depth : int, default=None
             Draw only this many levels of tests.
-        feature_names, class_names : list of str, default=None
+        feature_names, class_names : list or dict of str, default=None
             A name for each column of the whole table, and for each of ``classes_``.
         precision : int, default=None
             The decimals to round numbers to, as in `DL85Classifier.plot`.

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.export._boxes import build_boxes, place_boxes
+from skgrove.tree_search.export._boxes import build_boxes
+from skgrove.tree_search.export._layout import place_boxes
 from sklearn.utils import check_scalar
 
 from ._trees import TreeMember

@@ -1,61 +1,82 @@
-"""An ensemble of trees as SQL: sums of the trees' ``CASE`` expressions."""
+"""A sum of trees and slopes as SQL."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from numpy.typing import NDArray
-from skgrove.tree_search.export._dialects import Dialect
-from skgrove.tree_search.export._sql import case_expression, check_output
-from skgrove.tree_search.export._sql import to_sql as tree_to_sql
+from skgrove.tree_search.export._dialect import Dialect
+from skgrove.tree_search.export._sql import case_expression, number_expression
+from skgrove.tree_search.export._sql_columns import check_names
 
-from ._trees import TreeMember
+from ._sum import NO_TREE, Slope, Sum
 
-# Where there is no such function, every pair of classes is compared, at greater length.
-_GREATEST = {"SQLite": "MAX"} | dict.fromkeys(
-    ["DuckDB", "PostgreSQL", "MySQL", "BigQuery"], "GREATEST"
-)
 _MAX_ARGUMENTS = 100  # SQLite allows a function 127.
 
 
-def to_sql(
-    members: Sequence[TreeMember],
-    classes: NDArray | None,
-    costs: NDArray | None,
-    output: str,
-    dialect: Dialect,
-) -> Any:
-    check_output(output)
+def to_sql(total: Sum, output: str, dialect: Dialect) -> Any:
+    """``output`` is "prediction", "proba", "leaf" or "score"."""
+    models = [tree.model for tree in total.trees]
+    used = [m.feature_names[column] for m in models for column in m.tested_columns]
+    check_names(used, total.feature_names, dialect)
     if output == "leaf":
-        return [tree_to_sql(member.model, output, dialect) for member in members]
-    terms = [member.terms(None if output == "proba" else costs) for member in members]
-    if classes is None:
+        return [case_expression(m, range(m.tree.node_count), dialect) for m in models]
+    scores = [_score(total, k, dialect) for k in range(total.n_scores)]
+    if total.classes is None:
         if output == "proba":
-            raise ValueError("output='proba' needs a classification ensemble.")
-        return _sum(members, terms, dialect)
-    sums = [
-        _sum(members, [own[:, column] for own in terms], dialect)
-        for column in range(len(classes))
-    ]
+            raise ValueError(
+                "output='proba' needs a classifier, which has predict_proba."
+            )
+        is_linked = total.link == "log" and output == "prediction"
+        return f"EXP{scores[0]}" if is_linked else scores[0]
+    classes = total.classes.tolist()
+    if output == "score":
+        return (
+            scores[0]
+            if total.link == "logit"
+            else dict(zip(classes, scores, strict=True))
+        )
     if output == "proba":
-        return dict(zip(classes.tolist(), sums, strict=True))
-    labels = [dialect.literal(label, "class label") for label in classes]
-    return _argmax(sums, labels, dialect)
+        return dict(zip(classes, _probabilities(scores, total.link), strict=True))
+    labels = [dialect.literal(label, "class label") for label in total.classes]
+    return _argmax(["0", *scores] if total.link == "logit" else scores, labels, dialect)
 
 
-def _sum(members: Sequence[TreeMember], terms: list[NDArray], dialect: Dialect) -> str:
-    """The products and their order are ``predict``'s, so ties fall the same way."""
-    cases = (
-        case_expression(m.model, own, dialect)
-        for m, own in zip(members, terms, strict=True)
+def _score(total: Sum, k: int, dialect: Dialect) -> str:
+    parts = [] if total.intercept is None else [dialect.double(total.intercept[k])]
+    parts += (case_expression(m, points[:, k], dialect) for m, points in total.trees)
+    parts += (_slope(total, slope, k, dialect) for slope in total.slopes)
+    return "(" + "\n+ ".join(parts) + ")"
+
+
+def _slope(total: Sum, slope: Slope, k: int, dialect: Dialect) -> str:
+    rate = dialect.double(slope.rates[k])
+    if slope.tree != NO_TREE:
+        model = total.trees[slope.tree].model
+        rate = case_expression(model, slope.rates_by_node(model.tree)[:, k], dialect)
+    names = total.feature_names
+    x = number_expression(names[slope.column], names, dialect)
+    low, high, fill, center = map(
+        dialect.double, (slope.low, slope.high, slope.fill_in_range, slope.center)
     )
-    return "(" + "\n+ ".join(cases) + ")"
+    clipped = (
+        f"CASE WHEN {x} < {low} THEN {low} WHEN {x} > {high} THEN {high} "
+        f"ELSE COALESCE({x}, {fill}) END"
+    )
+    return f"{rate} * ({clipped} - ({center}))"
+
+
+def _probabilities(scores: list[str], link: str) -> list[str]:
+    if link == "logit":
+        return [f"(1 / (1 + EXP({sign}{scores[0]})))" for sign in ("", "-")]
+    if link == "softmax":
+        odds = [f"EXP{score}" for score in scores]
+        return [f"({own} / ({' + '.join(odds)}))" for own in odds]
+    return scores
 
 
 def _argmax(sums: list[str], labels: list[str], dialect: Dialect) -> str:
     """The label of the first of the greatest sums."""
     if len(labels) == 1:
         return f"CASE WHEN 1 = 1 THEN {labels[0]} END"
-    greatest = _GREATEST.get(dialect.title)
+    greatest = dialect.greatest
     if greatest and len(labels) > 2:
         head, tests = f"CASE {_nested(greatest, sums)}", sums[:-1]
     else:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.export import ExportMixin
-from skgrove.tree_search.export._model import Model, _as_names
+from skgrove.tree_search.export._model import Model, read_names
 from sklearn.frozen import FrozenEstimator
 
 from ._column_subset import ColumnSubset, unwrap
 from ._decision import negated_costs
 from ._inputs import columns_of
+from ._sum import ScoringTree, Sum
 
 
 class NotATreeError(ValueError, AttributeError):
@@ -59,10 +60,8 @@ def tree_members(
     if class_names is not None:
         if classes is None:
             raise ValueError("class_names must be None for a regression ensemble.")
-        class_names = _as_names(class_names, "class_names", len(classes))
-    if feature_names is not None:
-        width = ensemble.members_[0][1].n_features_in_
-        feature_names = _as_names(feature_names, "feature_names", width)
+        class_names = read_names(class_names, "class_names", classes.tolist())
+    names = _table_names(ensemble, feature_names)
     members = []
     for number, (weight, member) in enumerate(ensemble.members_, 1):
         tree = unwrap(member)
@@ -70,7 +69,7 @@ def tree_members(
         if classes is not None:
             columns = columns_of(tree.classes_, classes, type(tree).__name__)
             own_class_names = class_names and [class_names[c] for c in columns]
-        own_names = _column_names(member, feature_names)
+        own_names = _column_names(member, names)
         model = Model.of(tree, own_names, own_class_names, precision)
         rates = None
         if columns is not None:
@@ -80,12 +79,29 @@ def tree_members(
     return members
 
 
-def _column_names(member: Any, names: list[str] | None) -> list[str] | None:
+def as_sum(
+    ensemble: Any, feature_names: Iterable[str] | None, costs: NDArray | None
+) -> Sum:
+    """The ensemble's prediction, or each class's score under ``costs``."""
+    trees = [
+        ScoringTree(m.model, m.terms(costs).reshape(m.model.tree.node_count, -1))
+        for m in tree_members(ensemble, feature_names)
+    ]
+    return Sum(_table_names(ensemble, feature_names), trees, classes=ensemble.classes_)
+
+
+def _table_names(ensemble: Any, given: Iterable[str] | None) -> list[str]:
+    """A name for each column of the whole table."""
+    member = ensemble.members_[0][1]
+    default = (f"x{column}" for column in range(member.n_features_in_))
+    names = list(getattr(member, "feature_names_in_", default))
+    return names if given is None else read_names(given, "feature_names", names)
+
+
+def _column_names(member: Any, names: list[str]) -> list[str]:
     """A subset's tree numbers its own columns, not those of the whole table."""
     if isinstance(member, FrozenEstimator):
         member = member.estimator
     if not isinstance(member, ColumnSubset):
         return names
-    if names is None and hasattr(member, "feature_names_in_"):
-        return None
-    return [names[c] if names else f"x{c}" for c in np.asarray(member.columns)]
+    return [names[column] for column in np.asarray(member.columns)]

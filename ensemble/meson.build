@@ -11,3 +11,5 @@ foreach name : ['portable', 'avx2', 'neon']
   endif
 endforeach
 c_libraries += {'ensemble/compiled/greedy': libraries}
+
+cython_modules += 'ensemble/sums/_histograms'

@@ -8,6 +8,7 @@ from .ensemble import (
     align_proba,
     greedy_selection,
 )
+from .ensemble.sums.estimators import TreeSumClassifier, TreeSumRegressor
 from .rules import (
     DiscrepancyRule,
     GainRule,
@@ -61,6 +62,8 @@ __all__ = [
     "SplitInfo",
     "TopKRule",
     "TreeSet",
+    "TreeSumClassifier",
+    "TreeSumRegressor",
     "align_proba",
     "doubly_robust_scores",
     "greedy_selection",

@@ -162,7 +162,7 @@ def test_another_kind_of_member_is_named():
 @pytest.mark.parametrize(
     ("export", "options", "message"),
     [
-        ("to_sql", {"output": "proba", "dialect": "sqlite"}, "classification"),
+        ("to_sql", {"output": "proba", "dialect": "sqlite"}, "classifier"),
         ("to_sql", {"output": "rates", "dialect": "sqlite"}, "output"),
         ("to_sql", {"dialect": "oracle"}, "dialect"),
         ("to_text", {"feature_names": list("abc")}, "5 names"),

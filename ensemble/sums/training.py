@@ -1,0 +1,216 @@
+"""A whole fit: grow the sum, choose its size, and solve its trees again."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from skgrove.tree_search.selection.folds import Fold
+from skgrove.tree_search.solver.runtime.clock import OutOfTime
+from skgrove.tree_search.splits.edges import sample_rows
+
+from .exact import ExactSearch, solved_again
+from .grid import Rows
+from .growth import grow
+from .limits import Limits
+from .losses import Floats
+from .terms import Split, Term, features_of
+from .values import LONG_TABLE_ROWS, Fit
+
+SHRINKAGES = (0.1, 0.3, 1.0, 3.0)
+"""Those that cross-validation chooses from."""
+
+DEFAULT_SHRINKAGE = 0.3
+"""For when there is no cross-validation."""
+
+FOLD_ROWS = 1 << 14
+"""The folds share a sample of at most so many rows, and the terms are chosen on at most
+``LONG_TABLE_ROWS``. The last solving of the trees, and the values, use every row."""
+
+_PRICE_OF_A_TERM = 2e-4
+"""Each term must lower the held-out error by this share."""
+
+
+class _Stage(NamedTuple):
+    """A sum on the way to the largest, without its rows."""
+
+    terms: tuple[Term, ...]
+    coefficients: Floats
+    deviance: float
+    dispersion: float
+
+
+class Training:
+    """After ``run``, however that ended, ``fit`` is a sum with values for all rows."""
+
+    def __init__(self, rows: Rows, limits: Limits, shrinkage: float | None) -> None:
+        self._rows, self._limits = rows, limits
+        self.shrinkages = SHRINKAGES if shrinkage is None else (shrinkage,)
+        self.shrinkage = DEFAULT_SHRINKAGE if shrinkage is None else shrinkage
+        self.status = "converged" if limits.is_exact else "grown"
+        self.fold_errors: list[Floats] = []
+        """For each fold that was finished, its held-out error by size and shrinkage."""
+        self._stages: list[_Stage] = []
+        self._latest: Fit | None = None
+        self._greedy_terms: tuple[Term, ...] = ()
+        self._proposals: list[list[Split]] = []
+
+    def run(self, folds: Callable[[NDArray[np.intp]], list[Fold]] | None) -> Fit:
+        """``folds`` gives the folds of some of the rows; None takes the largest sum."""
+        sample = self._sample(LONG_TABLE_ROWS)[1]
+        try:
+            self._grow(sample)
+            if folds is not None:
+                self._validate(folds)
+            fit = self._latest = self._chosen(sample, folds is not None)
+            # A quarter of a long table shows most of the changes, at less cost.
+            if len(self._rows) > 4 * LONG_TABLE_ROWS:
+                sample = self._sample(len(self._rows) // 4)[1]
+            for rows in dict.fromkeys([sample, self._rows]):
+                fit = self._latest = self._on(rows, fit)
+                if self._limits.is_exact:
+                    search = ExactSearch(rows, self._limits)
+                    for better in search.improvements(fit, self.shrinkage):
+                        fit = self._latest = better
+        except OutOfTime:
+            self.status = "time_limit"
+        except MemoryError:
+            self.status = "memory_limit"
+        except KeyboardInterrupt:
+            self.status = "interrupted"
+        return self._on(self._rows, self._latest or self._chosen(sample, bool(folds)))
+
+    def results(self) -> dict[str, NDArray[np.generic]]:
+        """The estimators' ``cv_results_``."""
+        errors = np.zeros((0, len(self.shrinkages)))
+        if self.fold_errors:
+            errors = np.sum(self.fold_errors, axis=0)
+            errors /= errors[0, 0] or 1
+        return {
+            "param_n_terms": np.arange(len(errors)).repeat(len(self.shrinkages)),
+            "param_shrinkage": np.tile(self.shrinkages, len(errors)),
+            "mean_test_score": 1 - errors.ravel(),
+        }
+
+    def _on(self, rows: Rows, fit: Fit) -> Fit:
+        if fit.rows is rows:
+            return fit
+        return Fit.of(rows, fit.terms, fit.coefficients).shrunk(self.shrinkage)
+
+    def _sample(self, count: int) -> tuple[NDArray[np.intp], Rows]:
+        """About so many rows. Rare classes give more than their share, and the weights
+        make up for it."""
+        rows = self._rows
+        if len(rows) <= count:
+            return np.arange(len(rows)), rows
+        strata = [np.arange(len(rows))]
+        if rows.loss.link == "logit":
+            strata = [np.flatnonzero(rows.targets[0] == label) for label in (0, 1)]
+        elif rows.loss.link == "softmax":
+            strata = [np.flatnonzero(own) for own in rows.targets]
+        strata = [stratum for stratum in strata if len(stratum)]
+        least = count // (2 * len(strata)) + 1
+        parts = [
+            stratum[
+                sample_rows(len(stratum), max(count * len(stratum) // len(rows), least))
+            ]
+            for stratum in strata
+        ]
+        sizes = np.array([len(part) for part in parts])
+        factors = np.array([len(stratum) for stratum in strata]) / sizes
+        numbers = np.concatenate(parts)
+        order = numbers.argsort()
+        sample = rows.take(numbers[order])
+        sample.weights[:] *= (factors / factors.min()).repeat(sizes)[order]
+        return numbers[order], sample
+
+    def _grow(self, rows: Rows) -> None:
+        """Greedily, and once more if the exact search then proposes whole trees."""
+        limits = self._limits
+        for fit in grow(rows, limits):
+            self._stages.append(_stage_of(fit))
+        if not limits.is_exact or min(limits.max_depth, limits.max_terms) < 2:
+            return
+        self._greedy_terms = self._stages[-1].terms
+        most = min(limits.max_trees, max(limits.max_terms // 3, 1))
+        # A tree would enter a full sum only in place of its last terms.
+        gains = -np.diff([stage.deviance for stage in self._stages[-4:]])
+        least = (
+            gains.mean() / fit.dispersion if len(fit.terms) == limits.max_terms else 0
+        )
+        proposals = ExactSearch(rows, limits).proposals(self._greedy_terms, most, least)
+        if proposals:
+            stages = [_stage_of(fit) for fit in grow(rows, limits, proposals)]
+            if stages[-1].terms != self._greedy_terms:
+                self._stages = stages
+                keys = {term.key for term in stages[-1].terms}
+                self._proposals = [
+                    p for p in proposals if all(t.key in keys for t in p)
+                ]
+
+    def _validate(self, folds_of: Callable[[NDArray[np.intp]], list[Fold]]) -> None:
+        numbers, sample = self._sample(FOLD_ROWS)
+        folds = folds_of(numbers)
+        limits = replace(self._limits, n_threads=1)
+
+        def score(fold: Fold) -> Floats:
+            train, test = (sample.take(numbers.searchsorted(side)) for side in fold)
+            return self._held_out_errors(train, test, limits)
+
+        if self._limits.n_threads == 1:
+            self.fold_errors.extend(map(score, folds))
+            return
+        with ThreadPoolExecutor(self._limits.n_threads, "skgrove") as pool:
+            try:
+                self.fold_errors.extend(pool.map(score, folds))
+            except BaseException:
+                limits.is_cancelled.set()
+                raise
+
+    def _held_out_errors(self, train: Rows, test: Rows, limits: Limits) -> Floats:
+        """A fold grows as the whole table did. Its trees are not solved again."""
+        proposals = solved_again(self._proposals, self._greedy_terms, train, limits)
+        by_size = []
+        for fit in grow(train, limits, proposals):
+            by_size.append([fit.roughly_shrunk(s) for s in self.shrinkages])
+        features = features_of(fit.terms, test)
+        errors = [
+            [
+                test.loss.held_out_error(test.targets, own @ features[: size + 1])
+                @ test.weights
+                for own in by_shrinkage
+            ]
+            for size, by_shrinkage in enumerate(by_size)
+        ]
+        # A fold that stopped early keeps its largest sum.
+        return np.array(errors)[np.minimum(range(len(self._stages)), len(errors) - 1)]
+
+    def _chosen(self, rows: Rows, may_shorten: bool) -> Fit:
+        """The sum of the best size, by the folds that there are."""
+        stages = self._stages
+        if not stages:
+            return Fit.of(rows, [])
+        size = len(stages) - 1
+        if self.fold_errors:
+            errors = np.sum(self.fold_errors, axis=0)
+            # Further terms can always make certain probabilities more certain.
+            floor = 0.5 if rows.loss.link in ("logit", "softmax") else 1e-8
+            price = _PRICE_OF_A_TERM * max(errors.min(), floor * errors[0, 0])
+            priced = errors + price * np.arange(len(errors))[:, None]
+            best = np.argmax(priced <= priced.min() * (1 + 1e-9))
+            size, amount = divmod(int(best), len(self.shrinkages))
+            self.shrinkage = self.shrinkages[amount]
+        elif may_shorten:
+            # With no time for a fold, a term must gain twice what noise would.
+            last = stages[-1]
+            chances = [len(rows.targets) + term.cost for term in last.terms]
+            fits = np.array([stage.deviance for stage in stages]) / last.dispersion
+            size = int(np.argmin(fits + 2 * np.cumsum([0, *chances])))
+        terms, coefficients, *_ = stages[size]
+        return Fit.of(rows, terms, coefficients).shrunk(self.shrinkage)
+
+
+def _stage_of(fit: Fit) -> _Stage:
+    return _Stage(fit.terms, fit.coefficients, fit.deviance, fit.dispersion)
