@@ -108,11 +108,13 @@ def _wrap(phrases: list[Phrase], length: int) -> list[list[Phrase]]:
 
 
 def _break(text: str, length: int) -> list[str]:
-    words = []
+    words: list[str] = []
     for word in text.split(" "):
         # A word that is far too long is cut, after an underscore if it has one.
         pieces = re.findall(rf".{{1,{length}}}$|.{{1,{length}}}_|.{{{length}}}", word)
         words += pieces if len(word) > max(1.4 * length, _LONGEST_NUMBER) else [word]
-    text = _KEPT_TOGETHER.sub(lambda match: match[0].replace(" ", "\0"), " ".join(words))
+    text = _KEPT_TOGETHER.sub(
+        lambda match: match[0].replace(" ", "\0"), " ".join(words)
+    )
     lines = textwrap.wrap(text, length, break_long_words=False, break_on_hyphens=False)
     return [line.replace("\0", " ") for line in lines]

@@ -76,7 +76,7 @@ def read_palette(leaves: Leaves, colors: Any = None) -> Palette:
         colormap = colormaps.get_cmap(colors)
         stops, places = (np.linspace(0, 1, n) for n in (_SCALE_STOPS, len(labels)))
         if len(labels) <= colormap.N < _SCALE_STOPS:  # A list of distinct colours.
-            places = np.arange(len(labels))
+            places = np.arange(len(labels)) / max(colormap.N - 1, 1)
         of_label = dict(enumerate(map(rgb, colormap(places))))
         return Palette(list(map(rgb, colormap(stops))), of_label)
     if isinstance(colors, str) or not np.iterable(colors) or is_color_like(colors):
@@ -84,10 +84,10 @@ def read_palette(leaves: Leaves, colors: Any = None) -> Palette:
             [WHITE, rgb(colors)], dict.fromkeys(range(len(labels)), rgb(colors))
         )
     if not labels:
-        if isinstance(colors, Mapping) or len(colors) < 2:
+        if isinstance(colors, Mapping) or len(list(colors)) < 2:
             raise ValueError(
-                "For a tree that predicts numbers, colors must be a colormap, a colour, "
-                f"or a list of colours from low to high; got {colors!r}."
+                "For a tree that predicts numbers, colors must be a colormap, a "
+                f"colour, or a list of colours from low to high; got {colors!r}."
             )
         return Palette(list(map(rgb, colors)))
     of_label = {k: rgb(c) for k, c in read_by_key(colors, "colors", labels).items()}

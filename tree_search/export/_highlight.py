@@ -10,7 +10,7 @@ def leaf_of_row(fitted: Any, row: Any) -> int:
     """The row is a table of one row, a dict or a Series by name, or a list of cells."""
     names = fitted._columns.names
     if len(getattr(row, "shape", ())) != 2:
-        if isinstance(row, str) or not np.iterable(row):
+        if isinstance(row, str) or not hasattr(row, "__iter__"):
             raise ValueError(
                 f"highlight must be a row of the table, such as X.iloc[0]; got {row!r}."
             )

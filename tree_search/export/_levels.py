@@ -56,7 +56,7 @@ class Levels:
         return sorted(mark for mark in marks if mark not in self._by_key)
 
     def lookalikes(self, code: int) -> list[str]:
-        """The levels with this one's key. If there are several, each matches exactly."""
+        """The levels with this one's key. If several, each must match exactly."""
         return self._by_key[spelling_key(str(self.values[code]))]
 
     def spellings(self, code: int) -> list[str]:

@@ -9,7 +9,7 @@ from sklearn.utils import estimator_html_repr
 
 
 class NotebookMixin:
-    """Adds the fitted model to scikit-learn's diagram. It goes before ``BaseEstimator``."""
+    """Adds the model to scikit-learn's diagram. It goes before ``BaseEstimator``."""
 
     def _fitted_html(self) -> str:
         """The model as HTML. This raises ``NotFittedError`` if there is none."""

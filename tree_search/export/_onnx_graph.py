@@ -61,7 +61,7 @@ class GraphBuilder:
     def finish(
         self, outputs: Mapping[str, tuple[str, Any]], **metadata: str
     ) -> onnx.ModelProto:
-        """Each output is a tensor, and an array of its dtype and its shape but for rows."""
+        """Each output is a tensor, and an array whose rows have its dtype and shape."""
         check_distinct(list(self._inputs), list(outputs))
         nodes, results = list(self._nodes), []
         for name, (tensor, example) in outputs.items():

@@ -41,7 +41,7 @@ class TextInput:
         )
 
     def is_among(self, exact: Iterable[str], spellings: Iterable[str]) -> str:
-        """Whether a cell is an ``exact`` text, or has the key of one of ``spellings``."""
+        """Whether a cell is an ``exact`` text, or a spelling in any case or padding."""
         graph = self._graph
         tests = [graph.apply("Equal", self._texts, graph.constant(x)) for x in exact]
         patterns = list(dict.fromkeys(map(_any_spelling, spellings)))
@@ -52,7 +52,7 @@ class TextInput:
         return graph.apply("Gather", graph.combine("Or", tests), self._places)
 
     def time_codes(self, kind: int, is_zoned: bool) -> str:
-        """The cells as microseconds, as ``Columns`` defines them, and NaN if missing."""
+        """The cells as the microseconds of ``Columns``, and NaN where missing."""
         graph = self._graph
         if kind == TIME:
             form, parts = _CLOCK, self._clock(r" *")
@@ -72,7 +72,7 @@ class TextInput:
             "Gather",
             graph.constant(np.zeros(1, np.int64)),
             self._count(graph.apply("Not", is_known)),
-            name=f"Column {self._name} holds text that is not a time as in fit ({is_known})",
+            name=f"Column {self._name} holds text that is not a time as in fit",
         )
         codes = graph.combine("Add", [zero, *parts])
         codes = graph.apply("Cast", codes, to=TensorProto.DOUBLE)

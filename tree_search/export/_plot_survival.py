@@ -63,8 +63,11 @@ def plot_survival(
             continue
         curve = curves[leaf]
         (line,) = ax.step(curve.times, curve.chances, dashes, where="post", label=name)
-        shading = {"color": line.get_color(), "alpha": 0.15, "linewidth": 0}
-        ax.fill_between(curve.times, *curve.band(confidence), step="post", **shading)
+        low, high = curve.band(confidence)
+        color = line.get_color()
+        ax.fill_between(
+            curve.times, low, high, step="post", color=color, alpha=0.15, lw=0
+        )
     title = f"Kaplan-Meier curves of the {rows}, with {100 * confidence:g}% bands"
     ax.set_title("The model's curves" if curves is None else title, size="medium")
     ax.set(xlabel="time", ylabel="chance of no event yet", ylim=(0, 1.02))

@@ -198,7 +198,7 @@ class TextColumn(SqlColumn):
         return [f"{self.cell} IS NULL"] + [_is_in(self._key, marks)] * bool(marks)
 
     def _keys(self, code: int) -> Iterable[str]:
-        """Some databases lower only A to Z, so other letters come in each usual case."""
+        """Some databases lower only A to Z, so other letters come in several cases."""
         for spelling in self._levels.spellings(code):
             for text in spelling, spelling.lower(), spelling.upper(), spelling.title():
                 if spelling_key(text) == spelling_key(spelling):

@@ -169,10 +169,11 @@ class RiskLeaves(NumberLeaves):
         self, leaf: int, figures: Figures, precision: int | None, in_picture: bool
     ) -> list[str]:
         median = figures["median_time"]
+        time = number(median, precision) if median < math.inf else "not reached"
         return [
             f"risk {_in_words(figures, precision)}",
             counted(figures["events"], "event"),
-            f"median time {number(median, precision) if median < math.inf else 'not reached'}",
+            f"median time {time}",
         ]
 
     def _model_median(self, node: int) -> float:
