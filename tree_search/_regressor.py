@@ -113,6 +113,8 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
 
     def _read_outcomes(self, X: Any, y: Any) -> NDArray[np.float64]:
         y, names = read_outputs(self, y)
+        if self.criterion == "poisson" and (y < 0).any():
+            raise ValueError(f"criterion='poisson' needs y >= 0; got {y.min():g}.")
         return in_fitted_order(y, names, self.n_outputs_, self.output_names_, "targets")
 
     def _export_leaves(self) -> Leaves:

@@ -172,6 +172,8 @@ def test_bad_arguments_are_named():
     ]:
         with pytest.raises(ValueError, match=cause):
             model.leaf_report(*arguments)
+    with pytest.raises(ValueError, match="needs y >= 0"):
+        DL85Regressor(criterion="poisson").fit(X, [1, 2]).leaf_report(X, [-1, 2])
     with pytest.raises(ValueError, match="leaves and predictions of this tree"):
         model.to_text(report=DL85Classifier().fit(X, y[::-1]).leaf_report(X, y))
     with pytest.raises(ValueError, match="what leaf_report returns"):

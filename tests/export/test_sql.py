@@ -250,6 +250,13 @@ def test_temporal_thresholds(database, temporal):
         assert_agrees(database, model, pd.DataFrame({"x": temporal}))
 
 
+def test_iso_durations_as_text(database):
+    if database.dialect not in ("duckdb", "postgresql"):
+        pytest.skip("reads no durations from text")
+    X = pd.DataFrame({"x": ["PT1.5S", "PT2M", "PT2H3M4S", "PT9H", "P1DT2H", "P1W"]})
+    assert_agrees(database, DL85Classifier().fit(X, range(6)), X)
+
+
 def test_times_a_microsecond_apart(database):
     x = pd.Series(pd.date_range("2024-01-01 23:59:59.999997", periods=5, freq="us"))
     for column in x, x.dt.time, x.dt.tz_localize("+02:00"):

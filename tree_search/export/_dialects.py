@@ -65,9 +65,9 @@ def _duckdb() -> Dialect:
         "AND {0} IS NOT NULL",
         number=Reading(number),
         boolean=Reading(f"CAST({number} AS BOOLEAN)"),
-        # pandas writes minus one hour as -1 days +23:00:00.
+        # DuckDB reads P1DT2H, and pandas' -1 days +23:00:00, without the P, T and +.
         duration=Reading(
-            "CAST(REPLACE(CAST({0} AS VARCHAR), '+', '') AS INTERVAL)",
+            "CAST(regexp_replace(CAST({0} AS VARCHAR), '^P|[T+]', '', 'g') AS INTERVAL)",
             "INTERVAL '{0} seconds'",
         ),
     )
