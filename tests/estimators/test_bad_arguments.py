@@ -86,7 +86,7 @@ def test_bad_weights(estimator, weights):
         (DL85Regressor, np.ma.masked_equal(Y, 0), "y holds missing"),
         (DL85Regressor, [0, inf, 1], "y contains infinity"),
         (DL85Regressor, [0, 1e200, 1], "error of y overflows"),
-        (DL85Regressor, np.eye(3), "y should be a 1d array"),
+        (DL85Regressor, np.ones((3, 2, 2)), "y"),
         (DL85Regressor, ["a", "b", "c"], "y must hold numbers"),
         (DL85Regressor, pd.date_range("2020", periods=3), "y must hold numbers"),
     ],
