@@ -46,6 +46,7 @@ def test_tests_on_one_column_make_one_reason():
         [1, "prediction", 0, "base value", 3],
         [1, "prediction", 1, "age > 2.5 or missing", -1],
     ]
+    assert model.explain(X, {"age": "years"})["reason"][1] == "years <= 1.5"
 
 
 def test_a_single_leaf_has_only_its_base_value():

@@ -1,4 +1,4 @@
-"""Fitted trees as text, rules, DOT, SQL, ONNX, pictures and scikit-learn trees."""
+"""Fitted trees as text, pictures, SQL, ONNX and scikit-learn trees; their checks."""
 
 from skgrove.tree_search.export._leaves import (
     ClassLeaves,

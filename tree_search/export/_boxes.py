@@ -10,7 +10,6 @@ from skgrove.tree_search.export._colors import (
     Palette,
     read_palette,
 )
-from skgrove.tree_search.export._layout import place_boxes  # noqa: F401
 from skgrove.tree_search.export._model import Model
 
 _MAX_LEVELS = 8

@@ -4,13 +4,19 @@ from typing import Any
 
 from numpy.typing import NDArray
 from skgrove.tree_search.export._explanation import explain_tree
-from skgrove.tree_search.export._model import Model
+from skgrove.tree_search.export._model import Model, Names
 from skgrove.tree_search.export._report import leaf_report
 from skgrove.tree_search.table import encode_table
+from sklearn.utils.validation import check_is_fitted
 
 
 class CheckingMixin:
     """A part of ``ExportMixin``. The estimator supplies ``_read_outcomes``."""
+
+    def _exported_tree(self) -> Any:
+        """The fitted estimator that holds the tree."""
+        check_is_fitted(self)
+        return self
 
     def _read_outcomes(self, X: Any, y: Any) -> NDArray[Any]:
         """The ``y`` of new rows, as ``Leaves.check`` takes it."""
@@ -62,7 +68,9 @@ class CheckingMixin:
         """
         return leaf_report(self, X, y, sample_weight, confidence)
 
-    def explain(self, X: Any) -> dict[str, NDArray[Any]]:
+    def explain(
+        self, X: Any, feature_names: Names | None = None
+    ) -> dict[str, NDArray[Any]]:
         """List each row's conditions, with what each adds to its prediction.
 
         A test adds the change of the prediction from its node to the next. Tests on
@@ -72,6 +80,8 @@ class CheckingMixin:
         ----------
         X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
             The rows, with the columns that ``fit`` saw.
+        feature_names : list or dict of str, default=None
+            A name for each column, or a dict from some of their own names to others.
 
         Returns
         -------
@@ -86,6 +96,6 @@ class CheckingMixin:
             - for a policy, the mean reward of each action;
             - for a clusterer, 1: the membership of the row's own cluster.
         """
-        model, fitted = Model.of(self), self._exported_tree()  # type: ignore[attr-defined]
+        model, fitted = Model.of(self, feature_names), self._exported_tree()
         table = encode_table(fitted, X, model.columns, model.tree.feature)
         return explain_tree(model, table, fitted.apply(X))

@@ -81,21 +81,21 @@ class Leaves(ABC):
     def shade(self, node: int) -> tuple[int | None, float]:
         """The node's label, or None on a single scale, and its strength from 0 to 1."""
 
+    @abstractmethod
     def explained(self, leaf: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
         """The outputs that ``explain`` gives for a leaf's rows, and each node's."""
-        raise NotImplementedError
 
+    @abstractmethod
     def check(
         self, leaf: int, outcomes: NDArray[Any], weights: Vector, confidence: float
     ) -> Figures:
         """The figures of the new rows that reach a leaf, of which there may be none."""
-        raise NotImplementedError
 
+    @abstractmethod
     def findings(
         self, leaf: int, figures: Figures, precision: int | None, in_picture: bool
     ) -> list[str]:
         """Those figures in words."""
-        raise NotImplementedError
 
     def mean_error(self, node: int) -> float:
         weight = self.tree.weighted_n_node_samples[node]

@@ -19,7 +19,6 @@ from skgrove.tree_search.export._report import read_report
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_is_fitted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,11 +38,6 @@ class ExportMixin(CheckingMixin, NotebookMixin):
     def _export_leaves(self) -> Leaves:
         """What the leaves of ``tree_`` return and show."""
         raise NotImplementedError
-
-    def _exported_tree(self) -> Any:
-        """The fitted estimator that holds the tree."""
-        check_is_fitted(self)
-        return self
 
     def to_text(
         self,

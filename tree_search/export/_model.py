@@ -129,12 +129,3 @@ def read_by_key(
             )
         found[position] = value
     return found
-
-
-def _as_names(names: Iterable[str], parameter: str, count: int) -> list[str]:
-    if isinstance(names, str) or not isinstance(names, Iterable):
-        raise TypeError(f"{parameter} must be a list of names, got {names!r}.")
-    listed = [str(name) for name in names]
-    if len(listed) != count:
-        raise ValueError(f"{parameter} must hold {count} names, got {len(listed)}.")
-    return listed
