@@ -67,7 +67,7 @@ def _duckdb() -> Dialect:
         boolean=Reading(f"CAST({number} AS BOOLEAN)"),
         # DuckDB reads P1DT2H, and pandas' -1 days +23:00:00, without the P, T and +.
         duration=Reading(
-            "CAST(regexp_replace(CAST({0} AS VARCHAR), '^P|[T+]', '', 'g') AS INTERVAL)",
+            "regexp_replace(CAST({0} AS VARCHAR), '^P|[T+]', '', 'g')::INTERVAL",
             "INTERVAL '{0} seconds'",
         ),
     )
