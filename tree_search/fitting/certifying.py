@@ -32,7 +32,7 @@ from skgrove.tree_search.table import Table
 _ONE_ROW_IN = 2
 """One in so many of the counted rows is held out."""
 
-_SPARE_ERRORS = 1.0
+_SPARE_ERRORS = 2.0
 """The search aims this many standard errors inside what the test needs, since its tree
 does better on its own rows than on others."""
 
