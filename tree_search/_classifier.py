@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from skgrove.tree_search._supervised import BaseSupervisedTree
 from skgrove.tree_search.constraints import RateConstraint
 from skgrove.tree_search.export import ClassLeaves, Leaves
-from skgrove.tree_search.fitting.certifying import Certification
+from skgrove.tree_search.fitting.base import Callback
+from skgrove.tree_search.fitting.certifying import Certification, warn_of_one_label
 from skgrove.tree_search.fitting.declaring import estimator
 from skgrove.tree_search.fitting.goals import (
     class_factors,
@@ -241,6 +242,15 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
             self.status_ = "certified" if self.status_ == "optimal" else self.status_
             target = certification.whole
         self.train_rate_ = target.rate(self.tree_.label[leaves])
+
+    def _fit(self, X: Any, y: Any, callback: Callback | None, **params: Any) -> Self:
+        warn_of_one_label(super()._fit(X, y, callback, **params))
+        return self
+
+    def _refit_leaves(self, X: Any, y: Any, sample_weight: Any, **params: Any) -> Self:
+        refitted = super()._refit_leaves(X, y, sample_weight, **params)
+        warn_of_one_label(refitted)
+        return refitted
 
     def _size_path(self, X: Any, y: Any, **params: Any) -> SizePath:
         """The sizes share a constraint's risk, so that any of them may be picked."""

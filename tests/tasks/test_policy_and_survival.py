@@ -6,7 +6,13 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from skgrove import DL85Policy, DL85Regressor, DL85Survival
+from skgrove import (
+    DL85Policy,
+    DL85PolicyCV,
+    DL85Regressor,
+    DL85Survival,
+    DL85SurvivalCV,
+)
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -119,6 +125,18 @@ def test_grid_search_scores_by_concordance():
     assert search.cv_results_["mean_test_score"][0] == 0.5
 
 
+@pytest.mark.parametrize(("effect", "n_leaves"), [(0, 1), (1.2, 3)])
+def test_cross_validation_finds_the_true_risk_groups(effect, n_leaves):
+    model, sizes = DL85SurvivalCV(max_depth=3, search="narrow"), []
+    for rng in map(np.random.default_rng, range(5)):
+        table = rng.normal(size=(500, 3))
+        times = rng.exponential(np.exp(-effect * (table[:, :2] > 0).all(axis=1)))
+        ends = rng.exponential(2, 500)
+        y = np.column_stack([times < ends, np.minimum(times, ends)])
+        sizes.append(model.fit(table, y).get_n_leaves())
+    assert sizes.count(n_leaves) >= 4
+
+
 def as_matrix(y, columns_of):
     y = None if y is None else np.asarray(y)
     if y is None or y.shape[1:] not in ((), (1,)) or y.dtype.kind == "c":
@@ -126,36 +144,41 @@ def as_matrix(y, columns_of):
     return np.column_stack(columns_of(y.astype(float).ravel()))
 
 
-class PolicyOfNumbers(DL85Policy):
-    """scikit-learn's checks give one number for each row. It becomes two rewards."""
+class OfNumbers:
+    """scikit-learn's checks give one number for each row. It becomes two columns."""
 
     def fit(self, X, y, sample_weight=None):
-        return super().fit(X, self._rewards(y), sample_weight)
+        return super().fit(X, as_matrix(y, self._columns_of), sample_weight)
 
     def score(self, X, y, sample_weight=None):
-        return super().score(X, self._rewards(y), sample_weight)
-
-    def _rewards(self, y):
-        return as_matrix(y, lambda y: [y, np.full(len(y), 0.7)])
+        return super().score(X, as_matrix(y, self._columns_of), sample_weight)
 
 
-class SurvivalOfNumbers(DL85Survival):
-    """The same number becomes the time of an event."""
+class PolicyOfNumbers(OfNumbers, DL85Policy):
+    def _columns_of(self, y):
+        return y, np.full(len(y), 0.7)
 
-    def fit(self, X, y, sample_weight=None):
-        return super().fit(X, self._lifetimes(y), sample_weight)
 
-    def score(self, X, y, sample_weight=None):
-        return super().score(X, self._lifetimes(y), sample_weight)
+class SurvivalOfNumbers(OfNumbers, DL85Survival):
+    def _columns_of(self, y):
+        return np.ones(len(y)), np.abs(y)
 
-    def _lifetimes(self, y):
-        return as_matrix(y, lambda y: [np.ones(len(y)), np.abs(y)])
+
+class PolicyCVOfNumbers(OfNumbers, DL85PolicyCV):
+    _columns_of = PolicyOfNumbers._columns_of
+
+
+class SurvivalCVOfNumbers(OfNumbers, DL85SurvivalCV):
+    _columns_of = SurvivalOfNumbers._columns_of
 
 
 @parametrize_with_checks(
     [
         PolicyOfNumbers(max_depth=2),
         SurvivalOfNumbers(max_depth=2),
+        PolicyOfNumbers(max_depth=2, max_share={0: 0.4}),
+        PolicyCVOfNumbers(max_depth=1, cv=2),
+        SurvivalCVOfNumbers(max_depth=1, cv=2),
         DL85Regressor(max_depth=2, criterion="absolute_error", max_thresholds=8),
         DL85Regressor(max_depth=2, criterion="poisson"),
     ]

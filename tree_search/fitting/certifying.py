@@ -15,6 +15,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,12 +115,6 @@ class Certification:
         end = len(list(takewhile(self._is_not_too_high, samples)))
         start = len(samples) - len(list(takewhile(self._is_not_too_low, samples[::-1])))
         passed = list(sequence[start:end])
-        if len(sequence) and not passed:
-            warn(
-                f"No labels for the tree's leaves could be shown to keep "
-                f"{self._constraint!r}, so every leaf predicts the same class. Use more "
-                "rows, a smaller tree, a looser limit or a lower confidence."
-            )
         safe = [np.full(n_leaves, label) for label in goal.safe_leaves()]
         errors = goal.rows.sums_by(leaves, n_leaves) @ goal.errors.T
         return min(safe + passed, key=lambda x: errors[np.arange(n_leaves), x].sum())
@@ -170,9 +165,11 @@ class Certification:
             return limit
         share = 0.5 if compares_groups else limit
         variance = sum(share * (1 - share) / len(x) for x in self._held_out.values())
-        spare = max(norm.isf(self._risk) + _SPARE_ERRORS, 0) * math.sqrt(variance)
-        room = limit if compares_groups else 1 - limit
-        room = max(room - spare, _LEAST_SHARE_OF_LIMIT * room)
+        room, error = limit if compares_groups else 1 - limit, math.sqrt(variance)
+        needed = room - max(norm.isf(self._risk), 0) * error
+        room = max(
+            needed - _SPARE_ERRORS * error, needed / 2, _LEAST_SHARE_OF_LIMIT * room
+        )
         return float(room if compares_groups else 1 - room)
 
     def _check_weights(self, weights: Floats) -> None:
@@ -213,6 +210,18 @@ class Certification:
             f"{constraint!r} needs at least {needed * _ONE_ROW_IN} {rows}, but {owner} "
             f"has {n_held_out + len(self._searched[sign])}. Use more rows, a looser "
             "limit or a lower confidence."
+        )
+
+
+def warn_of_one_label(model: Any) -> None:
+    """Say why a classifier with a ``confidence`` predicts only one class, if it does."""
+    if getattr(model.constraint, "confidence", None) is None or model.max_depth == 0:
+        return
+    if len(set(model.tree_.label[model.tree_.is_leaf].tolist())) == 1:
+        warn(
+            f"No tree that beats a single leaf could be shown to keep "
+            f"{model.constraint!r}, so all rows get the same class. Try more rows, a "
+            "looser limit, a lower confidence or a larger min_sup."
         )
 
 

@@ -150,8 +150,9 @@ class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta
             efforts = choose_efforts(self.search, whole)
             validation = CrossValidation(tree, whole, efforts, control, bar)
             scores = validation.score_folds(folds, score_on)
-            with_penalty = target.is_squared and self.scoring is None and groups is None
-            selection = validation.select(scores, with_penalty)
+            selection = validation.select(
+                scores, self.scoring is None and groups is None
+            )
             results = tabulate(selection.scores, validation.amounts)
             size, amount, _ = selection.chosen
             index = size * len(validation.amounts) + amount

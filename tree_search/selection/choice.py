@@ -22,6 +22,9 @@ _LEAF_PENALTY = 3.5
 _PENALISED_WEIGHT = 1.5
 """What the penalised training error counts for, if the held-out error counts 1."""
 
+_CLEAR_ERRORS = 3
+"""A size that is so many standard errors behind the best is clearly worse."""
+
 
 class Choice(NamedTuple):
     """Positions among the sizes and the amounts, and the folds' scores there."""
@@ -44,6 +47,24 @@ def choose_by_score(
     is_best &= is_allowed[:, None]
     size = int(is_best.any(axis=1).argmax())
     amount = int(np.where(is_best[size], _FROM_USUAL_SHRINKAGE, np.inf).argmin())
+    return Choice(size, amount, scores[:, size, amount])
+
+
+def choose_with_handicaps(
+    scores: NDArray[np.float64],
+    handicaps: NDArray[np.float64],
+    is_allowed: NDArray[np.bool_],
+) -> Choice:
+    """The best mean score less its size's handicap, unless the folds clearly disagree.
+
+    Among many noisy scores, a large tree's is often the best by luck alone.
+    """
+    shortfalls = choose_by_score(scores, is_allowed).scores[:, None, None] - scores
+    errors = shortfalls.std(axis=0) / math.sqrt(max(len(scores) - 1, 1))
+    is_close = (shortfalls.mean(axis=0) <= _CLEAR_ERRORS * errors).any(axis=1)
+    size, amount, _ = choose_by_score(
+        scores - handicaps[:, None], is_allowed & is_close
+    )
     return Choice(size, amount, scores[:, size, amount])
 
 

@@ -10,6 +10,7 @@ from skgrove.tree_search._policy import DL85Policy
 from skgrove.tree_search._regressor import DL85Regressor
 from skgrove.tree_search._survival import DL85Survival
 from skgrove.tree_search.constraints import RateConstraint
+from skgrove.tree_search.fitting.certifying import warn_of_one_label
 from skgrove.tree_search.fitting.declaring import estimator
 from skgrove.tree_search.fitting.targets import CLASS_CRITERIA
 from skgrove.tree_search.selection.base import BaseTreeCV
@@ -122,9 +123,11 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
                 "confidence cannot be used with groups: its test needs rows that are "
                 "independent of each other."
             )
-        return self._fit(
+        self._fit(
             X, y, sample_weight, groups, params, sensitive_features=sensitive_features
         )
+        warn_of_one_label(self.best_estimator_)
+        return self
 
     score = BaseTreeCV.score
 
@@ -221,6 +224,7 @@ class DL85PolicyCV(BaseTreeCV):
     """A small policy tree, whose size gives the most reward on held-out rows.
 
     It is to :class:`DL85Policy` what :class:`DL85ClassifierCV` is to the classifier.
+    Rewards are noisy, so a larger tree is chosen only if it earns more than luck would.
 
     Parameters
     ----------

@@ -97,7 +97,7 @@ class CrossValidation:
     def select(
         self, by_effort: list[NDArray[np.float64]], with_penalty: bool
     ) -> Selection:
-        """``with_penalty`` needs scores that are minus the mean squared error."""
+        """``with_penalty`` needs the target's own score, and independent rows."""
         self._stage = "all rows"
         paths = [self._first]
         if len(by_effort) > 1 and len(by_effort[1]):
@@ -140,6 +140,11 @@ class CrossValidation:
         is_allowed = is_own | (not self.ran_out_of_time)
         if not with_penalty and len(scores):
             return choice.choose_by_score(scores, is_allowed)
+        if not whole.target.is_squared and len(scores):
+            weights = whole.target.weights
+            n_rows = weights.sum() / choice.weight_of_a_row(weights)
+            handicaps = whole.target.handicaps(sizes, n_rows)
+            return choice.choose_with_handicaps(scores, handicaps, is_allowed)
         on_all_rows, unshrunk = TargetScore(whole, whole.target.kept), self.amounts[:1]
         if whole.target.minimises_mean_loss and path.solutions[0].error:
             # The errors are known, and need only be put in the units of the score.

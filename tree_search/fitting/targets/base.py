@@ -144,6 +144,11 @@ class Target(ABC):
         """How badly a tree's values and labels predict the rows, which reach these
         leaves. Cross-validation takes it, negated, as its default score."""
 
+    def handicaps(self, sizes: NDArray[np.intp], n_rows: float) -> NDArray[np.float64]:
+        """By how much a tree of each size must lower the held-out ``mean_loss`` to be
+        worth its leaves. Squared errors have a rule of their own."""
+        return np.zeros(len(sizes))
+
     @abstractmethod
     def summarize(self, partition: Partition) -> Summary:
         """What each node predicts, and the error that it makes."""

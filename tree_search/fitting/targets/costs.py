@@ -25,6 +25,9 @@ from skgrove.tree_search.solver.objectives.statistics import ClassWeights
 from skgrove.tree_search.solver.strategies.labelled.rows import Rows
 from skgrove.tree_search.splits import SplitTarget
 
+_HANDICAP = 0.7
+"""In standard errors of a difference in mean reward. Chosen on simulated trials."""
+
 
 class CostedClasses(Classes):
     """Classes with ``costs[true, predicted]``. A leaf predicts its cheapest class.
@@ -138,6 +141,18 @@ class Rewards(Target):
 
     def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
         return -self._mean(self.targets[np.arange(len(leaves)), label[leaves]])
+
+    def handicaps(self, sizes: NDArray[np.intp], n_rows: float) -> NDArray[np.float64]:
+        """On noise, the luck of a policy grows as the root of its number of tests."""
+        regrets = self._regrets()
+        scale = regrets.max() or 1.0
+        centered = (regrets - regrets.mean(axis=1, keepdims=True)) / scale
+        centered -= np.average(centered, 0, self.weights)
+        # This is the variance of the difference between two actions, on average.
+        variance = (
+            2 * self._mean(np.square(centered).sum(axis=1)) / (len(regrets.T) - 1)
+        )
+        return _HANDICAP * scale * np.sqrt(variance * (sizes - 1) / n_rows)
 
     def _actions_of(self, labels: NDArray[np.intp]) -> NDArray[np.intp]:
         """The actions that a search's labels stand for."""

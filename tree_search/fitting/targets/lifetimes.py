@@ -17,6 +17,9 @@ from skgrove.tree_search.splits import SplitTarget
 
 _LEAST_RISK = 0.01
 
+_DEVIANCE_OF_LEAF = 0.5
+"""What a leaf must take off the held-out deviance of all the rows."""
+
 
 class Lifetimes(Target):
     """Each leaf's hazard is a multiple, its risk, of the Nelson-Aalen estimate.
@@ -84,6 +87,9 @@ class Lifetimes(Target):
         seen, expected = self._events()
         risks = value[:, 0, 0].clip(min=_LEAST_RISK)[leaves]
         return float(deviance_terms(seen, expected * risks).sum() / self.weights.sum())
+
+    def handicaps(self, sizes: NDArray[np.intp], n_rows: float) -> NDArray[np.float64]:
+        return _DEVIANCE_OF_LEAF * (sizes - 1) / n_rows
 
     def _events(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Those seen in each row, and those that the baseline expects, by weight."""
