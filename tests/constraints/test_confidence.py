@@ -134,7 +134,7 @@ def test_the_sizes_of_a_path_share_the_risk():
 def test_the_error_names_just_enough_rows():
     # 0.9 ** 22 is the first power below 0.1, and half of the rows are held out.
     model, y = DL85Classifier(constraint=MinRecall(0.9, confidence=0.9)), np.arange(99)
-    with pytest.raises(ValueError, match="at least 44 rows of the positive .* has 43"):
+    with pytest.raises(ValueError, match=r"at least 44 rows of the positive .* has 43"):
         model.fit(y[:, None] < 43, y < 43)
     assert model.fit(y[:, None] < 44, y < 44).train_error_ == 0
 
@@ -175,7 +175,7 @@ SURE = MinRecall(0.8, confidence=0.9)
         (
             {"constraint": EqualOpportunity(0.01, confidence=0.9)},
             {"sensitive_features": np.where(np.arange(300) < 99, "few", "many")},
-            r"at least \d+ rows of the positive class in each group, .* group 'few' has",
+            r"at least \d+ rows of the positive class in each group, .* 'few' has",
         ),
         ({"constraint": SURE}, {"sample_weight": X[:, 0] + 1}, "with a sample_weight"),
         ({"constraint": SURE, "max_error": 9}, {}, "confidence .* with max_error"),

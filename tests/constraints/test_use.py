@@ -236,9 +236,9 @@ BAD = [
     (PARITY, {"sensitive_features": "sex"}, "one column.*'sex'"),
     (PARITY, {"sensitive_features": np.eye(6)}, r"one column.*\(6, 6\)"),
     (PARITY, {"sensitive_features": [0, 1]}, "sensitive_features has 2"),
-    (PARITY, {"sensitive_features": [0, 1, 0, 1, 0, np.nan]}, "none missing"),
-    (PARITY, {"sensitive_features": [*"aaabb", None]}, "none missing"),
-    (PARITY, {"sensitive_features": [*"aaabb", np.nan]}, "none missing"),
+    (PARITY, {"sensitive_features": [0, 1, 0, 1, 0, np.nan]}, "holds missing"),
+    (PARITY, {"sensitive_features": [*"aaabb", None]}, "holds missing"),
+    (PARITY, {"sensitive_features": [*"aaabb", np.nan]}, "holds missing"),
     (GOALS["opportunity"], {"sensitive_features": list("ababab")}, "'a'.*no row of"),
     (GOALS["recall"] | {"criterion": "f1"}, {}, "constraint .* criterion='f1'"),
     (GOALS["recall"] | {"criterion": "gini"}, {}, "constraint .* criterion='gini'"),
@@ -303,6 +303,17 @@ def test_cross_validation_keeps_the_goal(goal):
     model = fit(DL85ClassifierCV(max_depth=3, cv=3, **GOALS[goal]), X, y, groups)
     check_reported(model.best_estimator_, X, y, groups)
     assert model.get_n_leaves() > 1
+
+
+def test_a_held_out_breach_is_priced_by_a_random_repair():
+    # The tree finds 2 of the 4 held-out positives, with 2 errors. To flag all the rows
+    # would make 6, so the further quarter of recall costs half of those 4 more.
+    x, y = [0, 0, 1, 1] + [0] * 8 + [1] * 2, [0, 0, 1, 1] + [0] * 6 + [1] * 4
+    model = DL85ClassifierCV(
+        constraint=MinRecall(0.75), max_depth=1, cv=[(range(4), range(4, 14))]
+    )
+    model.fit(np.array(x)[:, None], y)
+    assert set(model.cv_results_["mean_test_score"].round(9)) == {-0.6, -0.4}
 
 
 @pytest.mark.parametrize("goal", GOALS)

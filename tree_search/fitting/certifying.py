@@ -85,7 +85,7 @@ class Certification:
         self._stricter = type(constraint)(self._limit_of_search())
 
     def search_target(self, weights: Floats) -> RateClasses:
-        """The target of the search. Folds, which lack the held-out rows, skip the test."""
+        """The target of a search. Folds lack the held-out rows, and skip the test."""
         target = self._make_target(self._stricter, weights * self._factors)
         if weights[self._factors == 0].any():
             target.certification = self
@@ -94,7 +94,7 @@ class Certification:
     def certified(
         self, tree: Tree, table: Table, shrinkage: float
     ) -> tuple[Tree, NDArray[np.intp]]:
-        """The tree with safe labels and the values of all the rows; and their leaves."""
+        """The tree with safe labels and all the rows' values; and the rows' leaves."""
         whole = self.whole
         leaves = find_leaves(tree, table)[whole.kept]
         labels = np.zeros(tree.node_count, dtype=np.intp)
@@ -115,7 +115,7 @@ class Certification:
         end = len(list(takewhile(self._is_not_too_high, samples)))
         start = len(samples) - len(list(takewhile(self._is_not_too_low, samples[::-1])))
         passed = list(sequence[start:end])
-        safe = [np.full(n_leaves, label) for label in goal.safe_leaves()]
+        safe = [np.full(n_leaves, label) for label in goal.safe_labels()]
         errors = goal.rows.sums_by(leaves, n_leaves) @ goal.errors.T
         return min(safe + passed, key=lambda x: errors[np.arange(n_leaves), x].sum())
 
@@ -141,7 +141,7 @@ class Certification:
         is_falling = self._constraint.compares_groups and rates[totals.argmin()] < 0
         direction = -1 if is_falling else 1
         order = np.lexsort([totals, direction * rates])
-        of_one_label = errors.sum(axis=0)[list(goal.safe_leaves())].min()
+        of_one_label = errors.sum(axis=0)[goal.safe_labels()].min()
         to_beat = np.minimum.accumulate(np.append(of_one_label, totals[order]))[:-1]
         return options[order[totals[order] < to_beat * (1 - 1e-12)]], direction
 
@@ -214,7 +214,7 @@ class Certification:
 
 
 def warn_of_one_label(model: Any) -> None:
-    """Say why a classifier with a ``confidence`` predicts only one class, if it does."""
+    """If a classifier with a ``confidence`` predicts only one class, say why."""
     if getattr(model.constraint, "confidence", None) is None or model.max_depth == 0:
         return
     if len(set(model.tree_.label[model.tree_.is_leaf].tolist())) == 1:

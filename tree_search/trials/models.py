@@ -83,7 +83,7 @@ class BoostedRidge(RegressorMixin, BaseEstimator):
 
 
 def propensity_models(taken: NDArray[np.intp]) -> list[Any]:
-    """The models of which the best on held-out rows gives the chances, simplest first."""
+    """The models that compete to give the chances, simplest first."""
     models = [DummyClassifier()]
     models += [LogisticRegression(C=c, max_iter=1000) for c in (0.01, 1.0, 100.0)]
     # Early stopping holds out some rows of every action.

@@ -83,9 +83,9 @@ def doubly_robust_scores(
     >>> import numpy as np
     >>> from skgrove import DL85Policy, doubly_robust_scores
     >>> ages, was_treated = np.arange(20, 80).repeat(2), np.tile([0, 1], 60)
-    >>> outcome = was_treated * np.where(ages < 50, 1, -1)
-    >>> scores = doubly_robust_scores(ages[:, None], outcome, was_treated, propensity=0.5)
-    >>> DL85Policy(max_depth=1).fit(ages[:, None], scores).predict([[30], [70]]).tolist()
+    >>> X, outcome = ages[:, None], was_treated * np.where(ages < 50, 1, -1)
+    >>> scores = doubly_robust_scores(X, outcome, was_treated, propensity=0.5)
+    >>> DL85Policy(max_depth=1).fit(X, scores).predict([[30], [70]]).tolist()
     [1, 0]
     """
     table, columns = read_table(BoostedRidge(), X, "from_dtype")

@@ -149,7 +149,7 @@ class RateClasses(LabelledClasses):
 
     def rate(self, predicted: NDArray[np.intp]) -> float:
         """The recall, or the gap between the groups, if the rows get these classes."""
-        return abs(self.goal.rate(predicted ^ self.flip)[0])
+        return abs(self.goal.rate(predicted ^ self.flip))
 
     def mean_loss(self, value: Any, label: Any, leaves: NDArray[np.intp]) -> float:
         error = self.goal.held_out_error((label ^ self.flip)[leaves])

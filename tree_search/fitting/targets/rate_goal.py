@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,43 +44,45 @@ class RateGoal(NamedTuple):
 
     def counted_weights(self) -> dict[int, Floats]:
         """For each sign in ``counted``, the weight of each row in that share."""
-        signs = [sign for sign in (1, -1) if sign in self.counted]
-        return {sign: self.rows.worth(1.0 * (self.counted == sign)) for sign in signs}
+        return {x: self.rows.worth(1.0 * (self.counted == x)) for x in self._signs}
 
-    def rate(self, labels: NDArray[np.intp]) -> tuple[float, float]:
-        """The rate if the rows get these labels, and its standard error."""
-        rate = variance = 0.0
-        for sign, weights in self.counted_weights().items():
-            if not (total := weights.sum()):
-                return math.nan, math.inf
-            share = weights @ labels / total
-            rate += sign * share
-            variance += max(share * (1 - share), 0) * np.square(weights / total).sum()
-        return float(rate), math.sqrt(variance)
+    def rate(self, labels: NDArray[np.intp]) -> float:
+        """The rate if the rows get these labels; NaN if a share has no rows."""
+        return self._rate_of(self.rows.sums_by(labels, 2))
 
     def held_out_error(self, labels: NDArray[np.intp]) -> float:
         """The total error of these labels, and the price of any breach of the limit.
 
-        Without that price, the trees that overfit the limit would score best. It is
-        what it costs to give just enough rows, at random, a label that keeps the limit.
+        Without that price, the trees that overfit the limit would score best. It is the
+        least that it costs to give one label to just enough random rows of one group.
         """
-        own = float(np.vdot(self.errors, self.rows.sums_by(labels, 2)))
-        (low, high), (rate, noise) = self.window, self.rate(labels)
-        if low > -math.inf:
-            # A gap between groups looks wider on few rows than it is.
-            low, high = low - noise, high + noise
-        if math.isnan(rate) or low <= rate <= high:
-            return own
-        safe_error, safe_rate = min(self.safe_leaves().values())
-        share = (rate - min(max(rate, low), high)) / (rate - safe_rate)
-        return own + share * max(safe_error - own, 0)
+        sums = self.rows.sums_by(labels, 2)
+        error, rate = float(np.vdot(self.errors, sums)), self._rate_of(sums)
+        breach = rate - float(np.clip(rate, *self.window))
+        # With two groups, each has two kinds in turn: one for each class.
+        groups = np.split(np.arange(self.rows.n_kinds), len(self._signs))
+        prices = []
+        for kinds, label in product(groups, (0, 1)):
+            repaired = sums.copy()
+            repaired[:, kinds] = 0
+            repaired[label, kinds] = sums[:, kinds].sum(axis=0)
+            if (moved := rate - self._rate_of(repaired)) * breach > 0:
+                prices.append((np.vdot(self.errors, repaired) - error) * breach / moved)
+        return error + max(float(min(prices, default=0)), 0)
 
-    def safe_leaves(self) -> dict[int, tuple[float, int]]:
-        """The labels that keep the limit if all rows get them, with error and rate."""
-        errors = (self.errors @ self.rows.totals()).tolist()
-        rates = 0, sum(set(self.counted.tolist()))
-        return {
-            label: (errors[label], rates[label])
-            for label in (0, 1)
-            if self.window[0] <= rates[label] <= self.window[1]
-        }
+    def safe_labels(self) -> list[int]:
+        """The labels that keep the limit if all rows get them."""
+        low, high = self.window
+        return [label for label in (0, 1) if low <= label * sum(self._signs) <= high]
+
+    @property
+    def _signs(self) -> list[int]:
+        return [sign for sign in (1, -1) if sign in self.counted]
+
+    def _rate_of(self, sums: Floats) -> float:
+        """``sums`` are by label and kind."""
+        rate = 0.0
+        for sign in self._signs:
+            others, flagged = sums[:, self.counted == sign].sum(axis=1).tolist()
+            rate += sign * flagged / (others + flagged or math.nan)
+        return rate
