@@ -142,6 +142,7 @@ looping_modules = [
   'bit_view', 'cache', 'frame',
   'fronts', 'gain_finder', 'greedy', 'histogram_view', 'leaf_losses', 'losses', 'node_splits',
   'passes', 'roc_auc', 'screen', 'shallow_fronts', 'sorted_view', 'statistics', 'walk', 'worker',
+  'branching', 'split_sums', 'subtrees',
 ]
 glue_options = {}
 loop_options = {}

@@ -24,6 +24,11 @@ from skgrove.tree_search.fitting.parameters import check_parameters, leaf_limit_
 from skgrove.tree_search.fitting.refitting import refit_tree
 from skgrove.tree_search.fitting.running import controlled, report_status
 from skgrove.tree_search.fitting.size_path import SizePath, gather_path, largest_size
+from skgrove.tree_search.fitting.steering import (
+    read_feature_costs,
+    read_requests,
+    total_fees,
+)
 from skgrove.tree_search.fitting.targets import Target
 from skgrove.tree_search.fitting.training import Data, TargetMaker, Training, prepare
 from skgrove.tree_search.fitting.warm_start import PausedSearch, describe_problem
@@ -55,6 +60,9 @@ class BaseOptimalTree(ClientMixin, ExportMixin, VersionedEstimator, metaclass=AB
     max_memory: float | None = None
     max_thresholds: int | None = DEFAULT_MAX_THRESHOLDS
     thresholds: Any = None
+    forced_splits: Any = None
+    interaction_cst: Any = None
+    feature_costs: Any = None
     categorical_features: Any = "from_dtype"
     level_sets: str = "all"
     heuristic: str = "information_gain"
@@ -153,7 +161,7 @@ class BaseOptimalTree(ClientMixin, ExportMixin, VersionedEstimator, metaclass=AB
         unproven = [each for each in solutions.values() if each.status != "optimal"]
         if unproven:
             report_status(self, unproven[-1], name)
-        return gather_path(list(models.values()), float(self.leaf_penalty))
+        return gather_path([(objective_of(each), each) for each in models.values()])
 
     def _refit_leaves(self, X: Any, y: Any, sample_weight: Any, **params: Any) -> Self:
         check_is_fitted(self)
@@ -305,8 +313,9 @@ def read_data(
     monotonicity = read_monotonicity(model, model._columns)
     options += ("monotonic_cst",) * (monotonicity is not None)
     options += ("several targets",) * (getattr(model, "n_outputs_", 1) > 1)
-    check_combinations(model, *options)
-    return Data(table, model._columns, weights, make_target, monotonicity)
+    requests = read_requests(model, model._columns)
+    check_combinations(model, *options, *(requests.options if requests else ()))
+    return Data(table, model._columns, weights, make_target, monotonicity, requests)
 
 
 def fitted_copy(blank: Model, training: Training, solution: Solution) -> Model:
@@ -327,14 +336,19 @@ def with_tree(model: Model, tree: Tree, columns: Columns | None = None) -> Model
 
 
 def objective_of(model: BaseOptimalTree) -> float:
-    """The training error of a fitted model, with the penalties of its leaves."""
-    return model.train_error_ + float(model.leaf_penalty) * model.tree_.n_leaves
+    """The training error of a fitted model, with its penalties and fees."""
+    objective = model.train_error_ + float(model.leaf_penalty) * model.tree_.n_leaves
+    if model.feature_costs is None:
+        return objective
+    costs = read_feature_costs(model.feature_costs, model._columns)
+    return objective + total_fees(model.tree_, costs)
 
 
 def _set_up_in_time(training: Training, control: Control) -> tuple[Training, Search]:
     """If setting up is stopped, fall back on the splits of the first tree alone."""
     candidates = training.candidates
-    if candidates.start is not None and candidates.stopped is None:
+    has_first_tree = candidates.start is not None and not training.data.forced
+    if has_first_tree and candidates.stopped is None:
         try:
             return training, Search.of(training.problem(), control.deadline)
         except OutOfTime:

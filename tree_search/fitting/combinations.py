@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
+from skgrove.tree_search.fitting.steering import STEERING_PARAMETERS
 from skgrove.tree_search.rules import RULE_PARAMETERS
 from skgrove.tree_search.solver.driver.strategy import Strategy
 from skgrove.tree_search.solver.strategies.labelled.f1 import F1
@@ -43,6 +44,9 @@ def _refusals() -> Iterator[tuple[str, str, str]]:
         yield first, second, "each needs a search of its own"
     for option, strategy in _STRATEGIES.items():
         yield from ((option, *refusal) for refusal in strategy.refuses.items())
+    for option in ("near_optimal_trees", "constraint", "max_share", "criterion='f1'"):
+        for parameter in STEERING_PARAMETERS:
+            yield option, parameter, "its search cannot be steered"
     yield from _OTHER_PAIRS
 
 

@@ -12,6 +12,23 @@ thresholds : dict, "round" or None, default=None
     ``{"Income": [50, 100]}``. ``"round"`` offers only numbers that a person would
     write, such as 950 in place of 941.5."""
 
+_INTERACTION_CST = """\
+interaction_cst : list of lists, "pairwise", "no_interactions" or None, default=None
+    The sets of columns, by name or position, that may share a path. The columns that
+    no set names form one more. ``"pairwise"`` allows any two columns on a path, and
+    ``"no_interactions"`` only one."""
+
+_STEERING = f"""\
+forced_splits : dict or None, default=None
+    The top of the tree, which is never pruned: a ``"column"``, with the
+    ``"threshold"`` up to which rows go left, or the ``"levels"`` that do, or neither
+    for the best test of that column. ``"left"`` and ``"right"`` may hold such dicts
+    too. ``"missing"`` may name the side of the missing values.
+{_INTERACTION_CST}
+feature_costs : dict, array-like or None, default=None
+    The cost of each column, in the units of the error. A row pays, times its weight,
+    once for each distinct column on its path. These fees are part of the objective."""
+
 _PARAMETERS = f"""\
 max_depth : int or None, default=3
     The most tests on a path, from 0 (one leaf) to 64. None is 64, and leaves the size
@@ -33,6 +50,7 @@ max_thresholds : int or None, default={DEFAULT_MAX_THRESHOLDS}
     How many thresholds of a numeric column to try, besides those that greedy
     trees use. None tries them all.
 {_THRESHOLDS}
+{_STEERING}
 categorical_features : "from_dtype", array-like or None, default="from_dtype"
     The categorical columns, as names, positions or a boolean mask.
     ``"from_dtype"`` takes those with a category dtype and those of strings.
@@ -104,9 +122,9 @@ _ATTRIBUTES = """\
 tree_ : Tree
     The fitted tree as flat arrays, named as in scikit-learn.
 train_error_ : float
-    The tree's weighted error on the training rows, without leaf penalties.
+    The tree's weighted error on the training rows, without penalties or fees.
 lower_bound_ : float
-    No tree over the candidate splits has a lower error plus penalties.
+    No tree over the candidate splits has a lower error plus penalties and fees.
 status_ : str
     Why the search ended: ``"optimal"`` (proven, over the candidate splits),
     ``"time_limit"``, ``"budget_exhausted"`` (a rule's limit, or memory),
@@ -130,6 +148,8 @@ feature_names_in_ : ndarray of shape (n_features_in_,)
 _SHARED = {
     "{parameters}": _PARAMETERS,
     "{thresholds}": _THRESHOLDS,
+    "{steering}": _STEERING,
+    "{interaction_cst}": _INTERACTION_CST,
     "{shrinkage}": _SHRINKAGE,
     "{max_leaf_nodes}": _MAX_LEAF_NODES,
     "{monotonic_cst}": _MONOTONIC_CST,

@@ -73,16 +73,14 @@ def largest_size(estimator: Any, parameter: str) -> int:
     return largest
 
 
-def gather_path(models: list[Any], leaf_penalty: float) -> SizePath:
-    """The models that beat every smaller one."""
+def gather_path(models: list[tuple[float, Any]]) -> SizePath:
+    """Of these objectives and their models, those that beat every smaller model."""
     kept: list[Any] = []
     least = np.inf
     # Of two trees of one size the better comes first, and of equal ones the proven.
-    for model in sorted(
-        models,
-        key=lambda m: (m.get_n_leaves(), m.train_error_, m.status_ != "optimal"),
+    for objective, model in sorted(
+        models, key=lambda m: (m[1].get_n_leaves(), m[0], m[1].status_ != "optimal")
     ):
-        objective = model.train_error_ + leaf_penalty * model.get_n_leaves()
         if objective < least * (1 - 1e-12):
             kept.append(model)
             least = objective

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import BOOLEAN, Columns
 from skgrove.tree_search._tree import Tree
+from skgrove.tree_search.fitting.parameters import leaf_limit_name
 from skgrove.tree_search.solver.steering import (
     Forced,
     Interactions,
@@ -33,6 +35,13 @@ class Requests:
     forced: Forced | None
     interactions: Interactions
     costs: NDArray[np.float64]
+
+    @property
+    def options(self) -> list[str]:
+        """The parameters that restrict the tree, or charge for it."""
+        interacts = self.interactions.most or len(self.interactions.groups) > 1
+        in_use = self.forced, interacts, self.costs.any()
+        return list(compress(STEERING_PARAMETERS, in_use))
 
     @property
     def questions(self) -> list[Question]:
@@ -73,6 +82,7 @@ def read_requests(estimator: Any, columns: Columns) -> Requests | None:
         return None
     interactions = interactions or Interactions((frozenset(range(len(columns))),))
     _check_paths(forced, interactions, ())
+    _check_limits(forced, estimator)
     return Requests(forced, interactions, costs)
 
 
@@ -112,15 +122,19 @@ def read_feature_costs(given: Any, columns: Columns) -> NDArray[np.float64]:
     return np.array(costs, dtype=np.float64)
 
 
-def paid_for_columns(tree: Tree, costs: NDArray[np.float64]) -> float:
-    """What the training rows pay, by weight, for the distinct columns on their paths."""
-    paid, used = [], [frozenset[int]()] * tree.node_count
+def path_costs(tree: Tree, costs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each node, the summed costs of the distinct columns that lead to it."""
+    used = [frozenset[int]()] * tree.node_count
     for node in np.flatnonzero(~tree.is_leaf).tolist():
-        column = tree.feature.item(node)
-        if column not in used[node]:
-            paid.append(costs[column] * tree.weighted_n_node_samples[node])
-        used[node + 1] = used[tree.children_right[node]] = used[node] | {column}
-    return math.fsum(paid)
+        own = used[node] | {tree.feature.item(node)}
+        used[node + 1] = used[tree.children_right[node]] = own
+    return np.array([costs[list(own)].sum() for own in used])
+
+
+def total_fees(tree: Tree, costs: NDArray[np.float64]) -> float:
+    """What the training rows pay, by weight, for the columns on their paths."""
+    paid = path_costs(tree, costs) * tree.weighted_n_node_samples
+    return float(paid[tree.is_leaf].sum())
 
 
 def _read_forced(given: Any, columns: Columns, argument: str) -> Forced | None:
@@ -197,6 +211,17 @@ def _read_levels(given: Any, levels: tuple[Any, ...], name: str) -> tuple[int, .
     if not codes:
         raise ValueError(f"{name} has no 'levels'. List those that go left.")
     return tuple(sorted(codes))
+
+
+def _check_limits(forced: Forced | None, estimator: Any) -> None:
+    if forced is None:
+        return
+    needs = {"max_depth": forced.depth, leaf_limit_name(estimator): forced.n_leaves}
+    for name, least in needs.items():
+        if (limit := getattr(estimator, name)) is not None and limit < least:
+            raise ValueError(
+                f"forced_splits needs a {name} of at least {least}; got {limit}."
+            )
 
 
 def _check_paths(

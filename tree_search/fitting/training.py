@@ -14,10 +14,13 @@ from skgrove.tree_search.fitting.merging import merge_rows
 from skgrove.tree_search.fitting.monotonicity import Monotonicity
 from skgrove.tree_search.fitting.parameters import solver_settings
 from skgrove.tree_search.fitting.shrinkage import shrink
+from skgrove.tree_search.fitting.steering import Requests
 from skgrove.tree_search.fitting.targets import Target
 from skgrove.tree_search.rules import RULE_PARAMETERS, build_rules
 from skgrove.tree_search.solver import Additive, Control, Problem, Settings, Solution
 from skgrove.tree_search.solver.search_rules import SearchRule
+from skgrove.tree_search.solver.steering import Forced
+from skgrove.tree_search.solver.strategies.steered.strategy import Steered
 from skgrove.tree_search.splits import (
     BinnedTable,
     Candidates,
@@ -40,6 +43,11 @@ class Data:
     weights: NDArray[np.float64]
     make_target: TargetMaker
     monotonicity: Monotonicity | None
+    requests: Requests | None
+
+    @property
+    def forced(self) -> Forced | None:
+        return self.requests.forced if self.requests else None
 
 
 @dataclass(frozen=True)
@@ -57,10 +65,12 @@ class Training:
     def strategy(self) -> Callable[..., Any]:
         if self.data.monotonicity is not None:
             return self.data.monotonicity.strategy(self.candidates, self.target)
-        return self.target.strategy(self.settings)
+        strategy = self.target.strategy(self.settings)
+        return Steered if strategy is Additive and self.data.requests else strategy
 
     def problem(self, may_merge_rows: bool = True) -> Problem:
         candidates, target, strategy = self.candidates, self.target, self.strategy()
+        requests = self.data.requests
         problem = Problem(
             candidates.splits,
             target.loss,
@@ -70,6 +80,9 @@ class Training:
             # A rule's limit says how far from the heuristic's own tree to look.
             candidates.greedy if self.has_rules else candidates.start,
             candidates.coarse,
+            steering=requests.steering(candidates, target.weights)
+            if requests
+            else None,
         )
         # Rules are told how many rows a node has, and other strategies read the rows.
         if may_merge_rows and strategy is Additive and not self.has_rules:
@@ -119,7 +132,8 @@ def prepare(
     None, its deadline and Ctrl-C end the work early; see ``Candidates.stopped``.
     """
     settings = solver_settings(estimator, target)
-    deadline = None if control is None else control.deadline
+    # No tree obeys until the forced splits are among the candidates.
+    deadline = None if control is None or data.forced else control.deadline
     if binned is None:
         table, limit = data.table, estimator.max_thresholds
         if len(target.kept) < table.n_rows:
@@ -139,6 +153,7 @@ def prepare(
         settings,
         node_errors=target.node_errors,
         deadline=deadline,
+        required=data.requests.questions if data.requests else (),
         simple_sets=estimator.level_sets == "justified",
     )
     given = {name: getattr(estimator, name) for name in RULE_PARAMETERS}

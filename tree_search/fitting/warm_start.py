@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import joblib
+from skgrove.tree_search.fitting.steering import STEERING_PARAMETERS
 from skgrove.tree_search.fitting.training import Training
 from skgrove.tree_search.solver import Search
+from skgrove.tree_search.solver.steering import Forced
 from sklearn.base import BaseEstimator, clone
 
 _FREE_TO_CHANGE = {
@@ -18,8 +20,13 @@ _FREE_TO_CHANGE = {
     "shrinkage",
 }
 
-# These act only through the splits and the weights, which are compared instead.
-_SEEN_IN_DATA = {"categorical_features", "class_weight", "thresholds"}
+# These act only through the splits, the weights and the requests, which are compared instead.
+_SEEN_IN_DATA = {
+    "categorical_features",
+    "class_weight",
+    "thresholds",
+    *STEERING_PARAMETERS,
+}
 
 
 @dataclass(frozen=True)
@@ -52,8 +59,16 @@ def describe_problem(estimator: BaseEstimator, training: Training) -> dict[str, 
         if name not in _FREE_TO_CHANGE | _SEEN_IN_DATA
     }
     candidates, target = training.candidates, training.target
-    data = candidates.splits, candidates.coarse, target.data
+    data: tuple[Any, ...] = candidates.splits, candidates.coarse, target.data
+    if requests := training.data.requests:
+        data += (requests.interactions.most, requests.costs, candidates.split_columns)
+        groups = [sorted(group) for group in requests.interactions.groups]
+        description["steering"] = groups, _outline(requests.forced)
     return description | {"data": joblib.hash(data)}
+
+
+def _outline(node: Forced | None) -> Any:
+    return node and (node.column, node.tests, *map(_outline, node.sides))
 
 
 def _snapshot(value: Any) -> Any:

@@ -55,6 +55,9 @@ class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta
     min_sup: float | None = None
     max_thresholds: int | None = 8
     thresholds: Any = None
+    forced_splits: Any = None
+    interaction_cst: Any = None
+    feature_costs: Any = None
     categorical_features: Any = "from_dtype"
     level_sets: str = "justified"
     search: str = "auto"
@@ -153,7 +156,7 @@ class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta
             selection = validation.select(
                 scores, self.scoring is None and groups is None
             )
-            results = tabulate(selection.scores, validation.amounts)
+            results = tabulate(selection.scores, validation.sizes, validation.amounts)
             size, amount, _ = selection.chosen
             index = size * len(validation.amounts) + amount
             model = validation.final_model(selection, results["params"][index])

@@ -26,6 +26,7 @@ max_thresholds : int or None, default=8
     How many thresholds of a numeric column to try, besides those that greedy
     trees use. None tries them all.
 {thresholds}
+{steering}
 categorical_features : "from_dtype", array-like or None, default="from_dtype"
     The categorical columns, as names, positions or a boolean mask.
     ``"from_dtype"`` takes those with a category dtype and those of strings.

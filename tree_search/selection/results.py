@@ -11,11 +11,11 @@ if TYPE_CHECKING:
 
 
 def tabulate(
-    scores: NDArray[np.float64], amounts: NDArray[np.float64]
+    scores: NDArray[np.float64], leaves: range, amounts: NDArray[np.float64]
 ) -> dict[str, Any]:
     """``cv_results_``, size by size, from scores of shape (folds, sizes, amounts)."""
     n_folds, n_sizes, n_amounts = scores.shape
-    sizes = np.repeat(np.arange(1, n_sizes + 1), n_amounts)
+    sizes = np.repeat(leaves, n_amounts)
     amounts, scores = np.tile(amounts, n_sizes), scores.reshape(n_folds, len(sizes))
     usable = usable_folds(scores) if n_folds else np.full((1, len(sizes)), np.nan)
     means = usable.mean(axis=0)

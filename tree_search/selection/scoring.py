@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.fitting.assembly import find_leaves
 from skgrove.tree_search.fitting.base import fitted_copy, with_tree
+from skgrove.tree_search.fitting.steering import path_costs
+from skgrove.tree_search.fitting.targets import Partition, Target
 from skgrove.tree_search.fitting.training import Training
 from skgrove.tree_search.solver import Solution
 from skgrove.tree_search.table import take
@@ -48,22 +50,44 @@ def _key(solution: Solution) -> bytes:
 
 
 class TargetScore(Score):
-    """Minus the target's own mean loss. Each tree is walked once for all amounts."""
+    """Minus the target's own mean loss, and the mean fee for the columns.
+
+    Each tree is walked once for all amounts.
+    """
 
     def __init__(self, whole: Training, rows: NDArray[np.intp]) -> None:
         table, has_all_rows = whole.data.table, rows is whole.target.kept
         has_all_rows &= len(rows) == table.n_rows
         self._table = table if has_all_rows else table.take_rows(rows)
         self._target = whole.target.of_rows(whole.target.places_of(rows))
+        self._costs, requests = None, whole.data.requests
+        if requests and requests.costs.any():
+            self._costs = requests.costs * _loss_per_error(whole.target)
 
     def _scores(
         self, fold: Training, solution: Solution, amounts: list[float]
     ) -> Iterator[float]:
         tree, _ = fold.tree(solution)
         leaves = find_leaves(tree, self._table)
+        fee = 0.0
+        if self._costs is not None:
+            fees = path_costs(tree, self._costs)[leaves]
+            fee = float(np.average(fees, weights=self._target.weights))
         for amount in amounts:
             shrunk = fold.shrunk(tree, amount)
-            yield -self._target.mean_loss(shrunk.value, shrunk.label, leaves)
+            yield -self._target.mean_loss(shrunk.value, shrunk.label, leaves) - fee
+
+
+def _loss_per_error(target: Target) -> float:
+    """What a unit of the training error is worth in the mean loss, as judged by one
+    leaf. The two differ in scale only if the mean loss is a squared error."""
+    leaves = np.zeros(len(target.weights), dtype=np.intp)
+    value, label, error = target.summarize(Partition(leaves, np.ones(1, dtype=np.intp)))
+    if not (target.is_squared and error[0]):
+        return 1.0
+    return float(
+        target.mean_loss(value, label, leaves) * target.weights.sum() / error[0]
+    )
 
 
 class ScorerScore(Score):

@@ -16,13 +16,14 @@ from skgrove.tree_search.selection.folds import Fold
 from skgrove.tree_search.selection.results import usable_folds
 from skgrove.tree_search.selection.scoring import Score, TargetScore
 from skgrove.tree_search.solver import Control, Solution, solve, solve_sizes
+from skgrove.tree_search.solver.steering import NoTreeObeys
 
 _FIRST_SHARE_OF_TIME = 0.4
 """The first search of all the rows may take this share of the time."""
 
 
 class Path(NamedTuple):
-    """A tree for each limit on leaves, from 1 up."""
+    """A tree for each limit on leaves, from the least up."""
 
     solutions: list[Solution]
     is_whole: bool
@@ -58,6 +59,8 @@ class CrossValidation:
         self._control, self._bar = control, bar
         self._share_done, self._stage = 0.0, "all rows"
         self.amounts = choice.SHRINKAGES * choice.weight_of_a_row(whole.target.weights)
+        least = whole.data.forced.n_leaves if whole.data.forced else 1
+        self.sizes = range(least, blank.max_leaf_nodes + 1)
         self.ran_out_of_time = self.lacks_memory = False
         self._first = self._path(whole, efforts[0], _FIRST_SHARE_OF_TIME)
 
@@ -79,7 +82,14 @@ class CrossValidation:
             # A proof may not end, so it gets only its fold's share of the time.
             own_share = 1 / (len(folds) - number + 1)
             is_proof = self._efforts[0].limit is None
-            path = self._path(training, self._efforts[0], own_share if is_proof else 1)
+            share = own_share if is_proof else 1
+            try:
+                path = self._path(training, self._efforts[0], share)
+            except NoTreeObeys:
+                # A rare level may lie wholly among the fold's held-out rows.
+                if number + 1 == len(folds) and not by_effort[0]:
+                    raise
+                continue
             is_needed = is_proof or not by_effort[0]
             if training.candidates.stopped or not (path.is_whole or is_needed):
                 break
@@ -134,7 +144,7 @@ class CrossValidation:
     def _choose(
         self, scores: NDArray[np.float64], path: Path, with_penalty: bool
     ) -> choice.Choice:
-        whole, sizes = self._whole, np.arange(1, len(path.solutions) + 1)
+        whole, sizes = self._whole, np.array(self.sizes)
         # If time ran out, a size may hold only a copy of a smaller size's tree.
         is_own = np.array([len(each.tree) for each in path.solutions]) == 2 * sizes - 1
         is_allowed = is_own | (not self.ran_out_of_time)
@@ -146,7 +156,8 @@ class CrossValidation:
             handicaps = whole.target.handicaps(sizes, n_rows)
             return choice.choose_with_handicaps(scores, handicaps, is_allowed)
         on_all_rows, unshrunk = TargetScore(whole, whole.target.kept), self.amounts[:1]
-        if whole.target.minimises_mean_loss and path.solutions[0].error:
+        is_plain = whole.target.minimises_mean_loss and not whole.data.requests
+        if is_plain and path.solutions[0].error:
             # The errors are known, and need only be put in the units of the score.
             errors = np.array([each.error for each in path.solutions])
             errors *= -on_all_rows(whole, path.solutions[:1], unshrunk)[0] / errors[0]
@@ -179,13 +190,13 @@ class CrossValidation:
         }
         # A size that there was no time for takes the largest tree that it has room for.
         by_leaves = {(len(each.tree) + 1) // 2: each for each in found.values()}
-        solutions = [self._noted(found[1])]
-        for size in range(2, largest + 1):
+        solutions = [self._noted(found[self.sizes[0]])]
+        for size in self.sizes[1:]:
             solution = found.get(size) or by_leaves.get(size, solutions[-1])
             solutions.append(self._noted(solution))
         is_late = any(each.status == "time_limit" for each in solutions)
-        self.ran_out_of_time |= len(found) < largest
-        return Path(solutions, len(found) == largest and not is_late)
+        self.ran_out_of_time |= len(found) < len(self.sizes)
+        return Path(solutions, len(found) == len(self.sizes) and not is_late)
 
     def _noted(self, solution: Solution) -> Solution:
         if solution.status == "interrupted":

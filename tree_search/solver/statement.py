@@ -13,6 +13,7 @@ from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.problem import PartialTree, Settings
 from skgrove.tree_search.solver.search_rules import SearchRule
 from skgrove.tree_search.solver.splits import Splits
+from skgrove.tree_search.solver.steering import Steering
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,14 @@ class Problem:
     """Some of the splits. They are searched first, to find a good tree early."""
     rescalings: tuple[float, ...] = ()
     """The costs for which the driver has rescaled the loss, in order."""
+    steering: Steering | None = None
+    """What the tests must obey, and what they cost. The strategy must heed it."""
+
+    @property
+    def least_leaves(self) -> int:
+        """The size of the smallest tree that has the forced splits."""
+        forced = self.steering and self.steering.forced
+        return forced.n_leaves if forced else 1
 
     def new_loss(self) -> Loss:
         loss = self.loss()
@@ -57,7 +66,7 @@ class Progress(NamedTuple):
     n_passes: int
     error: float
     objective: float
-    """The error with the penalties."""
+    """The error with the penalties and fees."""
     lower_bound: float
     share_done: float
     """How much of the proof is done, from 0 to 1."""
@@ -105,7 +114,7 @@ class Found(NamedTuple):
     """Split numbers in preorder, with ``LEAF`` at the leaves."""
     error: float
     objective: float
-    """The error with the penalties."""
+    """The error with the penalties and fees."""
     labels: NDArray[np.intp] | None = None
     """The class of each leaf from the left, if the search chose them. Otherwise each
     leaf predicts what is best for its own rows."""

@@ -99,12 +99,12 @@ class Steering:
         prices[list(state.used)] = 0
         return prices
 
-    def forced_nodes(self, tree: NDArray[np.int32]) -> NDArray[np.bool_]:
-        """Which nodes of a tree that obeys, in preorder, must not be pruned."""
-        is_forced, waiting = np.zeros(len(tree), dtype=bool), [self.forced]
+    def forced_nodes(self, tree: NDArray[np.int32]) -> set[int]:
+        """The places, in the preorder of a tree that obeys, of the forced splits."""
+        places, waiting = set(), [self.forced]
         for node, split in enumerate(tree.tolist()):
-            forced = waiting.pop()
-            is_forced[node] = forced is not None
+            if forced := waiting.pop():
+                places.add(node)
             if split >= 0:
                 waiting += forced.sides[::-1] if forced else (None, None)
-        return is_forced
+        return places

@@ -39,13 +39,14 @@ def solve(problem: Problem, control: Control | None = None) -> Solution:
 
 
 def solve_sizes(problem: Problem, control: Control) -> Iterator[tuple[int, Solution]]:
-    """Yield each number of leaves up to the problem's limit, with its best tree.
+    """Yield each number of leaves that the problem allows, with its best tree.
 
     A size comes a second time if it needs more than its share of the time, and some is
     left. The caller's own time counts too: once all has gone, only the largest size
     follows. The sizes also end at a tree that reaches ``max_error``.
     """
     largest = problem.settings.max_leaves or 2**problem.settings.max_depth
+    least = problem.least_leaves
     settings = replace(problem.settings, max_leaves=largest, all_sizes=True)
     whole = problem.strategy(replace(problem, settings=settings), math.inf)
     best: dict[int, Solution] = {}
@@ -59,8 +60,8 @@ def solve_sizes(problem: Problem, control: Control) -> Iterator[tuple[int, Solut
         return best[size]
 
     with closing(whole):
-        for size in range(1, largest + 1):
-            if control.seconds_left <= -_SECONDS_OF_GRACE and 1 < size < largest:
+        for size in range(least, largest + 1):
+            if control.seconds_left <= -_SECONDS_OF_GRACE and least < size < largest:
                 continue
             search = Search(whole.with_max_leaves(size))
             share = control.with_share_of_time(1 / (largest + 1 - size))

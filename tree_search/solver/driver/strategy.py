@@ -9,9 +9,11 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
 from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.distributed.job_sharing import sharing_jobs
-from skgrove.tree_search.solver.problem import PartialTree
+from skgrove.tree_search.solver.problem import LEAF, PartialTree
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.statement import Control, Found, Problem, Progress
 
@@ -140,16 +142,30 @@ class EngineStrategy(Strategy):
         """Whether the grid is fine enough to tell trees of this cost apart."""
         return cost >= self._least_resolved or self._loss.resolves(cost)
 
-    def _scored(self, tree: PartialTree, cost: float) -> Found:
-        """A tree of this cost. If the grid is too coarse, the rows give its error."""
+    def _scored(self, tree: PartialTree, cost: float, fees: float = 0.0) -> Found:
+        """A tree whose leaves have this cost, and whose tests have these fees.
+
+        If the grid is too coarse, the rows give its error.
+        """
         settings, n_leaves = self.problem.settings, (len(tree) + 1) // 2
         if self._resolves(cost):
             error = (cost - self.engine.config.penalty * n_leaves) * self._loss.unit
         else:
-            leaves = self.engine.builder.leaf_rows(tree)
-            error = math.fsum(map(self._loss.measure, leaves))
+            error = math.fsum(map(self._loss.measure, self._leaf_rows(tree)))
         error += settings.forced_error
-        return Found(tree, error, error + settings.leaf_penalty * n_leaves)
+        extras = settings.leaf_penalty * n_leaves + fees * self._loss.unit
+        return Found(tree, error, error + extras)
+
+    def _leaf_rows(self, tree: PartialTree) -> Iterator[NDArray[np.intp]]:
+        splits = self.problem.splits
+        waiting = [np.arange(splits.n_rows)]
+        for split in tree.tolist():
+            rows = waiting.pop()
+            if split == LEAF:
+                yield rows
+            else:
+                goes_left = splits.goes_left(split, rows)
+                waiting += rows[~goes_left], rows[goes_left]
 
     def _as_bound(self, cost: float, margin: float) -> float:
         """A lower bound on the grid, less what rounding may have added to it."""

@@ -39,9 +39,10 @@ class Grower:
             tree, n_unchanged = better or tree, 1 if better else n_unchanged + 1
             at = (at + 1) % len(tree.splits)
 
-    def mended(self, splits: tuple[int, ...]) -> Priced:
-        """Of any tree's tests, taken from the top down, those that keep it monotone."""
-        levels, kept = list(_levels(splits)), set[int]()
+    def mended(self, splits: tuple[int, ...], kept: set[int]) -> Priced:
+        """Of any tree's tests, those that are to be ``kept``, and from the top down
+        those that keep it monotone."""
+        levels = list(_levels(splits))
 
         def with_tests(tests: set[int], at: int = 0) -> tuple[int, ...]:
             if at not in tests:

@@ -65,6 +65,38 @@ cdef class LeafOrder:
             return 0
         return <int>(-self.sign[parting] if first.steps[fork] & 1 else self.sign[parting])
 
+    cdef int compare_with_all(self, Route leaf, Route node) noexcept nogil:
+        cdef int a, b, fork = 0
+        while leaf.steps[fork] == node.steps[fork]:
+            fork += 1
+        cdef int parting = node.steps[fork] >> 1
+        if self.may_be_missing[parting] and self.missing_left[parting] != node.steps[fork] & 1:
+            return 0  # A leaf below the node might hold the missing values alone.
+        # In every other column, the node must lie within the leaf.
+        for a in range(fork + 1, leaf.length):
+            if self.column[leaf.steps[a] >> 1] != self.column[parting]:
+                for b in range(fork + 1, node.length):
+                    if self._implies(node.steps[b], leaf.steps[a]):
+                        break
+                else:
+                    return 0
+        return self.compare(leaf, node)
+
+    cdef bint _implies(self, int step, int other) noexcept nogil:
+        """True only if all values that take one step would take the other too."""
+        cdef int a = step >> 1, b = other >> 1, side = step & 1
+        if step == other:
+            return True
+        if self.column[a] != self.column[b] or side != other & 1:
+            return False
+        if self.level_offsets[a + 1] > self.level_offsets[a]:
+            return False
+        if self.may_be_missing[a] and self.missing_left[a] != side == self.missing_left[b]:
+            return False
+        if side:
+            return self.threshold[a] >= self.threshold[b]
+        return self.threshold[a] <= self.threshold[b]
+
     cdef bint _share_a_cell(
         self, Route first, Route second, int test, bint counts_missing
     ) noexcept nogil:

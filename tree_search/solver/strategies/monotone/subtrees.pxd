@@ -23,6 +23,9 @@ cdef class LeafOrder:
 
     # 1 if the first leaf's value must not be above the second's, -1 if not below, else 0.
     cdef int compare(self, Route first, Route second) noexcept nogil
+    # The same, if it holds between the first and every leaf that may come below the second.
+    cdef int compare_with_all(self, Route leaf, Route node) noexcept nogil
+    cdef bint _implies(self, int step, int other) noexcept nogil
     cdef bint _share_a_cell(
         self, Route first, Route second, int test, bint counts_missing
     ) noexcept nogil

@@ -3,7 +3,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.solver.splits import Splits
 from skgrove.tree_search.solver.strategies.listing.choices import ChoiceLister
+from skgrove.tree_search.solver.strategies.steered.branching import SteeredSearch
 
 class Priced(NamedTuple):
     cost: float
@@ -16,10 +18,9 @@ class SubtreeSearch:
     def __init__(
         self,
         lister: ChoiceLister,
-        order: LeafOrder,
-        values: NDArray[np.float64],
-        weights: NDArray[np.float64],
-        value_of: Callable[[NDArray[np.intp]], float] | None,
+        splits: Splits,
+        ordering: Any,
+        steered: SteeredSearch | None,
         room: float,
     ) -> None: ...
     def price(self, splits: tuple[int, ...]) -> Priced: ...

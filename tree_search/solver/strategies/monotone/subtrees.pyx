@@ -1,7 +1,9 @@
 """The best subtree whose leaves are in order with each other, and with those around it.
 
-A node's choices are tried from the lowest bound up, and the bounds are the optima without
-the constraint. Two sides constrain each other only below a test of a constrained column.
+A node's choices are tried from the lowest bound up. A side is first bounded by its optimum
+without the constraint, and then by its best monotone subtree when it stands alone.
+
+Two sides constrain each other only below a test of a constrained column.
 If their own best subtrees clash there, the left side's are listed leaf by leaf, and the
 right side is solved again whenever a new leaf rules its subtree out.
 """
@@ -9,76 +11,53 @@ right side is solved again whenever a new leaf rules its subtree out.
 cimport cython
 from libc.math cimport INFINITY, NAN, fabs, isnan
 from libc.stdint cimport int32_t, uint64_t
-from libc.stdlib cimport free, malloc, qsort
+from libc.stdlib cimport free, qsort
 from libc.string cimport memcpy
 
 from skgrove.tree_search.solver.strategies.listing.choices cimport Choice, ChoiceLister
+from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.runtime.row_sets cimport list_rows
-from skgrove.tree_search.solver.search_config cimport ANY, LEAF, SearchConfig
+from skgrove.tree_search.solver.search_config cimport ANY, LEAF, MAX_DEPTH, SearchConfig
+from skgrove.tree_search.solver.strategies.steered.split_sums cimport SplitSums
+from skgrove.tree_search.solver.strategies.steered.branching cimport SteeredSearch, Terms
 
 from collections import namedtuple
 
 import numpy as np
 
 include "leaf_order.pxi"
+include "regions.pxi"
 
 Priced = namedtuple("Priced", "cost splits")
 
 # Values that differ by less than this share are equal, but for the rounding of their sums.
 cdef double ROUNDING = 1e-13
+# A value from a histogram is off by less than this share of the largest, for each time that
+# the node outweighs the leaf.
+cdef double BLUR = 1e-9
 
 cdef enum:
     BYTES_PER_NODE = 300
 
 
-# A node of the tree in hand: its rows, the route to it, and the ways to split it.
-@cython.final
-@cython.no_gc
-cdef class Region:
-    cdef uint64_t* rows
-    cdef Route route
-    cdef int depth, leaves
-    cdef double cost, value  # as a leaf; the value is NaN until it is needed
-    cdef double budget  # for which the choices were listed
-    cdef Choice* choices
-    cdef Py_ssize_t n_choices
-    cdef dict children
-
-    def __dealloc__(self):
-        free(self.rows)
-        free(self.route.steps)
-        free(self.choices)
-
-
-@cython.final
-@cython.no_gc
-cdef class Subtree:
-    cdef double cost
-    cdef tuple splits
-    cdef tuple leaves
-
-
-# Two sides that clash, while the left one's subtrees are listed.
-@cython.final
-@cython.no_gc
-cdef class Clash:
-    cdef Region right
-    cdef list splits  # so far, from the test above the two sides
-    cdef Py_ssize_t n_outside  # the leaves that were placed before
-    cdef double lower, upper
-    cdef Subtree best
-
-
 @cython.final
 cdef class SubtreeSearch:
-    """A leaf's value is the weighted mean of ``values``, or else ``value_of(rows)``.
+    """A leaf's value is as ``ordering`` says.
 
-    Nodes are kept for later visits while they fit in ``room`` bytes.
+    Nodes are kept for later visits while they fit in ``room`` bytes. With a ``steered``
+    search, the trees obey it too.
     """
 
     cdef ChoiceLister lister
     cdef SearchConfig config
     cdef LeafOrder order
+    cdef SteeredSearch steered
+    cdef Clock clock
+    cdef SplitSums split_sums  # which end with those of `terms` and of `weights`
+    cdef double* table
+    cdef double* right_sums
+    cdef const Py_ssize_t[::1] all_chains
+    cdef double largest_value, fees
     cdef const double[::1] terms, weights
     cdef object value_of
     cdef double room, taken
@@ -88,20 +67,28 @@ cdef class SubtreeSearch:
     cdef readonly double margin  # by which a cost must fall, to be more than rounding
     cdef readonly uint64_t n_visits
 
-    def __init__(self, ChoiceLister lister, LeafOrder order, values, weights, value_of, room):
-        self.lister, self.config, self.order = lister, lister.config, order
-        rows = self.config.statistics.order
+    def __init__(self, ChoiceLister lister, splits, ordering, SteeredSearch steered, room):
+        self.lister, self.config, self.steered, self.room = lister, lister.config, steered, room
+        self.order = LeafOrder(ordering.tests, ordering.signs, ordering.may_be_missing)
+        self.clock = lister.clock if steered is None else steered.clock
+        rows, weights = self.config.statistics.order, ordering.weights
         # From the middle, so that a common offset costs no digits.
-        self.terms = ((values - np.sort(values)[len(values) // 2]) * weights)[rows]
-        self.weights, self.value_of, self.room = weights[rows], value_of, room
-        self.margin = 8 * self.config.loss.slack
+        values = ordering.values - np.sort(ordering.values)[len(rows) // 2]
+        self.terms, self.weights = (values * weights)[rows], weights[rows]
+        self.largest_value = np.abs(values).max()
+        self.value_of = None if self.config.laws.from_sums else ordering.value_of
+        self.split_sums = SplitSums(lister.source, splits, (values * weights, weights))
+        self.table = self.split_sums.new_table()
+        self.right_sums = <double*>self.config.memory.take(self.split_sums.width, 8)
+        self.all_chains = np.arange(self.config.n_chains)
+        self.margin = 8 * self.config.loss.slack if steered is None else 8 * steered.margin
 
     @property
     def least_gain(self):
         return self.config.loss.slack / 16 + self.config.loss.quantum
 
     def price(self, tuple splits):
-        """A whole tree with its cost, which is infinite unless it is monotone."""
+        """A whole tree with its cost, which is infinite unless it is monotone and obeys."""
         cdef Region leaf
         cdef double cost = 0
         self.placed = []
@@ -110,7 +97,7 @@ cdef class SubtreeSearch:
         for _, leaf in self._leaves(splits):
             cost += leaf.cost if self._agrees(leaf, self.placed) else INFINITY
             self.placed.append(leaf)
-        return Priced(cost, splits)
+        return Priced(cost + self.fees, splits)
 
     def improve(self, tuple splits, Py_ssize_t at, int depth, int leaves, upper, on_tree=None):
         """The best tree below ``upper`` that differs from a monotone one only under a node.
@@ -124,31 +111,52 @@ cdef class SubtreeSearch:
         before, after = splits[:at], splits[end:]
         nodes = dict(self._leaves(before + (LEAF,) + after))
         self.top, self.placed = nodes.pop(at), list(nodes.values())
-        limit(self.top, depth, leaves)
-        outside = sum([(<Region>leaf).cost for leaf in self.placed])
+        self._limit(self.top, depth, leaves)
+        outside = self.fees + sum([(<Region>leaf).cost for leaf in self.placed])
 
         def grafted(Subtree subtree):
             return Priced(outside + subtree.cost, before + subtree.splits + after)
 
         self.on_subtree = on_tree and (lambda subtree: on_tree(grafted(subtree)))
         try:
-            found = self._best(self.top, upper - outside)
+            found = self._search(self.top, upper - outside)
         finally:
             self.top = self.placed = self.on_subtree = None
         return None if found is None else grafted(found)
 
     cdef list _leaves(self, tuple splits):
-        """Each leaf's place in the preorder, and its node."""
-        cdef Region root = self._new_node(0)
-        memcpy(root.rows, self.config.all_rows, 8 * self.config.n_words)
-        root.cost, self.taken = self.lister.leaf_cost(root.rows), 0
-        waiting, leaves = [root], []
+        """Each leaf's place in the preorder, and its node. It sets ``fees``."""
+        cdef Region node = self._new_node(0)
+        memcpy(node.rows, self.config.all_rows, 8 * self.config.n_words)
+        node.terms = None if self.steered is None else self.steered.root_terms()
+        self._price_leaf(node)
+        self.taken = self.fees = 0
+        waiting, leaves = [node], []
         for at, split in enumerate(splits):
+            node = waiting.pop()
             if split == LEAF:
-                leaves.append((at, waiting.pop()))
+                leaves.append((at, node))
+            elif self._fee(node, split) == INFINITY:
+                self.fees = INFINITY
+                break
             else:
-                waiting.extend(self._divide(waiting.pop(), split)[::-1])
+                self.fees += self._fee(node, split)
+                waiting.extend(self._divide(node, split)[::-1])
         return leaves
+
+    cdef inline double _fee(self, Region node, int split) noexcept:
+        return 0 if node.terms is None else self.steered.fee(node.terms, split, node.rows)
+
+    cdef int _price_leaf(self, Region node) except -1:
+        node.cost = INFINITY if is_forced(node) else self.lister.leaf_cost(node.rows)
+        return 0
+
+    cdef void _limit(self, Region node, int depth, int leaves) noexcept:
+        # The engine's limits leave out only trees whose penalties outweigh all error.
+        if not is_forced(node):
+            depth, leaves = min(depth, self.config.max_depth), min(leaves, self.config.max_leaves)
+        node.depth = min(depth, leaves - 1)
+        node.leaves = ANY if leaves >= 1 << min(node.depth, 30) else leaves
 
     cdef Region _new_node(self, int level):
         cdef Region node = Region.__new__(Region)
@@ -166,41 +174,142 @@ cdef class SubtreeSearch:
             child = right if side else left
             memcpy(child.route.steps, node.route.steps, level * sizeof(int))
             child.route.steps[level] = 2 * split + side
-            child.cost = self.lister.leaf_cost(child.rows)
+            if node.terms is not None:
+                child.terms = self.steered.after(node.terms, split, side)
+            self._price_leaf(child)
         return left, right
 
-    cdef tuple _sides(self, Region node, const Choice* choice):
+    cdef tuple _sides(self, Region node, const Option* choice):
         key = <uint64_t>choice.split << 32 | choice.leaves[0]
         cdef tuple sides = node.children.get(key)
         if sides is None:
             sides = self._divide(node, choice.split)
-            limit(sides[0], node.depth - 1, choice.leaves[0])
-            limit(sides[1], node.depth - 1, choice.leaves[1])
+            self._limit(sides[0], node.depth - 1, choice.leaves[0])
+            self._limit(sides[1], node.depth - 1, choice.leaves[1])
             if self.taken < self.room and node is not self.top:
                 node.children[key] = sides
         return sides
 
     cdef int _open(self, Region node, double upper) except -1:
         """See that the node has all its choices that may cost less than ``upper``."""
-        cdef Py_ssize_t k, n
         cdef double budget = upper - self.config.loss.quantum
         self.n_visits += 1
-        self.lister.clock.tick(200 + 20 * len(self.placed))
+        self.clock.tick(200 + 20 * len(self.placed))
         if node.depth == 0 or budget <= node.budget:
             return 0
-        with nogil:
-            n = self.lister.list_choices(node.rows, node.depth, node.leaves, budget)
+        if is_forced(node) or (node.depth == 1 and self.value_of is None):
+            self._list_by_histogram(node)
+            budget = INFINITY
+        else:
+            self._list_by_engine(node, min(budget, 4 * self.config.loss.scale))
+        qsort(node.choices, node.n_choices, sizeof(Option), by_bound)
+        node.budget, node.children = budget, node.children or {}
+        return 0
+
+    cdef int _make_room(self, Region node, Py_ssize_t n_choices) except -1:
         free(node.choices)
         node.choices, node.n_choices = NULL, 0
-        node.choices = <Choice*>allocate(n * sizeof(Choice))
-        for k in range(n):
-            if not self.order.is_barred[self.lister.choices[k].split]:
-                node.choices[node.n_choices] = self.lister.choices[k]
-                node.n_choices += 1
-        qsort(node.choices, node.n_choices, sizeof(Choice), by_bound)
-        node.budget, node.children = budget, node.children or {}
-        self.taken += n * sizeof(Choice)
+        node.choices = <Option*>allocate(n_choices * sizeof(Option))
+        self.taken += n_choices * sizeof(Option)
         return 0
+
+    cdef int _list_by_engine(self, Region node, double budget) except -1:
+        cdef Py_ssize_t k, n
+        cdef const Choice* choice
+        cdef Option* option
+        with nogil:
+            n = self.lister.list_choices(node.rows, node.depth, node.leaves, budget)
+        self._make_room(node, n)
+        for k in range(n):
+            choice, option = self.lister.choices + k, node.choices + node.n_choices
+            option.split, option.leaves, option.lower = choice.split, choice.leaves, choice.lower
+            option.fee, option.blur = self._fee(node, choice.split), INFINITY
+            node.n_choices += option.fee < INFINITY and not self.order.is_barred[choice.split]
+        return 0
+
+    cdef int _list_by_histogram(self, Region node) except -1:
+        """List a forced node's choices, or the stumps whose two leaves may be in order."""
+        cdef Py_ssize_t k, chain, split, width = self.split_sums.width
+        cdef const Py_ssize_t[::1] chains = self.all_chains
+        cdef const double* total = self.split_sums.totals(self.table)
+        cdef const double* sums[2]
+        cdef int left, first = ANY, last = ANY
+        cdef Option option
+        if node.terms is not None:
+            chains = node.terms.chains
+        if node.leaves != ANY:
+            last = min(node.leaves - 1, 1 << min(node.depth - 1, 30))
+            first = node.leaves - last
+        self.split_sums.fill(node.rows, chains, self.table)
+        self.clock.tick(64 * self.config.n_words * chains.shape[0] + 50 * self.config.n_splits)
+        self._make_room(node, self.config.n_splits * (last + 1 - first))
+        option.lower[0] = option.lower[1] = self.config.penalty
+        option.blur, sums[1] = INFINITY, self.right_sums
+        for chain in chains:
+            option.fee = self._fee(node, <int>self.split_sums.firsts[chain])
+            for split in range(self.split_sums.firsts[chain], self.split_sums.firsts[chain + 1]):
+                option.split, sums[0] = <int>split, self.table + split * width
+                if is_forced(node):
+                    option.fee = self._fee(node, option.split)
+                if option.fee == INFINITY or self.order.is_barred[split]:
+                    continue
+                for k in range(width):
+                    self.right_sums[k] = total[k] - sums[0][k]
+                if not (self.split_sums.allows(sums[0]) and self.split_sums.allows(sums[1])):
+                    continue
+                if is_forced(node) or self._describe_stump(node, &option, sums):
+                    for left in range(first, last + 1):
+                        option.leaves[0] = left
+                        option.leaves[1] = ANY if left == ANY else node.leaves - left
+                        node.choices[node.n_choices] = option
+                        node.n_choices += 1
+        return 0
+
+    cdef bint _describe_stump(self, Region node, Option* option, const double** sums) noexcept:
+        """Set the values and the costs of its leaves. False if they are surely out of order."""
+        cdef Py_ssize_t side, last = self.split_sums.width - 1
+        cdef int steps[2][MAX_DEPTH + 1]
+        cdef double lighter = min(sums[0][last], sums[1][last])
+        option.blur = INFINITY
+        if lighter > 0:
+            option.blur = BLUR * self.largest_value * (sums[0][last] + sums[1][last]) / lighter
+            for side in range(2):
+                option.values[side] = sums[side][last - 1] / sums[side][last]
+            if self.order.sign[option.split] * (option.values[0] - option.values[1]) > option.blur:
+                if self.order.compare(
+                    extended(node.route, 2 * option.split, steps[0]),
+                    extended(node.route, 2 * option.split + 1, steps[1]),
+                ):
+                    return False
+        for side in range(2):
+            option.lower[side] = self.config.loss.error(sums[side]) + self.config.penalty
+        return True
+
+    cdef bint _may_agree(self, Region node, const Option* option) except -1:
+        """False if a stump's leaves are surely out of order with those that are placed."""
+        cdef int steps[MAX_DEPTH + 1]
+        cdef Region other
+        cdef Route route
+        cdef int side, order
+        for side in range(2 if option.blur < INFINITY else 0):
+            route = extended(node.route, 2 * option.split + side, steps)
+            for other in self.placed:
+                order = self.order.compare(route, other.route)
+                if order and order * (option.values[side] - self._value(other)) > option.blur:
+                    return False
+        return True
+
+    cdef bint _mean_agrees(self, Region node) except -1:
+        """If all of a node's leaves must be on one side of a placed leaf, so must their mean."""
+        cdef Region other
+        cdef int order
+        for other in self.placed if self.value_of is None else ():
+            order = self.order.compare_with_all(other.route, node.route)
+            if order and (
+                order * (self._value(other) - self._value(node)) > BLUR * self.largest_value
+            ):
+                return False
+        return True
 
     cdef double _value(self, Region leaf) except? -1:
         cdef int32_t* listed = self.lister.scratch.rows
@@ -231,39 +340,89 @@ cdef class SubtreeSearch:
                     return False
         return True
 
+    cdef bint _all_agree(self, Subtree subtree, others) except -1:
+        for leaf in subtree.leaves:
+            if not self._agrees(leaf, others):
+                return False
+        return True
+
+    cdef Subtree _best_alone(self, Region node, double upper):
+        """As ``_best``, if no leaves were placed. The node remembers the answer."""
+        cdef list placed = self.placed
+        cdef Subtree found
+        if not node.is_solved and node.lower < upper and node.terms is not None and node.depth > 1:
+            path = tuple([(step >> 1, step & 1) for step in node.route.steps[:node.route.length]])
+            steered = self.steered.solve_at(
+                node.rows, node.terms, path, node.depth, node.leaves, upper
+            )
+            node.lower = max(node.lower, steered.lower)
+        if not node.is_solved and node.lower < upper:
+            self.placed = []
+            try:
+                found = self._search(node, upper)
+            finally:
+                self.placed = placed
+            node.is_solved = found is not None
+            node.lower = found.cost if node.is_solved else upper
+            node.alone = found if node.is_solved and len(found.splits) > 1 else None
+        if node.lower >= upper:
+            return None
+        return node.alone or new_subtree(node.cost, (LEAF,), (node,))
+
     cdef Subtree _best(self, Region node, double upper):
-        """None if no subtree costs less than ``upper``."""
+        """The best subtree in order with the placed leaves; None unless it is below ``upper``."""
+        if node.lower >= upper or not self._mean_agrees(node):
+            return None
+        cdef Subtree alone = self._best_alone(node, upper)
+        if alone is None or self._all_agree(alone, self.placed):
+            return alone
+        return self._search(node, upper)
+
+    cdef Subtree _search(self, Region node, double upper):
         cdef Subtree found, best = None
         cdef Py_ssize_t k
         if node.cost < upper and self._agrees(node, self.placed):
             best, upper = new_subtree(node.cost, (LEAF,), (node,)), node.cost - self.margin
         self._open(node, upper)
         for k in range(node.n_choices):
-            if bound(node.choices + k) >= upper:
+            if max(bound(node.choices + k), node.lower) >= upper:
                 break
             if node is self.top:  # Nothing is left of its earlier choices' nodes.
                 self.taken = 0
-            found = self._best_with(node, node.choices + k, upper)
+            if not self._may_agree(node, node.choices + k):
+                continue
+            found = self._best_with(node, node.choices + k, upper - node.choices[k].fee)
             if found is not None:
+                found.cost += node.choices[k].fee
                 best, upper = found, found.cost - self.margin
                 if node is self.top and self.on_subtree is not None:
                     self.on_subtree(best)
         return best
 
-    cdef Subtree _best_with(self, Region node, const Choice* choice, double upper):
-        cdef Region left, right, leaf
-        left, right = self._sides(node, choice)
-        cdef Subtree on_left = self._best(left, upper - choice.lower[1])
+    cdef bint _sides_fit(self, tuple sides, const Option* choice, double upper) except -1:
+        """Whether both may cost less than ``upper`` together. If so, each is solved alone."""
+        cdef Region left = sides[0], right = sides[1]
+        return (
+            self._mean_agrees(left)
+            and self._mean_agrees(right)
+            and self._best_alone(left, upper - max(choice.lower[1], right.lower)) is not None
+            and self._best_alone(right, upper - left.lower) is not None
+        )
+
+    cdef Subtree _best_with(self, Region node, const Option* choice, double upper):
+        """``upper`` and the cost of the result leave out the choice's fee."""
+        cdef tuple sides = self._sides(node, choice)
+        cdef Region left = sides[0], right = sides[1]
+        if not self._sides_fit(sides, choice, upper):
+            return None
+        cdef Subtree on_left = self._best(left, upper - right.lower)
         if on_left is None:
             return None
         cdef Subtree on_right = self._best(right, upper - on_left.cost)
         if on_right is None:
             return None
         cdef double cost = on_left.cost + on_right.cost
-        for leaf in on_left.leaves if self.order.sign[choice.split] else ():
-            if not self._agrees(leaf, on_right.leaves):
-                break
-        else:
+        if not self.order.sign[choice.split] or self._all_agree(on_left, on_right.leaves):
             splits = (choice.split,) + on_left.splits + on_right.splits
             return new_subtree(cost, splits, on_left.leaves + on_right.leaves)
         if node.depth == 1:
@@ -271,33 +430,34 @@ cdef class SubtreeSearch:
         cdef Clash clash = Clash.__new__(Clash)
         clash.right, clash.splits, clash.n_outside = right, [choice.split], len(self.placed)
         clash.lower, clash.upper = cost, upper
-        self._list_left(clash, (left, choice.lower[0], None), choice.lower[0], on_right)
+        self._list_left(clash, (left, None), left.lower, on_right)
         return clash.best
 
     cdef int _list_left(self, Clash clash, tuple waiting, double least, Subtree right) except -1:
         """Finish the left side in every way that may be good enough.
 
-        ``waiting`` links its open nodes, as (node, bound, the rest). ``least`` is the sum of
-        those bounds and of its leaves' costs. ``right`` is the best that the leaves allow.
+        ``waiting`` links its open nodes, each solved alone, as (node, the rest). ``least`` sums
+        their bounds, its fees and its leaves' costs. ``right`` is the best that the leaves allow.
         """
         if waiting is None:
             leaves = tuple(self.placed[clash.n_outside :]) + right.leaves
-            cost = sum([(<Region>leaf).cost for leaf in leaves])
-            clash.best = new_subtree(cost, tuple(clash.splits) + right.splits, leaves)
-            clash.upper = cost - self.margin
+            clash.best = new_subtree(least + right.cost, tuple(clash.splits) + right.splits, leaves)
+            clash.upper = clash.best.cost - self.margin
             return 0
-        cdef Region node = waiting[0]
+        cdef Region first, second, node = waiting[0]
         cdef Subtree allowed = right
-        cdef const Choice* choice
+        cdef const Option* choice
         cdef Py_ssize_t k
-        least -= <double>waiting[1]
+        if not self._mean_agrees(node):
+            return 0
+        least -= node.lower
         if least + node.cost + right.cost < clash.upper and self._agrees(node, self.placed):
             self.placed.append(node)
             clash.splits.append(LEAF)
             if not self._agrees(node, right.leaves):
                 allowed = self._best(clash.right, clash.upper - least - node.cost)
             if allowed is not None:
-                self._list_left(clash, waiting[2], least + node.cost, allowed)
+                self._list_left(clash, waiting[1], least + node.cost, allowed)
             self.placed.pop()
             clash.splits.pop()
         self._open(node, clash.upper - least - right.cost)
@@ -305,39 +465,12 @@ cdef class SubtreeSearch:
             choice = node.choices + k
             if max(least + bound(choice) + right.cost, clash.lower) >= clash.upper:
                 break
-            first, second = self._sides(node, choice)
-            clash.splits.append(choice.split)
-            both = first, choice.lower[0], (second, choice.lower[1], waiting[2])
-            self._list_left(clash, both, least + bound(choice), right)
-            clash.splits.pop()
+            if not self._may_agree(node, choice):
+                continue
+            first, second = sides = self._sides(node, choice)
+            if self._sides_fit(sides, choice, clash.upper - least - choice.fee - right.cost):
+                clash.splits.append(choice.split)
+                both = choice.fee + first.lower + second.lower
+                self._list_left(clash, (first, (second, waiting[1])), least + both, right)
+                clash.splits.pop()
         return 0
-
-
-cdef inline double bound(const Choice* choice) noexcept nogil:
-    return choice.lower[0] + choice.lower[1]
-
-
-cdef int by_bound(const void* first, const void* second) noexcept nogil:
-    cdef const Choice* a = <const Choice*>first
-    cdef const Choice* b = <const Choice*>second
-    if bound(a) != bound(b):
-        return -1 if bound(a) < bound(b) else 1
-    return a.split - b.split if a.split != b.split else a.leaves[0] - b.leaves[0]
-
-
-cdef void limit(Region node, int depth, int leaves) noexcept:
-    node.depth = min(depth, leaves - 1)
-    node.leaves = ANY if leaves >= 1 << min(node.depth, 30) else leaves
-
-
-cdef Subtree new_subtree(double cost, tuple splits, tuple leaves):
-    cdef Subtree subtree = Subtree.__new__(Subtree)
-    subtree.cost, subtree.splits, subtree.leaves = cost, splits, leaves
-    return subtree
-
-
-cdef void* allocate(size_t size) except NULL:
-    cdef void* block = malloc(size + 1)
-    if block == NULL:
-        raise MemoryError()
-    return block

@@ -1,0 +1,1 @@
+"""The best tree among those that obey forced splits, interactions and costs."""

@@ -1,0 +1,51 @@
+# The small records of the steered search; branching.pxd describes their fields.
+
+cimport cython
+from libc.math cimport INFINITY
+
+import numpy as np
+
+
+@cython.final
+cdef class Terms:
+    def __init__(self, steering, state, firsts, double unit):
+        prices, forced = steering.prices(state) / unit, state.forced
+        by_chain = prices[steering.columns[firsts[: len(firsts) - 1]]]
+        is_open = by_chain < INFINITY
+        self.state, self.prices, self.following = state, prices, {}
+        self.least_price = by_chain.min(initial=INFINITY)
+        self.most_price = by_chain[is_open].max(initial=0)
+        self.is_forced, self.least_leaves = forced is not None, 1
+        if self.is_forced:
+            self.least_depth, self.least_leaves = forced.depth, forced.n_leaves
+            is_wanted = np.zeros(len(steering.columns), dtype=np.uint8)
+            is_wanted[list(forced.tests)] = True
+            self.is_wanted = is_wanted
+        self.chains = np.flatnonzero(is_open)
+
+
+@cython.final
+@cython.no_gc
+cdef class Answer:
+    pass
+
+
+cdef Answer new_answer(double cost, tuple tree):
+    cdef Answer answer = Answer.__new__(Answer)
+    answer.lower = answer.cost = cost
+    answer.tree = tree
+    return answer
+
+
+@cython.final
+cdef class Level:
+    def __init__(self, SplitSums split_sums, int number, int most_layers):
+        cdef SearchConfig config = split_sums.config
+        self.splits, self.table = NodeSplits(config, most_layers), split_sums.new_table()
+        self.keys = <uint64_t*>config.memory.take(config.n_splits, 16)
+        for side in range(2):
+            self.sides[side].rows, self.sides[side].level = config.new_rows(), number + 1
+
+
+cdef inline int most_leaves(int depth) noexcept nogil:
+    return 1 << min(depth, 30)
