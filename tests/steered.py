@@ -75,7 +75,8 @@ class Request:
             return [oracle.as_set(column.isin(forced["levels"]))]
         if "threshold" in forced:
             below = oracle.as_set(column <= forced["threshold"])
-            return [below, below | oracle.as_set(column.isna())]
+            divides = 0 < below.bit_count() < column.count()
+            return [below, below | oracle.as_set(column.isna())] * divides
         return self.splits[forced["column"]]
 
     def forced_at(self, route):
@@ -92,12 +93,20 @@ class Request:
             cost = 0 if name in used else (self.feature_costs or {}).get(name, 0)
             tests = self.forced_tests(forced) if forced else self.splits[name]
             below = used | {name}
-            for left in {rows & test for test in tests} if self.may_share(below) else ():
+            for left in (
+                {rows & test for test in tests} if self.may_share(below) else ()
+            ):
                 sides = {"left": left, "right": rows & ~left}
-                if min((own & training).bit_count() for own in sides.values()) >= min_sup:
-                    yield cost * weight, *(
-                        (own, below, (*route, side) if forced else route)
-                        for side, own in sides.items()
+                if (
+                    min((own & training).bit_count() for own in sides.values())
+                    >= min_sup
+                ):
+                    yield (
+                        cost * weight,
+                        *(
+                            (own, below, (*route, side) if forced else route)
+                            for side, own in sides.items()
+                        ),
                     )
 
     def optimum(self, error, max_depth, max_leaf_nodes, min_sup, leaf_penalty):
@@ -106,8 +115,12 @@ class Request:
         @cache
         def best(rows, used, route, depth, leaves):
             cost = math.inf if self.forced_at(route) else leaf(rows)
-            shares = [(k, leaves - k) for k in range(1, leaves)] or [(0, 0)][: not leaves]
-            for fee, left, right in self.choices(rows, used, route, min_sup) if depth else ():
+            shares = [(k, leaves - k) for k in range(1, leaves)] or [(0, 0)][
+                : not leaves
+            ]
+            for fee, left, right in (
+                self.choices(rows, used, route, min_sup) if depth else ()
+            ):
                 for a, b in shares:
                     both = best(*left, depth - 1, a) + best(*right, depth - 1, b)
                     cost = min(cost, fee + both)
@@ -128,12 +141,19 @@ class Request:
                 assert self.may_share(used)
                 price = sum((self.feature_costs or {}).get(name, 0) for name in used)
                 return price * self.weights[reaches[:, node]].sum()
-            name, children = X.columns[tree.feature[node]], (node + 1, tree.children_right[node])
+            name, children = (
+                X.columns[tree.feature[node]],
+                (node + 1, tree.children_right[node]),
+            )
             if forced:
-                rows, left = (oracle.as_set(reaches[:, k]) & training for k in (node, node + 1))
+                rows, left = (
+                    oracle.as_set(reaches[:, k]) & training for k in (node, node + 1)
+                )
                 assert name == forced["column"]
                 assert left in {rows & test for test in self.forced_tests(forced)}
-                assert "threshold" not in forced or tree.threshold[node] == forced["threshold"]
+                # Below a like split, a threshold may set only the missing values apart.
+                if "threshold" in forced:
+                    assert tree.threshold[node] in (forced["threshold"], np.inf)
             return sum(
                 walk(child, used | {name}, forced and forced.get(side))
                 for child, side in zip(children, ("left", "right"), strict=True)
@@ -144,14 +164,18 @@ class Request:
 
 def draw_table(rng, n_rows, sizes):
     """Numbers with gaps, often a category, and often a copy of a column."""
-    X = pd.DataFrame({
-        name: rng.permutation(np.arange(n_rows) % size).astype(float)
-        for name, size in zip("abcd", sizes, strict=False)
-    })
+    X = pd.DataFrame(
+        {
+            name: rng.permutation(np.arange(n_rows) % size).astype(float)
+            for name, size in zip("abcd", sizes, strict=False)
+        }
+    )
     if rng.random() < 0.3:
         X.loc[rng.random(n_rows) < 0.2, "b"] = np.nan
     if "d" in X and rng.random() < 0.4:
-        X["d"] = pd.Categorical(rng.permutation(np.array(list("xyz"))[np.arange(n_rows) % 3]))
+        X["d"] = pd.Categorical(
+            rng.permutation(np.array(list("xyz"))[np.arange(n_rows) % 3])
+        )
     if rng.random() < 0.3:
         X["c"] = X["a"]
     return X
@@ -170,7 +194,9 @@ def draw_forced(rng, X, depth):
 
 
 def draw_request(rng, X, weights, depth, error_per_weight):
-    groups = [[name for name in X if rng.random() < 0.55] for _ in range(rng.integers(1, 4))]
+    groups = [
+        [name for name in X if rng.random() < 0.55] for _ in range(rng.integers(1, 4))
+    ]
     costs = {
         name: error_per_weight * pick(rng, (0, 0, 0.01, 0.05, 0.15, 2)) for name in X
     }
@@ -188,11 +214,19 @@ def draw_task(rng, loss, X, weights):
     signal = X["a"].to_numpy() * (X["b"].to_numpy() > 0) + rng.normal(size=len(X))
     labels = np.digitize(signal, np.quantile(signal, pick(rng, ([0.5], [0.3, 0.7]))))
     if loss in ("misclassification", "gini", "log_loss"):
-        return DL85Classifier(criterion=loss), labels, getattr(oracle, loss)(labels, weights)
+        return (
+            DL85Classifier(criterion=loss),
+            labels,
+            getattr(oracle, loss)(labels, weights),
+        )
     if loss == "cost_matrix":
         size = labels.max() + 1
         matrix = rng.integers(1, 5, (size, size)) * (1 - np.eye(size))
-        return DL85Classifier(cost_matrix=matrix), labels, oracle.least_cost(matrix[labels], weights)
+        return (
+            DL85Classifier(cost_matrix=matrix),
+            labels,
+            oracle.least_cost(matrix[labels], weights),
+        )
     if loss == "user_rows":
         model = DL85Classifier(error_function=unruly, error_function_input="indices")
         return model, labels, lambda rows: unruly(rows.tolist())[0]
@@ -207,14 +241,18 @@ def draw_task(rng, loss, X, weights):
         regrets = rewards.max(axis=1, keepdims=True) - rewards
         return DL85Policy(), rewards, oracle.least_cost(regrets, weights)
     if loss == "distance":
-        return DL85Cluster(criterion=loss), signal[:, None], oracle.scatter(signal, weights, 1)
+        return (
+            DL85Cluster(criterion=loss),
+            signal[:, None],
+            oracle.scatter(signal, weights, 1),
+        )
     return DL85Regressor(), signal, oracle.scatter(signal, weights, 2)
 
 
 def draw_limits(rng, depth, root_error):
     return {
         "max_depth": depth,
-        "max_leaf_nodes": pick(rng, (None, None, None, 3, 4, 5, 6)),
+        "max_leaf_nodes": pick(rng, (None, None, min(rng.integers(3, 7), 2**depth))),
         "min_sup": pick(rng, (1, 1, 2, 3)),
         "leaf_penalty": root_error * pick(rng, (0, 0, 0, 0.02, 0.1, 0.6, 3)),
     }
@@ -288,12 +326,18 @@ def check_steered_monotone(rng, **params):
     def leaf(cells):
         rows = oracle.as_numbers(cells & training)
         value = np.average(y[rows], weights=weights[rows])
-        return error(rows) + limits["leaf_penalty"], value, oracle.as_numbers(cells >> n_rows)
+        return (
+            error(rows) + limits["leaf_penalty"],
+            value,
+            oracle.as_numbers(cells >> n_rows),
+        )
 
     @cache
     def trees(cells, used, route, depth):
         found = [] if request.forced_at(route) else [(leaf(cells)[0], (cells,))]
-        for fee, *sides in request.choices(cells, used, route, limits["min_sup"]) if depth else ():
+        for fee, *sides in (
+            request.choices(cells, used, route, limits["min_sup"]) if depth else ()
+        ):
             pairs = itertools.product(*(trees(*side, depth - 1) for side in sides))
             found += [(fee + a[0] + b[0], a[1] + b[1]) for a, b in pairs]
         return found
@@ -310,7 +354,9 @@ def check_steered_monotone(rng, **params):
     every = sorted(trees((1 << len(both)) - 1, frozenset(), (), depth))
     every = [tree for tree in every if len(tree[1]) <= (limits["max_leaf_nodes"] or 99)]
     least = size_of(request.forced_splits)
-    model.set_params(monotonic_cst=signs, **limits | request.params | draw_options(rng) | params)
+    model.set_params(
+        monotonic_cst=signs, **limits | request.params | draw_options(rng) | params
+    )
     if not any(is_in_order(parts) for _, parts in every if len(parts) == least):
         with pytest.raises(ValueError, match="forced_splits"):
             model.fit(X, y, weights)

@@ -18,7 +18,7 @@ from skgrove.tree_search.solver.steering import (
     NoTreeObeys,
     Steering,
 )
-from skgrove.tree_search.splits import Candidates, Question, read_threshold
+from skgrove.tree_search.splits import BinnedTable, Candidates, Question, read_threshold
 from skgrove.tree_search.table import column_index, find_level, per_column
 
 STEERING_PARAMETERS = ("forced_splits", "interaction_cst", "feature_costs")
@@ -49,6 +49,31 @@ class Requests:
         nodes = self.forced.nodes() if self.forced else ()
         return [question for node in nodes for question in node.tests or ()]
 
+    def mirror_images(self, candidates: Candidates) -> list[Question]:
+        """Where the search chooses a set of levels and more is forced below, it matters
+        which side is left. These are the candidate sets there, the other way round."""
+        nodes, columns = (
+            self.forced.nodes() if self.forced else (),
+            candidates.binned.columns,
+        )
+        chosen = {
+            node.column for node in nodes if node.tests is None and any(node.sides)
+        }
+        if not chosen:
+            return []
+        numbers = np.flatnonzero(np.isin(candidates.split_columns, list(chosen)))
+        mirrored = []
+        for question in filter(None, candidates.questions(numbers.astype(np.int32))):
+            column = question.column
+            if question.levels:
+                size = len(columns.levels[column])
+                codes = range(
+                    size + (columns.has_missing[column] and not question.missing_left)
+                )
+                others = [code for code in codes if code not in question.levels]
+                mirrored.append(Question.among(column, others, size))
+        return mirrored
+
     def steering(
         self, candidates: Candidates, weights: NDArray[np.float64]
     ) -> Steering:
@@ -60,6 +85,7 @@ class Requests:
                 return None
             own: Any = np.flatnonzero(columns == node.column)
             if node.tests is not None:
+                _check_range(node.tests[0], candidates.binned, node.name)
                 own = candidates.numbered(node.tests)
             if not len(own):
                 raise NoTreeObeys(
@@ -211,6 +237,18 @@ def _read_levels(given: Any, levels: tuple[Any, ...], name: str) -> tuple[int, .
     if not codes:
         raise ValueError(f"{name} has no 'levels'. List those that go left.")
     return tuple(sorted(codes))
+
+
+def _check_range(question: Question, binned: BinnedTable, name: str) -> None:
+    """A threshold beyond all values would only set the missing ones apart."""
+    if not question.levels:
+        values = binned.values(question.column)
+        if not (
+            (values <= question.threshold).any() and (values > question.threshold).any()
+        ):
+            raise NoTreeObeys(
+                f"{name} cannot be met: all of the column's values lie on one side of it."
+            )
 
 
 def _check_limits(forced: Forced | None, estimator: Any) -> None:

@@ -136,26 +136,29 @@ def prepare(
     deadline = None if control is None or data.forced else control.deadline
     if binned is None:
         table, limit = data.table, estimator.max_thresholds
-        if len(target.kept) < table.n_rows:
-            table = table.take_rows(target.kept)
         check_table_fits(table, data.columns, target.for_splits, settings, limit)
         binned = bin_table(
             table,
             data.columns,
             limit,
             estimator.thresholds,
+            rows=target.kept if len(target.kept) < table.n_rows else None,
             n_threads=1 if control is None else control.n_threads,
             deadline=deadline,
         )
-    candidates = choose_candidates(
+    choose = partial(
+        choose_candidates,
         binned,
         target.for_splits,
         settings,
         node_errors=target.node_errors,
         deadline=deadline,
-        required=data.requests.questions if data.requests else (),
         simple_sets=estimator.level_sets == "justified",
     )
+    required = data.requests.questions if data.requests else []
+    candidates = choose(required=required)
+    if data.requests and (more := data.requests.mirror_images(candidates)):
+        candidates = choose(required=required + more)
     given = {name: getattr(estimator, name) for name in RULE_PARAMETERS}
     rules = partial(build_rules, **given)
     return Training(data, target, candidates, settings, rules, any(given.values()))

@@ -6,6 +6,7 @@ from skgrove.tree_search.solver.core.worker cimport RuleBudgets
 from skgrove.tree_search.solver.objectives.statistics cimport Scratch
 from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport SearchConfig
+from skgrove.tree_search.solver.search_rules cimport Node
 from skgrove.tree_search.solver.strategies.steered.split_sums cimport SplitSums
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.views.view cimport View
@@ -66,6 +67,7 @@ cdef class SteeredSearch:
     cdef int max_depth, max_leaves
     cdef readonly double margin  # by which a cost must fall, to be more than rounding
     cdef readonly uint64_t n_nodes, n_stumps
+    cdef uint64_t n_cuts  # rises whenever a rule's budget limits an answer
 
     cdef dict known_terms, answers, budgeted_answers
     cdef double room, taken
@@ -99,6 +101,7 @@ cdef class SteeredSearch:
     cdef int _ask_engine(self, Level node) except -1
     cdef int _list_splits(self, Level node, double leaf_cost) except -1
     cdef int _branch(self, Level node, double leaf_cost) except -1
+    cdef bint _admits(self, Level node, const Node* described, Py_ssize_t position) except -1
     cdef double _try(self, Level node, Py_ssize_t candidate, const int* leaves) except -1
     cdef int _fill_side_tables(self, Level node, Py_ssize_t candidate) except -1
     cdef Answer _stump(self, const uint64_t* rows, Terms terms, const double* table)

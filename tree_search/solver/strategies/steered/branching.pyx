@@ -13,7 +13,6 @@ from libc.string cimport memcpy
 from skgrove.tree_search.solver.core.worker cimport Worker
 from skgrove.tree_search.solver.runtime.row_sets cimport list_rows
 from skgrove.tree_search.solver.search_config cimport ANY, LEAF
-from skgrove.tree_search.solver.search_rules cimport Node
 
 import numpy as np
 
@@ -145,7 +144,7 @@ cdef class SteeredSearch:
             try:
                 self.levels.append(Level(self.split_sums, len(self.levels), layers))
             finally:
-                memory.set_aside = set_aside
+                memory.set_aside = max(set_aside - (memory.taken - before), 0)
             self.room -= memory.taken - before
         return self.levels[number]
 
@@ -221,15 +220,20 @@ cdef class SteeredSearch:
         answer = self.answers.get(key)
         if answer is not None and (answer.tree is not None or answer.cost >= upper):
             return answer
+        cdef uint64_t n_cuts = self.n_cuts
         if is_budgeted:
-            key += (task.level, *[task.budgets[k] for k in range(self.rule_budgets.n_budgets)])
-            answer = self.budgeted_answers.get(key)
+            budgets = [task.budgets[k] for k in range(self.rule_budgets.n_budgets)]
+            budgeted_key = (key, task.level, *budgets)
+            answer = self.budgeted_answers.get(budgeted_key)
             if answer is not None and (answer.tree is not None or answer.cost >= upper):
+                self.n_cuts += 1
                 return answer
         answer = self._search(task, terms, path, leaf_cost, upper)
         self._make_room(BYTES_PER_ANSWER + 8 * self.config.n_words)
-        (self.budgeted_answers if is_budgeted else self.answers)[key] = answer
-        if is_budgeted:
+        if self.n_cuts == n_cuts:
+            self.answers[key] = answer
+        else:
+            self.budgeted_answers[budgeted_key] = answer
             self.rule_budgets.note_progress()
         return answer
 
@@ -307,10 +311,10 @@ cdef class SteeredSearch:
         cdef NodeSplits splits = node.splits
         cdef Task* task = node.task
         cdef Py_ssize_t position, candidate
-        cdef int k, left, first = ANY, last = ANY
+        cdef int left, first = ANY, last = ANY
         cdef int leaves[2]
-        cdef double bound, least = node.answer.cost
-        cdef bint is_budgeted = self._is_budgeted(task), is_admitted
+        cdef double fee, bound, least = node.answer.cost
+        cdef bint is_admitted
         cdef Node described
         self._list_splits(node, leaf_cost)
         if task.leaves != ANY:
@@ -327,19 +331,7 @@ cdef class SteeredSearch:
                 bound = fee + splits.side_bound(0, leaves[0], candidate)[0]
                 bound += splits.side_bound(1, leaves[1], candidate)[0]
                 if max(bound, node.answer.lower) < node.upper and not is_admitted:
-                    is_admitted = True
-                    # No rule keeps out the first choice of a forced node.
-                    if is_budgeted and (position or not node.terms.is_forced):
-                        memcpy(task.shortfalls, self.top.shortfalls, sizeof(task.shortfalls))
-                        self.clock.tick(100 + 2000 * self.rule_budgets.needs_gil)
-                        is_admitted = self.rule_budgets.admits(
-                            task, &described, splits, position, node.sides
-                        )
-                        memcpy(self.top.shortfalls, task.shortfalls, sizeof(task.shortfalls))
-                    else:
-                        for k in range(self.rule_budgets.n_budgets):
-                            node.sides[0].budgets[k] = task.budgets[k] if is_budgeted else INFINITY
-                            node.sides[1].budgets[k] = node.sides[0].budgets[k]
+                    is_admitted = self._admits(node, &described, position)
                 if max(bound, node.answer.lower) < node.upper and is_admitted:
                     bound = self._try(node, candidate, leaves)
                 least = min(least, bound)
@@ -347,6 +339,24 @@ cdef class SteeredSearch:
                     return 0
         node.answer.lower = max(node.answer.lower, least)
         return 0
+
+    cdef bint _admits(self, Level node, const Node* described, Py_ssize_t position) except -1:
+        """Whether the rules let a split be tried. If so, this sets its sides' budgets."""
+        cdef Task* task = node.task
+        cdef bint is_admitted, is_budgeted = self._is_budgeted(task)
+        cdef int k
+        # No rule keeps out the first choice of a forced node.
+        if not is_budgeted or (node.terms.is_forced and position == 0):
+            for k in range(self.rule_budgets.n_budgets):
+                node.sides[0].budgets[k] = task.budgets[k] if is_budgeted else INFINITY
+                node.sides[1].budgets[k] = node.sides[0].budgets[k]
+            return True
+        self.clock.tick(100 + 2000 * self.rule_budgets.needs_gil)
+        task.shortfalls = self.top.shortfalls
+        is_admitted = self.rule_budgets.admits(task, described, node.splits, position, node.sides)
+        self.top.shortfalls = task.shortfalls
+        self.n_cuts += not is_admitted
+        return is_admitted
 
     cdef double _try(self, Level node, Py_ssize_t candidate, const int* leaves) except -1:
         """Solve both sides of a split, as far as is needed. Returns a bound on its cost."""

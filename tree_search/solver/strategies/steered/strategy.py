@@ -88,7 +88,7 @@ class Steered(EngineStrategy):
         self._cost = math.inf
         self._keep_if_better(self._least_tree)
         self._lower = self.engine.config.penalty * self.problem.least_leaves
-        self._n_passes, self._patience = 0, 1.0
+        self._n_passes, self._patience, self._stride = 0, 1.0, 1
         self._step: int | None = 0
         """The step of the rules; None once they allow no more."""
         is_cut = min(budgets_at(self._rules, 0), default=math.inf) < math.inf
@@ -120,6 +120,14 @@ class Steered(EngineStrategy):
     @property
     def _has_no_gap(self) -> bool:
         return self._lower >= self._cost - 2 * self._subtrees.margin
+
+    def _resolves(self, cost: float) -> bool:
+        # A grid is made for trees that beat one leaf. Under a user's error a forced
+        # tree may be far worse, so it needs a grid of its own.
+        may_be_worse = not self._loss.laws["is_superadditive"]
+        if may_be_worse and self.problem.least_leaves > 1:
+            return bool(self.problem.rescalings) and super()._resolves(cost)
+        return super()._resolves(cost)
 
     def counters(self) -> Counter[str]:
         counters = self._steerer.counters()
@@ -164,8 +172,12 @@ class Steered(EngineStrategy):
             self._lower = self._cost
         elif self._discrepancies:
             del self._discrepancies[0]
+        elif useful := next_useful_step(self._rules, step, shortfalls[1:]):
+            # A pass repeats the work of the last, so those that gain nothing skip ahead.
+            self._step = min(max(useful, step + self._stride), LAST_STEP)
+            self._stride *= 1 if self._cost < upper else 2
         else:
-            self._step = next_useful_step(self._rules, step, shortfalls[1:])
+            self._step = None
 
     def _keep_if_better(self, tree: tuple[int, ...]) -> bool:
         cost, fees = self._subtrees.price(tree)
