@@ -76,7 +76,7 @@ class Request:
         if "threshold" in forced:
             below = oracle.as_set(column <= forced["threshold"])
             divides = 0 < below.bit_count() < column.count()
-            return [below, below | oracle.as_set(column.isna())] * divides
+            return [below, below | oracle.as_set(column.isna())] if divides else []
         return self.splits[forced["column"]]
 
     def forced_at(self, route):
