@@ -234,7 +234,8 @@ def count_frames(
     """The most nodes that one thread can have open."""
     if limits_leaves:
         return 2 * depth
-    return depth + 1 if has_penalty else max(depth - free_levels, 1)
+    # A screen of depth three keeps a frame for each side.
+    return depth + 1 if has_penalty else max(depth - free_levels, 1) + (depth > 3)
 
 
 def search_bytes(

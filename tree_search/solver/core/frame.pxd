@@ -59,6 +59,11 @@ cdef class Frame:
     cdef bint is_sorted
     # Every split whose bound is below this cost has had the screen's bounds.
     cdef double screened_below
+    # between[chain + k] bounds the error of the rows between candidates k - 1 and k of a chain,
+    # or is -1 if that is unknown. NULL if this frame never has such slices.
+    cdef double* between
+    cdef double sliced_error  # of the known slices as leaves
+    cdef double kept_error  # the sum of their bounds
     cdef int depth
     cdef int reach
     # The view that this one was loaded from, and its count of loads then.
@@ -67,7 +72,7 @@ cdef class Frame:
 
     # Of the visit in hand.
     cdef int leaves
-    cdef Py_ssize_t n_tried  # splits that needed a side of depth two
+    cdef double n_tried  # splits, since the node was loaded or a screen was last weighed
     cdef Py_ssize_t candidate  # whose sides these are
     cdef Task sides[2]
     cdef int32_t* put_off  # positions in the order of visit
@@ -91,6 +96,10 @@ cdef class Frame:
     # The positions with the split of lowest bound in front.
     cdef const int32_t* order_lowest_first(self, int leaves) noexcept nogil
     cdef Py_ssize_t count_open(self, int leaves) noexcept nogil
+    # Carry the bounds along a candidate's chain, adding those of the slices on the way.
+    cdef void add_slices(self, Py_ssize_t candidate) noexcept nogil
+    # The slices, from run[0] up to run[1], across which a candidate's sides have their bounds.
+    cdef void find_run(self, Py_ssize_t candidate, Py_ssize_t* run) noexcept nogil
     # Keep what `sides` now say of a candidate whose sides had so many leaves, and bound the
     # other candidates by it.
     cdef int learn(self, Py_ssize_t candidate, const int* leaves) except -1 nogil

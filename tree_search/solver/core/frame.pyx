@@ -35,11 +35,19 @@ cdef class Frame:
             and self.view.own_candidates != NULL
         ):
             self.children = Siblings(config)
+        if (
+            config.keeps_left_sums
+            and config.laws.is_superadditive
+            and config.max_depth - level >= 4
+            and not config.has_minimum
+        ):
+            self.between = <double*>config.memory.take(config.n_splits + config.n_chains, 8)
 
     cdef int load(
         self, const Task* task, View parent, const double* sums, Scratch* scratch
     ) except -1 nogil:
         cdef bint is_last = task.reach == 1
+        cdef Py_ssize_t k
         self.leaves = task.leaves
         if (
             self.is_loaded
@@ -50,6 +58,9 @@ cdef class Frame:
             return 0
         self.is_loaded = self.is_sorted = False
         self.screened_below, self.n_tried = -INFINITY, 0
+        self.sliced_error = self.kept_error = 0
+        for k in range(self.config.n_splits + self.config.n_chains if self.between else 0):
+            self.between[k] = -1
         self.depth, self.reach = task.depth, task.reach
         self.splits.begin(
             sums, is_last and self.config.laws.from_sums, needs_sums(self.config, task.reach)
@@ -148,6 +159,36 @@ cdef class Frame:
             n_open += self.splits.bound(k, leaves) < self.best_cost
         return n_open
 
+    cdef void add_slices(self, Py_ssize_t candidate) noexcept nogil:
+        cdef const double* between = self.between + self.splits.chain[candidate]
+        cdef double* left = self.splits.side_bound(0, ANY, 0)
+        cdef double* right = self.splits.side_bound(1, ANY, 0)
+        cdef double bound = self.config.penalty, slack = self.config.loss.slack
+        cdef Py_ssize_t span[2]
+        cdef Py_ssize_t k
+        self.splits.find_chain(candidate, span)
+        for k in range(span[0], span[1]):
+            bound = left[k] = max(left[k], bound + max(between[k], 0) - slack)
+        bound = self.config.penalty
+        for k in reversed(range(span[0], span[1])):
+            bound = right[k] = max(right[k], bound + max(between[k + 1], 0) - slack)
+
+    cdef void find_run(self, Py_ssize_t candidate, Py_ssize_t* run) noexcept nogil:
+        cdef const double* between = self.between + self.splits.chain[candidate]
+        cdef const double* left = self.splits.side_bound(0, ANY, 0)
+        cdef const double* right = self.splits.side_bound(1, ANY, 0)
+        cdef double slack = 2 * self.config.loss.slack
+        cdef Py_ssize_t span[2]
+        cdef Py_ssize_t k = candidate
+        self.splits.find_chain(candidate, span)
+        while k > span[0] and left[k] <= left[k - 1] + max(between[k], 0) + slack:
+            k -= 1
+        run[0] = k + (k > span[0] or left[k] > self.config.penalty + max(between[k], 0))
+        k = candidate
+        while k + 1 < span[1] and right[k] <= right[k + 1] + max(between[k + 1], 0) + slack:
+            k += 1
+        run[1] = k + 2 - (k + 1 < span[1] or right[k] > self.config.penalty + max(between[k + 1], 0))
+
     cdef int learn(self, Py_ssize_t candidate, const int* leaves) except -1 nogil:
         cdef Py_ssize_t k
         cdef Py_ssize_t span[2]
@@ -183,6 +224,8 @@ cdef class Frame:
                 self, candidate, span, leaves,
                 self.sides[0].relaxed_lower, self.sides[1].relaxed_lower, False,
             )
+        if self.kept_error > 0:
+            self.add_slices(candidate)
         return 0
 
 

@@ -78,6 +78,7 @@ cdef class Worker:
     ) except -1 nogil
 
     cdef int _make_frame(self, int level, int side) except -1 with gil
+    cdef void* _frame_for(self, const Task* task, int side) except NULL nogil
     cdef object _partial_tree(self)
     cdef int _announce(self) except -1 with gil
     cdef double _on_grid(self, double bound) noexcept nogil
@@ -102,10 +103,6 @@ cdef class Worker:
     ) except -1 nogil
     cdef int _look_ahead(self, Frame frame, const Task* task) except -1 nogil
     cdef int _visit_all(self, Frame frame, Task* task) except -1 nogil
-    cdef bint _may_screen(self, Frame frame, const Task* task) noexcept nogil
-    cdef bint _screen_pays_at_once(self, Frame frame, const Task* task) noexcept nogil
-    cdef bint _screen_pays_by_now(self, Frame frame, const Task* task) noexcept nogil
-    cdef int _screen(self, Frame frame, const Task* task) except -1 nogil
     cdef bint _sides_are_depth_two(self, const Task* task) noexcept nogil
     cdef int _bound_all(self, Frame frame, Task* task) except -1 nogil
     cdef double _side_bound(

@@ -33,12 +33,6 @@ cdef enum:
     FEWEST_SPLITS_WORTH_LOOKING_AHEAD = 3
     PUT_OFF = 1
 
-# Where rows often add their whole slope, bounds leave about this share of the splits to try.
-cdef double SHARE_TRIED_WITH_TIGHT_SLOPE = 0.3
-# A screen gives nothing until it ends. So before one that takes longer than this, in nanoseconds,
-# the top node spends a share of that time on its likeliest splits, to have a good tree early.
-cdef double LONG_SCREEN = 1e9
-cdef double SHARE_BEFORE_LONG_SCREEN = 0.15
 # The share of a proof that is done once its root has been screened.
 cdef double SHARE_OF_SCREEN = 0.9
 
@@ -117,6 +111,15 @@ cdef class Worker:
         self.frame_owners.append(frame)
         self.frames[level][side] = <void*>frame
         return 0
+
+    cdef inline void* _frame_for(self, const Task* task, int side) except NULL nogil:
+        # A side is visited again for each share of the leaves, or after the other side's screen.
+        # Then each side needs a frame of its own, to keep its bounds.
+        if self.config.max_leaves == ANY and not (task.reach == 3 and has_triples(self)):
+            side = 0
+        if self.frames[task.level][side] == NULL:
+            self._make_frame(task.level, side)
+        return self.frames[task.level][side]
 
     cdef object _partial_tree(self):
         return copy_to_array(self.root.tree, tree_size(self.root.tree), np.int32)
@@ -198,7 +201,6 @@ cdef class Worker:
     ) except -1 nogil:
         """Solve a task, or raise its budgeted_lower to ``upper`` at least."""
         cdef void* frame
-        cdef int slot
         cdef bint has_siblings
         self.nodes += 1
         self.clock.tick(self.config.n_words + 200)
@@ -218,11 +220,7 @@ cdef class Worker:
 
         # 3. Split by split, unless the penalties leave room for depth two only.
         elif not self._needs_few_leaves(task, parent, leaf_cost, upper):
-            # With a limit on leaves, each side is visited again for each share of them.
-            slot = side if self.config.max_leaves != ANY else 0
-            if self.frames[task.level][slot] == NULL:
-                self._make_frame(task.level, slot)
-            frame = self.frames[task.level][slot]
+            frame = self._frame_for(task, side)
             (<Frame>frame).load(task, parent, self.sums, &self.scratch)
             has_siblings = above is not None and task.budgets[0] == INFINITY
             has_siblings = has_siblings and (<Frame>frame).inherit(above, side)
@@ -320,8 +318,7 @@ cdef class Worker:
     cdef int _visit_all(self, Frame frame, Task* task) except -1 nogil:
         cdef Py_ssize_t k, position, head = 0, tail = 0
         cdef const int32_t* order = NULL
-        if self._may_screen(frame, task) and self._screen_pays_at_once(frame, task):
-            self._screen(frame, task)
+        screen_at_once_if_it_pays(self, frame, task)
         cdef bint was_screened = frame.best_cost <= frame.screened_below
         if was_screened:
             order = frame.order_lowest_first(task.leaves)
@@ -352,53 +349,13 @@ cdef class Worker:
                 self._bound_all(frame, task)
         return 0
 
-    cdef inline bint _may_screen(self, Frame frame, const Task* task) noexcept nogil:
-        """Whether the node may have sides of depth two, and they lack the screen's bounds."""
-        if self.screen is None or not self.screen.screening.has_triples:
-            return False
-        if frame.best_cost <= frame.screened_below or task.reach < 3:
-            return False
-        return task.reach == 3 or task.leaves - 3 <= frame.splits.n_layers
-
-    cdef bint _screen_pays_at_once(self, Frame frame, const Task* task) noexcept nogil:
-        cdef double n_to_try = min(frame.count_open(task.leaves), task.budgets[0] + 1)
-        cdef int k
-        for k in range(1, self.rule_budgets.n_budgets):
-            if task.budgets[k] < INFINITY:
-                return False  # Only trying shows how many splits a rule admits.
-        if task == &self.root and self.screen.nanoseconds(frame.splits) > LONG_SCREEN:
-            return False
-        if self.config.loss.has_tight_slope:
-            n_to_try *= SHARE_TRIED_WITH_TIGHT_SLOPE
-        return task.reach == 3 and n_to_try > self.screen.splits_worth(frame.splits)
-
-    cdef bint _screen_pays_by_now(self, Frame frame, const Task* task) noexcept nogil:
-        """Whether splits have taken as long as a screen would, and as many are still open."""
-        cdef double worth = self.screen.splits_worth(frame.splits), share = 1
-        if task == &self.root and self.screen.nanoseconds(frame.splits) > LONG_SCREEN:
-            share = SHARE_BEFORE_LONG_SCREEN if task.budgets[0] == INFINITY else 1
-        frame.n_tried += 1
-        if frame.n_tried <= share * worth:
-            return False
-        frame.n_tried = 0
-        return frame.count_open(task.leaves) > worth
-
-    cdef int _screen(self, Frame frame, const Task* task) except -1 nogil:
-        self.screen.is_at_top = task == &self.root
-        self.screen.find_gains(task.rows, frame.splits, 3, task.leaves, frame.best_cost)
-        self.screen.raise_bounds(frame.splits, 3, task.depth)
-        frame.screened_below = frame.best_cost
-        return 0
-
     cdef inline bint _sides_are_depth_two(self, const Task* task) noexcept nogil:
         return task.depth == 3 and task.leaves == ANY and self.config.has_depth_two
 
     cdef int _bound_all(self, Frame frame, Task* task) except -1 nogil:
         cdef double upper = frame.best_cost
         cdef Py_ssize_t position, candidate
-        if self._may_screen(frame, task):
-            if frame.count_open(ANY) > self.screen.splits_worth(frame.splits):
-                self._screen(frame, task)
+        screen_late_if_it_pays(self, frame, task, INFINITY)
         for position in range(frame.splits.size):
             candidate = frame.splits.visit_order[position]
             if frame.splits.bound(candidate, ANY) < upper:
@@ -449,8 +406,7 @@ cdef class Worker:
             return 0
         if self.is_greedy_below_root:
             frame.sides[0].budgets[0] = frame.sides[1].budgets[0] = 0
-        if self._may_screen(frame, task) and self._screen_pays_by_now(frame, task):
-            self._screen(frame, task)
+        if screen_late_if_it_pays(self, frame, task, 1):
             if self._is_ruled_out(frame, task, position):
                 return 0
 
@@ -463,6 +419,8 @@ cdef class Worker:
                 return PUT_OFF
 
         # 4. The two sides, with each way to share the leaves between them.
+        if has_slices(self, frame, task):
+            bound_by_slices(self, frame, task, candidate, self._cost_to_beat(frame, position))
         if leaves == ANY:
             self._try(frame, task, position, ANY, ANY)
         else:
@@ -532,6 +490,8 @@ cdef class Worker:
             frame.splits.find_chain(candidate, span)
             needs_both = span[1] - span[0] >= LONG_CHAIN
         cdef int first = self.config.dynamic_branching and costlier_side(frame.splits, candidate)
+        if has_triples(self):
+            bound_sides(self, frame, first, upper)
         if self.config.dynamic_branching and frame.splits.n_small == 2 and depth > 2:
             first = 1 - bound_cheaper_side(self, frame, candidate, upper)
         for k in range(2):
@@ -615,4 +575,5 @@ cdef void join(Task* task, int split, const Task* sides) noexcept nogil:
 
 
 include "rule_budgets.pxi"
+include "screen_use.pxi"
 include "part_worker.pxi"

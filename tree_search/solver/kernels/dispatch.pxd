@@ -92,7 +92,8 @@ cdef extern from "kernels/kernels.h" nogil:
         float* sums
 
     ctypedef struct Axis:
-        uint8_t* bins
+        uint32_t* bins
+        int shift
         const uint16_t* steps
         int n_steps
         int n_bins
@@ -198,8 +199,9 @@ cdef extern from "kernels/kernels.h" nogil:
             const uint8_t*, const uint8_t*, const uint64_t*, Py_ssize_t, uint64_t*, uint64_t*
         ) noexcept nogil
         int vector_lanes
+        double division_error
         void (*add_rounded_rows)(
-            int32_t*, Py_ssize_t, const Axis*, int, const uint8_t*, const RoundedRows*,
+            int32_t*, Py_ssize_t, const Axis*, int, const Axis*, const RoundedRows*,
             Py_ssize_t, Py_ssize_t,
         ) noexcept nogil
         void (*sum_left_sides)(

@@ -4,7 +4,7 @@
  * So every loop over rows fills several histograms at once.
  */
 
-enum { HISTOGRAMS_AT_ONCE = 4, HISTOGRAM_BYTES_AT_ONCE = 36000 };
+enum { HISTOGRAMS_AT_ONCE = 4, HISTOGRAM_BYTES_AT_ONCE = 40000 };
 
 INLINE void add_exact_to(double *const *sums, const uint8_t *const *bins, int n_histograms,
                          const int32_t *rows, ptrdiff_t n_rows, const double *restrict values,
@@ -40,25 +40,18 @@ static void add_exact_rows(double *const *sums, const uint8_t *const *bins, int 
 #undef ADD_ALL
 }
 
-INLINE void add_rounded_to(int32_t *cells, ptrdiff_t width, const Axis *axes, int n_axes,
-                           const uint8_t *minor, const RoundedRows *rows, ptrdiff_t start,
-                           ptrdiff_t end, RowForm form) {
-    const ptrdiff_t n_channels = form == ONE_NUMBER ? 1 : form == TWO_NUMBERS ? 2 : rows->n_channels;
-    const ptrdiff_t n_numbers = form == ONE_CLASS ? 1 : form == MANY_NUMBERS ? rows->n_numbers : n_channels;
-    const int32_t *restrict numbers = rows->numbers;
-    const uint8_t *restrict classes = rows->classes;
-    const int counts = form == ONE_CLASS && rows->counts;
-    const uint8_t *bins[HISTOGRAMS_AT_ONCE];
-    uint32_t *own[HISTOGRAMS_AT_ONCE];
-    UNROLL for (int j = 0; j < n_axes; j++)
-        bins[j] = axes[j].bins, own[j] = (uint32_t *)cells + (axes[j].first_bin - axes->first_bin) * width;
-    for (ptrdiff_t i = start; i < end; i++) {
-        const ptrdiff_t within = minor[i] * n_channels, channel = form == ONE_CLASS ? classes[i] : 0;
-        const uint32_t number = (uint32_t)numbers[i * n_numbers];
-        uint64_t both = 0;
-        if (form == TWO_NUMBERS) memcpy(&both, numbers + 2 * i, 8);
-        UNROLL for (int j = 0; j < n_axes; j++) {
-            uint32_t *restrict cell = own[j] + (bins[j][i] * width + within);
+/* The cells of a batch of rows are worked out first, in vectors. That leaves the loop that adds
+ * with few instructions and few pointers. */
+enum { ROWS_AT_ONCE = 256 };
+
+INLINE void add_rounded_to(uint32_t *cells, uint32_t places[][ROWS_AT_ONCE], int n_histograms,
+                           const uint32_t *restrict numbers, ptrdiff_t n_numbers, ptrdiff_t n_rows,
+                           RowForm form) {
+    for (ptrdiff_t i = 0; i < n_rows; i++, numbers += n_numbers) {
+        uint64_t both = numbers[0];
+        if (form == TWO_NUMBERS) memcpy(&both, numbers, 8);
+        UNROLL for (int j = 0; j < n_histograms; j++) {
+            uint32_t *restrict cell = cells + places[j][i];
             if (form == TWO_NUMBERS) {
                 /* The first number is never negative, so nothing carries into the second. */
                 uint64_t sum;
@@ -67,34 +60,58 @@ INLINE void add_rounded_to(int32_t *cells, ptrdiff_t width, const Axis *axes, in
                 memcpy(cell, &sum, 8);
             } else if (form == MANY_NUMBERS) {
                 for (ptrdiff_t k = 0; k < n_numbers; k += 4)
-                    SIMD for (int at = 0; at < 4; at++) cell[k + at] += (uint32_t)numbers[i * n_numbers + k + at];
+                    SIMD for (int at = 0; at < 4; at++) cell[k + at] += numbers[k + at];
             } else {
-                cell[channel] += number;
-                if (counts) cell[n_channels - 1]++;
+                *cell += (uint32_t)both;
             }
         }
     }
 }
 
-static void add_rounded_rows(int32_t *cells, ptrdiff_t width, const Axis *axes, int n_axes,
-                             const uint8_t *minor, const RoundedRows *rows, ptrdiff_t start,
-                             ptrdiff_t end) {
-#define ADD(n, form) add_rounded_to(cells, width, axes, n, minor, rows, start, end, form)
-#define ADD_SOME(form) (n == 4 ? ADD(4, form) : n == 3 ? ADD(3, form) : n == 2 ? ADD(2, form) : ADD(1, form))
-    while (n_axes) {
-        int n = 1;
-        ptrdiff_t n_bins = axes[0].n_bins;
-        while (n < MIN(n_axes, HISTOGRAMS_AT_ONCE) &&
-               (n < 2 || (n_bins + axes[n].n_bins) * width * 4 <= HISTOGRAM_BYTES_AT_ONCE))
-            n_bins += axes[n++].n_bins;
-        if (rows->form == TWO_NUMBERS) ADD_SOME(TWO_NUMBERS);
-        else if (rows->form == ONE_NUMBER) ADD_SOME(ONE_NUMBER);
-        else if (rows->form == ONE_CLASS) ADD_SOME(ONE_CLASS);
-        else ADD_SOME(MANY_NUMBERS);
-        cells += n_bins * width, axes += n, n_axes -= n;
+static void add_rounded_batch(uint32_t *cells, uint32_t width, const Axis *axes, int n_axes,
+                              const Axis *minor, const RoundedRows *rows, ptrdiff_t start,
+                              int n_rows) {
+    ALIGNED uint32_t within[ROWS_AT_ONCE], places[HISTOGRAMS_AT_ONCE][ROWS_AT_ONCE];
+    const uint32_t n_channels = rows->n_channels;
+    const uint32_t *numbers = (const uint32_t *)rows->numbers + start * rows->n_numbers;
+    const uint8_t *classes = rows->form == ONE_CLASS ? rows->classes + start : NULL;
+    const uint32_t *bins = minor->bins + start;
+    int shift = minor->shift;
+    SIMD for (int i = 0; i < n_rows; i++) within[i] = (bins[i] >> shift & 255) * n_channels;
+    if (classes) SIMD for (int i = 0; i < n_rows; i++) within[i] += classes[i];
+    for (int j = 0; j < n_axes; j++) {
+        bins = axes[j].bins + start, shift = axes[j].shift;
+        const uint32_t offset = (uint32_t)(axes[j].first_bin - axes->first_bin) * width;
+        SIMD for (int i = 0; i < n_rows; i++)
+            places[j][i] = (bins[i] >> shift & 255) * width + within[i] + offset;
     }
+#define ADD(n, n_numbers, form) add_rounded_to(cells, places, n, numbers, n_numbers, n_rows, form)
+#define ADD_ALL(n_numbers, form)                                                    \
+    (n_axes == 4 ? ADD(4, n_numbers, form) : n_axes == 3 ? ADD(3, n_numbers, form) \
+     : n_axes == 2 ? ADD(2, n_numbers, form) : ADD(1, n_numbers, form))
+    if (rows->form == TWO_NUMBERS) ADD_ALL(2, TWO_NUMBERS);
+    else if (rows->form == MANY_NUMBERS) ADD_ALL(rows->n_numbers, MANY_NUMBERS);
+    else ADD_ALL(1, ONE_NUMBER);
 #undef ADD
-#undef ADD_SOME
+#undef ADD_ALL
+    for (int j = 0; classes && rows->counts && j < n_axes; j++)
+        for (int i = 0; i < n_rows; i++) cells[places[j][i] - classes[i] + n_channels - 1]++;
+}
+
+static void add_rounded_rows(int32_t *cells, ptrdiff_t width, const Axis *axes, int n_axes,
+                             const Axis *minor, const RoundedRows *rows, ptrdiff_t start,
+                             ptrdiff_t end) {
+    for (int n; n_axes; axes += n, n_axes -= n) {
+        /* One histogram is not left over to be filled alone. */
+        const int most = n_axes == HISTOGRAMS_AT_ONCE + 1 ? 3 : MIN(n_axes, HISTOGRAMS_AT_ONCE);
+        ptrdiff_t n_bins = 0;
+        for (n = 0; n < most; n_bins += axes[n++].n_bins)
+            if (n > 1 && n_axes > 3 && (n_bins + axes[n].n_bins) * width * 4 > HISTOGRAM_BYTES_AT_ONCE) break;
+        for (ptrdiff_t at = start; at < end; at += ROWS_AT_ONCE)
+            add_rounded_batch((uint32_t *)cells, (uint32_t)width, axes, n, minor, rows, at,
+                              (int)MIN(end - at, ROWS_AT_ONCE));
+        cells += n_bins * width;
+    }
 }
 
 static void sum_left_sides(const int32_t *cells, ptrdiff_t width, const Axis *axes, int n_axes,

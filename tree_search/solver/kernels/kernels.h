@@ -121,7 +121,9 @@ enum { STEP_BIN = 255, STARTS_CHAIN = 256, ENDS_SPLIT = 512 };
 
 /* One bundle of columns at a node. Its steps make the left side of each of its splits. */
 typedef struct {
-    uint8_t *bins; /* by row */
+    /* By row. Four axes share these words, so that rows are moved four bins at a time. */
+    uint32_t *bins;
+    int shift;
     const uint16_t *steps;
     int n_steps, n_bins, n_splits;
     ptrdiff_t first_bin, first_split; /* among those of all axes */
@@ -251,12 +253,13 @@ typedef struct {
     void (*divide_rows)(const uint8_t *bins, const uint8_t *goes_left, const uint64_t *rows,
                         ptrdiff_t n_rows, uint64_t *left, uint64_t *right);
 
-    /* The screen's kernels. Their results do not depend on the lanes of a vector. */
+    /* The screen's kernels. They only bound, and may differ between sets in the last digits. */
     int vector_lanes;
+    double division_error; /* as a share of a score of score_triples under SQUARED */
     /* cells[each axis's bin][minor bin][channel] += the rows from start to end. A bin of the axes
      * takes `width` numbers. */
     void (*add_rounded_rows)(int32_t *cells, ptrdiff_t width, const Axis *axes, int n_axes,
-                             const uint8_t *minor, const RoundedRows *rows, ptrdiff_t start,
+                             const Axis *minor, const RoundedRows *rows, ptrdiff_t start,
                              ptrdiff_t end);
     /* From such cells, out[vector][k < width][lane] = the sum left of the lane's split, or zero
      * past the last. Vectors are out_stride apart. `work` has room for one. */

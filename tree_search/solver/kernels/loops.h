@@ -201,6 +201,7 @@ const Kernels JOIN(ISA, kernels) = {
     .pinball = pinball,
     .divide_rows = divide_rows,
     .vector_lanes = WIDTH,
+    .division_error = RECIPROCAL_ERROR,
     .add_exact_rows = add_exact_rows,
     .add_rounded_rows = add_rounded_rows,
     .sum_left_sides = sum_left_sides,

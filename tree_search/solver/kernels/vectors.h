@@ -4,15 +4,20 @@
 #define X86(name) _mm512_##name
 #define X86_BITS(name) _mm512_##name##_si512
 #define AS_FLOATS _mm512_castsi512_ps
+#define RECIPROCAL _mm512_rcp14_ps
+#define RECIPROCAL_ERROR 6.2e-5
 typedef __m512i Ints;
 typedef __m512 Floats;
 #elif VECTOR_BYTES == 32
 #define X86(name) _mm256_##name
 #define X86_BITS(name) _mm256_##name##_si256
 #define AS_FLOATS _mm256_castsi256_ps
+#define RECIPROCAL _mm256_rcp_ps
+#define RECIPROCAL_ERROR 3.7e-4
 typedef __m256i Ints;
 typedef __m256 Floats;
 #else
+#define RECIPROCAL_ERROR 0
 typedef struct { uint32_t at[4]; } Ints;
 typedef struct { float at[4]; } Floats;
 #endif
@@ -20,7 +25,7 @@ typedef struct { float at[4]; } Floats;
 enum { WIDTH = VECTOR_BYTES / 4 };
 
 /* Integers wrap around. `larger` returns b if a is NaN. `blank` sets every bit, which makes a
- * NaN, where `test` is negative. */
+ * NaN, where `test` is negative. `roughly_over` is off by a share RECIPROCAL_ERROR at most. */
 #ifdef X86
 INLINE Ints load_ints(const int32_t *from) { return X86_BITS(loadu)((const Ints *)from); }
 INLINE void store_ints(int32_t *to, Ints a) { X86_BITS(storeu)((Ints *)to, a); }
@@ -35,6 +40,7 @@ INLINE Floats same_floats(float a) { return X86(set1_ps)(a); }
 INLINE Floats plus(Floats a, Floats b) { return X86(add_ps)(a, b); }
 INLINE Floats times(Floats a, Floats b) { return X86(mul_ps)(a, b); }
 INLINE Floats over(Floats a, Floats b) { return X86(div_ps)(a, b); }
+INLINE Floats roughly_over(Floats a, Floats b) { return times(a, RECIPROCAL(b)); }
 INLINE Floats larger(Floats a, Floats b) { return X86(max_ps)(a, b); }
 INLINE Floats magnitude(Floats a) { return X86(andnot_ps)(same_floats(-0.0f), a); }
 INLINE Floats blank(Floats a, Ints test) {
@@ -55,6 +61,7 @@ INLINE Floats same_floats(float a) LANEWISE(Floats, a)
 INLINE Floats plus(Floats a, Floats b) LANEWISE(Floats, a.at[i] + b.at[i])
 INLINE Floats times(Floats a, Floats b) LANEWISE(Floats, a.at[i] * b.at[i])
 INLINE Floats over(Floats a, Floats b) LANEWISE(Floats, a.at[i] / b.at[i])
+INLINE Floats roughly_over(Floats a, Floats b) { return over(a, b); }
 INLINE Floats larger(Floats a, Floats b) LANEWISE(Floats, MAX(a.at[i], b.at[i]))
 INLINE Floats magnitude(Floats a) LANEWISE(Floats, fabsf(a.at[i]))
 INLINE Floats blank(Floats a, Ints test) LANEWISE(Floats, (int32_t)test.at[i] < 0 ? NAN : a.at[i])

@@ -1,7 +1,7 @@
 # The screen bounds every shallow tree of a node at once, from histograms of its binned rows.
 
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from skgrove.tree_search.solver.kernels.dispatch cimport Axis, Kernels, Panel, RoundedRows, Scoring
 from skgrove.tree_search.solver.objectives.statistics cimport TablePlan
@@ -125,7 +125,6 @@ cdef class Screen:
     cdef Rounding rounding
     cdef bint is_at_top  # whether the node is a job's top node, which every thread screens
     cdef readonly double share_done  # of the last screen of a top node
-    cdef readonly uint64_t n_screens  # of depth three
 
     # The result: gains[(2 * (leaves - 2) + side) * n_splits + candidate] is the most error that
     # a tree of so many leaves removes from that side. It is infinite if it was not screened.
@@ -149,8 +148,8 @@ cdef class Screen:
     cdef int32_t* divided
     cdef int32_t* places  # by row
     cdef Py_ssize_t* stratum_starts
-    cdef uint8_t* columns
-    cdef uint8_t* spare_column
+    cdef uint32_t* columns  # room for every four axes' bins, and once more
+    cdef uint32_t* spare_column
     cdef int32_t* spare_numbers
     cdef int32_t* pair_cells
     cdef Py_ssize_t pair_width
@@ -168,8 +167,8 @@ cdef class Screen:
     # Raise the bounds of a node with this limit on depth from the gains of `screened` levels.
     cdef void raise_bounds(self, NodeSplits splits, int screened, int depth) noexcept nogil
     # How many of a node's splits can be solved one by one in the time of a screen of depth 3.
-    cdef double splits_worth(self, NodeSplits splits) noexcept nogil
-    cdef double nanoseconds(self, NodeSplits splits) noexcept nogil
+    cdef double splits_worth(self, double n_rows, double n_splits) noexcept nogil
+    cdef double nanoseconds(self, double n_rows, double n_splits) noexcept nogil
 
     cdef int _lay_out_axes(self, NodeSplits splits, int leaves, double upper) noexcept nogil
     cdef uint16_t* _make_steps(self, int number, NodeSplits splits, uint16_t* out) noexcept nogil

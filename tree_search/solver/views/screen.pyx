@@ -32,7 +32,7 @@ include "screening.pxi"
 cdef enum:
     # The lanes of one panel. More of them pad less, and read each row fewer times; with fewer,
     # a cube stays in a nearer cache.
-    PANEL_LANES = 104
+    PANEL_LANES = 160
     # The rows that are added between two looks at the clock.
     ROWS_PER_TICK = 1 << 16
     # Vectors reach past the last lane by less than this.
@@ -63,29 +63,32 @@ cdef class Screen:
         self.divided = <int32_t*>config.memory.take(bundles.n_left_bins + 1, 4)
         self.places = <int32_t*>config.memory.take(n_rows + LISTED_TOGETHER, 4)
         self.stratum_starts = <Py_ssize_t*>config.memory.take(config.statistics.n_strata + 1, 8)
-        self.columns = <uint8_t*>config.memory.take(bundles.size, config.n_rows)
+        self.columns = <uint32_t*>config.memory.take(
+            n_groups(bundles.size, 4) + screening.has_triples, 4 * config.n_rows
+        )
         self.side_sums = config.new_sums()
         self.pair_cells = <int32_t*>config.memory.take(n_cells, 4)
         self.panel.scoring, self.panel.total = &self.rounding.scoring, self.rounding.total
         self.panel.margins = <int32_t*>config.memory.take(n_channels * n_lanes, 4)
         self.panel.work = <int32_t*>config.memory.take(
-            width + (n_channels + 1) * (4 * bundles.most_splits + 3), 4 * MOST_VECTOR_LANES
+            width + count_work_vectors(bundles, n_channels, screening.has_triples),
+            4 * MOST_VECTOR_LANES,
         )
         self.scores = <float*>config.memory.take(count_scores(bundles, screening.has_triples), 4)
         if screening.has_triples:
             cube *= bundles.most_bins
-            self.spare_column = <uint8_t*>config.memory.take(n_rows, 1)
             self.spare_numbers = <int32_t*>config.memory.take(n_rows, 4 * self.rounding.most_numbers)
             self.triple_cells = <int32_t*>config.memory.take(n_cells, 4)
             self.pairs = <int32_t*>config.memory.take(bundles.most_splits * n_channels * n_lanes, 4)
             self.panel.by_lane = <float*>config.memory.take(count_by_lane(bundles), 4)
         self.panel.cells = <int32_t*>config.memory.take(cube, 4)
 
-    cdef double nanoseconds(self, NodeSplits splits) noexcept nogil:
-        return work_at(&self.screening.screen_work, splits)
+    cdef double nanoseconds(self, double n_rows, double n_splits) noexcept nogil:
+        return work_at(&self.screening.screen_work, n_rows, n_splits)
 
-    cdef double splits_worth(self, NodeSplits splits) noexcept nogil:
-        return self.nanoseconds(splits) / work_at(&self.screening.split_work, splits)
+    cdef double splits_worth(self, double n_rows, double n_splits) noexcept nogil:
+        cdef double of_split = work_at(&self.screening.split_work, n_rows, n_splits)
+        return self.nanoseconds(n_rows, n_splits) / of_split
 
     cdef int find_gains(
         self, const uint64_t* rows, NodeSplits splits, int depth, int leaves, double upper
@@ -100,7 +103,8 @@ cdef class Screen:
         cdef int n_wanted = self._lay_out_axes(splits, leaves, INFINITY if is_shared else upper)
         cdef Py_ssize_t n_scores = self._lay_out_scores(depth), n_best = 6 * self.panel.stride
         self._read_rows(rows, splits.sums)
-        self.n_screens += depth == 3
+        if depth == 3 and self.rounding.scoring.n_channels == 2:
+            self.rounding.growth *= 1 + 1.01 * self.kernels.division_error
         memset(self.best, NO_SCORE_BYTE, 4 * n_best)
         memset(self.scores, NO_SCORE_BYTE, 4 * n_scores)
 
@@ -151,16 +155,19 @@ cdef class Screen:
             self.stratum_starts[k + 1] = n
         self.n_rows = n
         self.rounding.round(self.places, self.stratum_starts, sums)
-        for k in range(self.n_axes):
-            self.axes[k].bins = self.columns + k * n
-            gather_bins(
-                self.bundles.bins[self.bundle_of[k]],
-                self.bin_maps + k * MOST_BINS,
-                self.places,
-                n,
-                self.axes[k].bins,
-            )
-            self.clock.tick(n)
+        # The last axes fill a whole word, as they are moved most often.
+        cdef Py_ssize_t place, n_idle = -self.n_axes & 3
+        cdef const uint8_t* bins[4]
+        cdef const uint8_t* merged[4]
+        for place in range(n_idle + self.n_axes):
+            k = max(place - n_idle, 0)
+            self.axes[k].bins, self.axes[k].shift = self.columns + place // 4 * n, place % 4 * 8
+            bins[place % 4] = self.bundles.bins[self.bundle_of[k]]
+            merged[place % 4] = self.bin_maps + k * MOST_BINS
+            if place % 4 == 3:
+                gather_bins(bins, merged, self.places, n, self.axes[k].bins)
+                self.clock.tick(3 * n)
+        self.spare_column = self.columns + n_groups(self.n_axes, 4) * n
         return 0
 
     cdef int _begin_panel(self, const Axis* inner, int start) noexcept nogil:
@@ -182,7 +189,7 @@ cdef class Screen:
         while low < high and start < end:
             n = min(high - low, ROWS_PER_TICK)
             self.kernels.add_rounded_rows(
-                cells, self.panel.width, self.axes + start, end - start, minor.bins,
+                cells, self.panel.width, self.axes + start, end - start, minor,
                 &self.rounding.rows, low, low + n,
             )
             self.clock.tick(n * (end - start) // 2)
@@ -215,23 +222,31 @@ cdef class Screen:
     cdef int _sort_rows(self, int first) except -1 nogil:
         """By the first axis's bins, so that each slice of a cube is filled in the first cache."""
         cdef RoundedRows* rounded = &self.rounding.rows
-        cdef const uint8_t* bins = self.axes[first].bins
+        cdef const uint32_t* bins = self.axes[first].bins
         cdef int32_t* places = self.places
-        cdef int32_t ends[MOST_BINS]
-        cdef Py_ssize_t k, n = self.n_rows
-        memset(ends, 0, sizeof(ends))
+        cdef int32_t counts[MOST_BINS]
+        cdef uint32_t* moved = NULL
+        cdef Py_ssize_t k, at, n = self.n_rows
+        cdef int shift = self.axes[first].shift
+        memset(counts, 0, sizeof(counts))
         for k in range(n):
-            places[k] = ends[bins[k]]
-            ends[bins[k]] += 1
+            at = bins[k] >> shift & 255
+            places[k] = counts[at]
+            counts[at] = places[k] + 1
         for k in range(self.axes[first].n_bins):
-            self.slices[k + 1] = self.slices[k] + ends[k]
+            self.slices[k + 1] = self.slices[k] + counts[k]
         for k in range(n):
-            places[k] += <int32_t>self.slices[bins[k]]
-        for k in range(first + 1, self.n_axes):
-            move_bins(self.axes[k].bins, places, n, self.spare_column)
-            self.clock.tick(n)
+            places[k] += <int32_t>self.slices[bins[k] >> shift & 255]
         if rounded.form == ONE_CLASS:
-            move_bins(rounded.classes, places, n, self.spare_column)
+            memcpy(self.spare_column, rounded.classes, n)
+            move_bytes(<uint8_t*>self.spare_column, places, n, rounded.classes)
+        for k in range(first + 1, self.n_axes):
+            if k == first + 1 or self.axes[k].shift == 0:
+                moved = self.spare_column
+                move_numbers(<int32_t*>self.axes[k].bins, 1, places, n, <int32_t*>moved)
+                self.spare_column = self.axes[k].bins
+                self.clock.tick(n)
+            self.axes[k].bins = moved
         move_numbers(rounded.numbers, rounded.n_numbers, places, n, self.spare_numbers)
         rounded.numbers, self.spare_numbers = self.spare_numbers, rounded.numbers
         return 0
@@ -428,8 +443,7 @@ cdef inline bint find_new_bins(
     return is_first
 
 
-cdef inline double work_at(const NodeWork* work, NodeSplits splits) noexcept nogil:
-    cdef double n = splits.n_rows, s = splits.size
+cdef inline double work_at(const NodeWork* work, double n, double s) noexcept nogil:
     return 1000 + n * work.per_row + s * s * (
         work.per_pair + n * work.per_row_and_pair + s * work.per_triple
     )
@@ -455,6 +469,11 @@ cdef double count_by_lane(Bundles bundles) noexcept:
     return (<double>bundles.most_splits * bundles.most_splits + PADDING) * 4 * MOST_VECTOR_LANES
 
 
+cdef double count_work_vectors(Bundles bundles, double n_channels, bint has_triples) noexcept:
+    cdef double n_slices = bundles.most_bins + 6 if has_triples else 1
+    return (n_channels * n_slices + 4) * (bundles.most_splits + 2)
+
+
 cdef double bytes_for_triples(Bundles bundles) noexcept:
     """Roughly, what depth three adds to a screen."""
     cdef double n_channels = bundles.config.statistics.n_sums
@@ -463,20 +482,26 @@ cdef double bytes_for_triples(Bundles bundles) noexcept:
 
 
 cdef void gather_bins(
-    const uint8_t* bins, const uint8_t* merged, const int32_t* rows, Py_ssize_t n, uint8_t* out
+    const uint8_t** bins, const uint8_t** merged, const int32_t* rows, Py_ssize_t n, uint32_t* out
+) noexcept nogil:
+    """Four axes at once."""
+    cdef Py_ssize_t k, row
+    for k in range(n):
+        row = rows[k]
+        out[k] = (
+            merged[0][bins[0][row]]
+            | merged[1][bins[1][row]] << 8
+            | merged[2][bins[2][row]] << 16
+            | <uint32_t>merged[3][bins[3][row]] << 24
+        )
+
+
+cdef void move_bytes(
+    const uint8_t* values, const int32_t* places, Py_ssize_t n, uint8_t* out
 ) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(n):
-        out[k] = merged[bins[rows[k]]]
-
-
-cdef void move_bins(
-    uint8_t* bins, const int32_t* places, Py_ssize_t n, uint8_t* spare
-) noexcept nogil:
-    cdef Py_ssize_t k
-    memcpy(spare, bins, n)
-    for k in range(n):
-        bins[places[k]] = spare[k]
+        out[places[k]] = values[k]
 
 
 cdef void move_numbers(
