@@ -16,7 +16,7 @@ from functools import partial
 import numpy as np
 import oracle
 import pytest
-from goals import CONSTRAINTS, check_f1, check_monotone, check_rate
+from goals import CONSTRAINTS, check_budget, check_f1, check_monotone, check_rate
 from search.problems import HEURISTICS, RULES, SWITCHES, draw_rules, pick
 from skgrove.tree_search.solver import (
     Additive,
@@ -31,7 +31,7 @@ from solver.plans import PLANS, force_plan
 from solver.test_losses import LOSSES, draw_case, draw_splits
 
 FITS_PER_PROBLEM = 20
-GOALS = {"f1": check_f1, "monotone": check_monotone} | {
+GOALS = {"f1": check_f1, "monotone": check_monotone, "budget": check_budget} | {
     kind.__name__: partial(check_rate, kind=kind) for kind in CONSTRAINTS
 }
 

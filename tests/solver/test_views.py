@@ -114,3 +114,38 @@ def test_tree_is_the_same_on_every_view_kernel_and_thread_count(
         1 if own_rules else 0
     )  # Closer bounds may prove a tree that a rule has cut short.
     assert all(result[first:] == results[0][first:] for result in results)
+
+
+@each_loss
+@pytest.mark.parametrize("least_share", [0, 0.1])
+def test_the_screen_leaves_few_splits_to_solve(name, least_share, monkeypatch):
+    force_plan(monkeypatch, "histogram", 0)
+    rng = np.random.default_rng(FROM_SUMS.index(name))
+    splits, _ = draw_table(rng, 1500, 8, 20)
+    case = draw_case(name, rng, 1500)
+    problem = Problem(
+        splits, case.make, Settings(3, int(least_share * 1500) + 1), Additive
+    )
+    solution = solve(problem)
+    assert solution.status == "optimal"
+    # Without the screen, nearly both sides of every split are solved.
+    assert 0 < solution.statistics["depth_two_solves"] < splits.n_splits / 2
+
+
+@each_loss
+@pytest.mark.parametrize("seed", range(3))
+def test_slices_hide_no_tree_of_depth_four(name, seed, monkeypatch):
+    """The rows are many, and a slice's screen is made to seem quick."""
+    rng = np.random.default_rng([seed, FROM_SUMS.index(name)])
+    bins = rng.integers(12, size=(3, 3000))
+    case = draw_case(name, rng, 3000)
+    signal = [case.error(np.array([0, row])) for row in range(1, 3000)]
+    bins[0, 1:][np.array(signal) > np.median(signal)] //= 2
+    no_bits = np.zeros((3000, 0), dtype=np.uint8)
+    splits = Splits.of_codes(np.full(3, 11, np.int32), no_bits, bins)
+    penalty = (seed == 1) * 1e-3 * case.error(np.arange(3000))
+    settings, results = Settings(4, leaf_penalty=penalty), []
+    for plan in ("bits", None), ("histogram", 1):
+        force_plan(monkeypatch, *plan)
+        results.append(search(splits, case.make(), settings, n_threads=1 + seed // 2))
+    assert results[0] == results[1]

@@ -93,13 +93,13 @@ cdef class SearchConfig:
                 group[rows[at] >> 6] |= <uint64_t>1 << (rows[at] & 63)
             self.statistics.sum_rows(&group[0], &sums[0], &self.scratch)
             error = self.loss.leaf_error(&group[0], &sums[0], &self.scratch)
-            errors[rows[starts[k]]] = max(error - self.loss.slack, 0)
+            errors[rows[starts[k]]] = error
             for at in range(starts[k], starts[k + 1]):
                 group[rows[at] >> 6] = 0
         return np.asarray(errors)
 
     def keep_forced_errors(self, const double[::1] errors):
-        """Bound every node by the result of ``price_groups``. No job may be running."""
+        """Bound every node by errors from ``price_groups``. No job may be running."""
         cdef Py_ssize_t row
         if not np.any(errors):
             return

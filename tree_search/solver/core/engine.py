@@ -82,6 +82,8 @@ class Engine:
         self.width = int(np.minimum(splits.n_cuts, _CUTS_TRIED).sum())
         """About how many splits a node has to try."""
         self.least_cost = self.config.penalty
+        self.n_distinct_rows: int | None = None
+        """Rows that no split tells apart count once. None until they are grouped."""
         self._rules = rules
         self._is_serial = loss.needs_gil or any(rule.needs_gil for rule in rules)
         clock = listening_clock()
@@ -184,9 +186,13 @@ class Engine:
 
     def _find_forced_errors(self, splits: Splits) -> NDArray[np.float64]:
         self._ungrouped = None
-        groups = group_equal_rows(splits, self.config.loss.statistics.order)
-        errors = self.config.price_groups(*groups)
-        self.least_cost = self.config.penalty + float(errors.sum())
+        rows, starts = group_equal_rows(splits, self.config.loss.statistics.order)
+        self.n_distinct_rows = splits.n_rows - len(rows) + len(starts) - 1
+        errors, slack = self.config.price_groups(rows, starts), self.config.loss.slack
+        # A tree that comes this near is as good as any, as no job looks for less.
+        tolerance = slack if errors.any() and not self.config.penalty else 0
+        self.least_cost = self.config.penalty + float(errors.sum()) + tolerance
+        errors = np.maximum(errors - slack, 0)
         return errors
 
     def bound_by_equal_rows(self, seconds_searched: float) -> None:

@@ -9,6 +9,7 @@ between them, each with a tree of its own (Mazumder, Meng and Wang, "Quant-BnB",
 A slice has few rows, so its screen is quicker than a side's.
 """
 
+from cpython.time cimport perf_counter
 from libc.math cimport INFINITY
 
 from skgrove.tree_search.solver.search_config cimport ANY
@@ -16,9 +17,10 @@ from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 
 # Where rows often add their whole slope, bounds leave about this share of the splits to try.
 cdef double SHARE_TRIED_WITH_TIGHT_SLOPE = 0.3
-# A screen gives nothing until it ends. So before one that takes longer than this, in nanoseconds,
-# the top node spends a share of that time on its likeliest splits, to have a good tree early.
-cdef double LONG_SCREEN = 1e9
+# A screen gives nothing until it ends. So before a long one, the top node spends a share of that
+# time on its likeliest splits, to have a good tree early. A screen is long if it takes so many
+# seconds, or so large a share of those that are left. Past a multiple of those, it is not begun.
+cdef double LONG_SECONDS = 5, LONG_SHARE = 0.3, HOPELESS_SHARE = 3
 cdef double SHARE_BEFORE_LONG_SCREEN = 0.15
 
 
@@ -47,13 +49,19 @@ cdef bint screen_pays(
     return task.reach == 3 and n_to_try > worker.screen.splits_worth(n_rows, n_splits)
 
 
-cdef inline bint is_long_at_top(Worker worker, Frame frame, const Task* task) noexcept nogil:
-    cdef double nanoseconds = worker.screen.nanoseconds(frame.splits.n_rows, frame.splits.size)
-    return task == &worker.root and nanoseconds > LONG_SCREEN
+cdef double share_to_wait(Worker worker, Frame frame, const Task* task) noexcept nogil:
+    """Of a screen's time, how much to spend on single splits first, for the sake of a stop."""
+    if task != &worker.root:
+        return 0
+    cdef double seconds = 1e-9 * worker.screen.nanoseconds(frame.splits.n_rows, frame.splits.size)
+    cdef double seconds_left = worker.signals.deadline - perf_counter()
+    if seconds > HOPELESS_SHARE * seconds_left:
+        return INFINITY
+    return SHARE_BEFORE_LONG_SCREEN if seconds > min(LONG_SECONDS, LONG_SHARE * seconds_left) else 0
 
 
 cdef int screen_at_once_if_it_pays(Worker worker, Frame frame, const Task* task) except -1 nogil:
-    if not may_screen(worker, frame, task) or is_long_at_top(worker, frame, task):
+    if not may_screen(worker, frame, task) or share_to_wait(worker, frame, task) > 0:
         return 0
     cdef double n_open = frame.count_open(task.leaves)
     if screen_pays(worker, task, frame.splits.n_rows, frame.splits.size, n_open):
@@ -68,9 +76,9 @@ cdef bint screen_late_if_it_pays(
     if not may_screen(worker, frame, task):
         return False
     cdef double worth = worker.screen.splits_worth(frame.splits.n_rows, frame.splits.size)
-    cdef bint is_due = task.budgets[0] == INFINITY and is_long_at_top(worker, frame, task)
+    cdef double share = share_to_wait(worker, frame, task)
     frame.n_tried += n_to_come
-    if frame.n_tried <= (SHARE_BEFORE_LONG_SCREEN * worth if is_due else worth):
+    if frame.n_tried <= worth * (share if share and task.budgets[0] == INFINITY else 1):
         return False
     frame.n_tried = 0
     if frame.count_open(task.leaves) <= worth:
@@ -90,6 +98,8 @@ cdef int screen_node(Worker worker, Frame frame, const Task* task) except -1 nog
 cdef int bound_by_screen(Worker worker, Task* task, View parent, int side) except -1 nogil:
     """Raise the bounds of a task that has a reach of three to nearly its best cost."""
     cdef double leaf_cost = worker._leaf_cost(task)
+    if worker.config.is_final(leaf_cost, worker.sums):
+        return worker._solve(task, None, parent, INFINITY, side)
     cdef void* frame = worker._frame_for(task, side)
     worker.nodes += 1
     (<Frame>frame).load(task, parent, worker.sums, &worker.scratch)

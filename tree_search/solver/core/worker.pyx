@@ -216,6 +216,10 @@ cdef class Worker:
 
         # 2. The last two levels at once.
         elif task.reach == 2 and self.config.has_depth_two:
+            if self.screen is not None:
+                self.screen.is_at_top, self.screen.next_side = task == &self.root, -1
+                if above is not None:
+                    self.screen.expect_side(above.splits, above.candidate, side)
             self._solve_depth_two(task, parent)
 
         # 3. Split by split, unless the penalties leave room for depth two only.
@@ -246,8 +250,6 @@ cdef class Worker:
         cdef int leaves = min(task.leaves, 4)
         cdef Task* other = &self.other_size
         self.depth_two_solves += 1
-        if self.screen is not None:
-            self.screen.is_at_top = task == &self.root
         self.depth_two.solve(parent, task.rows, self.sums, leaves)
         self._settle(task, self.depth_two.best_tree(leaves, task.tree))
         task.relaxed_lower = self.depth_two.leaf_cost - self.depth_two.relaxed_gain
@@ -275,7 +277,7 @@ cdef class Worker:
             return False
         self.depth_two_solves += 1
         if self.screen is not None:
-            self.screen.is_at_top = False
+            self.screen.is_at_top, self.screen.next_side = False, -1
         self.depth_two.solve(parent, task.rows, self.sums, 4)
         cdef double shallow = self.depth_two.best_tree(4, task.tree)
         if task.tree[0] != LEAF:

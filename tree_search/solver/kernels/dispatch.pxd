@@ -115,6 +115,8 @@ cdef extern from "kernels/kernels.h" nogil:
         int n_channels
         int n_numbers
         int32_t* numbers
+        int32_t* weights
+        int32_t common_weight
         uint8_t* classes
         bint counts
 

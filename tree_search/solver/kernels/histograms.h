@@ -45,11 +45,10 @@ static void add_exact_rows(double *const *sums, const uint8_t *const *bins, int 
 enum { ROWS_AT_ONCE = 256 };
 
 INLINE void add_rounded_to(uint32_t *cells, uint32_t places[][ROWS_AT_ONCE], int n_histograms,
-                           const uint32_t *restrict numbers, ptrdiff_t n_numbers, ptrdiff_t n_rows,
-                           RowForm form) {
+                           const uint64_t *pairs, const uint32_t *restrict numbers,
+                           ptrdiff_t n_numbers, ptrdiff_t n_rows, RowForm form) {
     for (ptrdiff_t i = 0; i < n_rows; i++, numbers += n_numbers) {
-        uint64_t both = numbers[0];
-        if (form == TWO_NUMBERS) memcpy(&both, numbers, 8);
+        const uint64_t both = form == TWO_NUMBERS ? pairs[i] : numbers[0];
         UNROLL for (int j = 0; j < n_histograms; j++) {
             uint32_t *restrict cell = cells + places[j][i];
             if (form == TWO_NUMBERS) {
@@ -72,6 +71,7 @@ static void add_rounded_batch(uint32_t *cells, uint32_t width, const Axis *axes,
                               const Axis *minor, const RoundedRows *rows, ptrdiff_t start,
                               int n_rows) {
     ALIGNED uint32_t within[ROWS_AT_ONCE], places[HISTOGRAMS_AT_ONCE][ROWS_AT_ONCE];
+    ALIGNED uint64_t pairs[ROWS_AT_ONCE];
     const uint32_t n_channels = rows->n_channels;
     const uint32_t *numbers = (const uint32_t *)rows->numbers + start * rows->n_numbers;
     const uint8_t *classes = rows->form == ONE_CLASS ? rows->classes + start : NULL;
@@ -85,12 +85,16 @@ static void add_rounded_batch(uint32_t *cells, uint32_t width, const Axis *axes,
         SIMD for (int i = 0; i < n_rows; i++)
             places[j][i] = (bins[i] >> shift & 255) * width + within[i] + offset;
     }
-#define ADD(n, n_numbers, form) add_rounded_to(cells, places, n, numbers, n_numbers, n_rows, form)
+#define ADD(n, n_numbers, form) add_rounded_to(cells, places, n, pairs, numbers, n_numbers, n_rows, form)
 #define ADD_ALL(n_numbers, form)                                                    \
     (n_axes == 4 ? ADD(4, n_numbers, form) : n_axes == 3 ? ADD(3, n_numbers, form) \
      : n_axes == 2 ? ADD(2, n_numbers, form) : ADD(1, n_numbers, form))
-    if (rows->form == TWO_NUMBERS) ADD_ALL(2, TWO_NUMBERS);
-    else if (rows->form == MANY_NUMBERS) ADD_ALL(rows->n_numbers, MANY_NUMBERS);
+    if (rows->form == TWO_NUMBERS) {
+        const int32_t *weights = rows->weights, common = rows->common_weight;
+        if (weights) SIMD for (int i = 0; i < n_rows; i++) pairs[i] = (uint64_t)numbers[i] << 32 | (uint32_t)weights[start + i];
+        else SIMD for (int i = 0; i < n_rows; i++) pairs[i] = (uint64_t)numbers[i] << 32 | (uint32_t)common;
+        ADD_ALL(1, TWO_NUMBERS);
+    } else if (rows->form == MANY_NUMBERS) ADD_ALL(rows->n_numbers, MANY_NUMBERS);
     else ADD_ALL(1, ONE_NUMBER);
 #undef ADD
 #undef ADD_ALL

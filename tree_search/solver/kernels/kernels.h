@@ -139,8 +139,11 @@ typedef enum { ONE_NUMBER, TWO_NUMBERS, MANY_NUMBERS, ONE_CLASS } RowForm;
 typedef struct {
     RowForm form;
     int n_channels;
-    int n_numbers;    /* of each row; MANY_NUMBERS are padded with zeros to a multiple of 4 */
-    int32_t *numbers; /* of TWO_NUMBERS, the first is never negative */
+    int n_numbers;    /* of each row: 1, or for MANY_NUMBERS a multiple of 4, padded with zeros */
+    int32_t *numbers;
+    /* For TWO_NUMBERS, what goes to channel 0. It is never negative. If `weights` is NULL, every
+     * row has the common one. */
+    int32_t *weights, common_weight;
     uint8_t *classes; /* for ONE_CLASS, the channel to which the row's one number goes */
     int counts;       /* for ONE_CLASS, whether the last channel counts the rows */
 } RoundedRows;

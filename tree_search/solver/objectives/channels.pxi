@@ -25,12 +25,14 @@ cdef class Channels(Statistics):
         values = np.vstack([weights.values, values])
         strata, is_counted = stratify(values)
         self.is_counted = is_counted[n_ranked]
-        self.order = np.argsort(strata, kind="stable")
+        self.has_values = not is_counted.all()
         self.stratum_starts = np.append(0, np.bincount(strata).cumsum()).astype(np.intp)
         self.n_strata = len(self.stratum_starts) - 1
-        self.is_reordered = self.n_strata > 1
+        if self.n_strata > 1:
+            self.reordering = np.argsort(strata, kind="stable")
+            values = values[:, self.reordering]
         padded = np.zeros((len(values), self.n_rows + 1))
-        padded[:, :self.n_rows] = values[:, self.order]
+        padded[:, :self.n_rows] = values
         self.values, self.row_weights = padded, padded[0]
         is_whole = is_counted & (values == np.rint(values)).all(axis=1)
         self.integer_limits = np.where(is_whole, np.abs(values).max(axis=1), np.inf)

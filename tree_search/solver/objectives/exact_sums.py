@@ -81,7 +81,7 @@ def normalized(points: Floats) -> tuple[Floats, float]:
     low, high = points.min(axis=0), points.max(axis=0)
     exponent = math.frexp(float((high / 2 - low / 2).max()))[1]
     varying = np.where(low < high, points, 0.0)
-    return np.ldexp(varying, -exponent), math.ldexp(1.0, exponent)
+    return np.ldexp(varying, -exponent, out=varying), math.ldexp(1.0, exponent)
 
 
 def center(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -112,37 +112,64 @@ def narrow_gaps(points: Floats, gap: float) -> Floats:
 
 
 def moments_on_grid(points: Floats, weights: Weights) -> Floats:
-    """One row each for: weight, weighted coordinates, weighted square in two parts.
+    """One row for each weighted coordinate, and two for the parts of the weighted square.
 
     The first part of the square is rounded down and the second holds the rest, so that
     a leaf's squared error is right to a few steps however many rows it has. An integer
-    weight gives exactly the sums of repeated rows.
+    weight gives exactly the sums of repeated rows. A last column of zeros is added.
+
+    All is done in place, as a long table has little room for temporary arrays.
     """
-    w = weights.values
-    repeats = w if weights.are_integers else np.ones_like(w)
-    low = points.min(axis=0)
-    # Rounded, so that the order of the rows has no say in it.
-    mean = np.rint(np.einsum("i,ij->j", w, points - low) / w.sum() * 2**30) / 2**30
-    deviations = (points - (low + mean)).T * (w / repeats)
+    w, (n_rows, n_axes) = weights.values, points.shape
+    padded = np.zeros((n_axes + 2, n_rows + 1))
+    moments = padded[:, :n_rows]
+    sums, high, rest = moments[:-2], moments[-2], moments[-1]
+    # A row stands for so many repeats of a row of this weight.
+    repeats = w if weights.are_integers else None
+    count = n_rows if repeats is None else float(repeats.sum())
 
-    sums = rounded(deviations, float((np.abs(deviations) * repeats).sum(axis=1).max()))
-    squares = np.einsum("ij,ij->j", sums, sums) / (w / repeats)
-    total = float((squares * repeats).sum())
-    high, rest = in_two_parts(squares, total, float(repeats.sum()))
-    return np.ascontiguousarray(np.vstack([w / repeats, sums, high, rest]) * repeats)
+    def total(values: Floats) -> float:
+        return float(values.sum() if repeats is None else np.einsum("i,i", values, w))
+
+    low = points.min(axis=0)[:, None]
+    np.subtract(points.T, low, out=sums)
+    # The mean is rounded, so that the order of the rows has no say in it.
+    mean = np.rint(np.einsum("ji,i->j", sums, w) / w.sum() * 2**30) / 2**30
+    np.subtract(points.T, low + mean[:, None], out=sums)
+    if repeats is None:
+        sums *= w
+    rounded(sums, max(total(np.abs(axis, out=high)) for axis in sums), out=sums)
+    np.einsum("ji,ji->i", sums, sums, out=rest)
+    if repeats is None:
+        rest /= w
+    in_two_parts(rest, total(rest), count, out=(high, rest))
+    if repeats is not None and count > n_rows:
+        moments *= repeats
+    return padded
 
 
-def in_two_parts(values: Floats, total: float, count: float) -> tuple[Floats, Floats]:
+def in_two_parts(
+    values: Floats,
+    total: float,
+    count: float,
+    out: tuple[Floats, Floats] | tuple[None, None] = (None, None),
+) -> tuple[Floats, Floats]:
     """Values rounded down to the grid of ``total``, and the rest on a finer grid.
 
     Up to ``count`` of each add exactly.
     """
     step = grid_step(total)
-    high = np.floor(values / step) * step
-    return high, rounded(values - high, step * count)
+    high = np.divide(values, step, out=out[0])
+    np.floor(high, out=high)
+    high *= step
+    rest = np.subtract(values, high, out=out[1])
+    return high, rounded(rest, step * count, out=rest)
 
 
-def rounded(values: Floats, total: float) -> Floats:
+def rounded(values: Floats, total: float, out: Floats | None = None) -> Floats:
     """To the nearest step of the grid of ``total``."""
     step = grid_step(total)
-    return np.rint(values / step) * step
+    result: Floats = np.divide(values, step, out=out)
+    np.rint(result, out=result)
+    result *= step
+    return result

@@ -21,6 +21,9 @@ cdef class Gini(Loss):
     def measure(self, rows):
         return float(gini(self.classes.measure(rows)))
 
+    def least_error(self, int n_leaves):
+        return self.classes.weight_left_out(n_leaves)
+
     def resolves(self, double cost):
         return (cost == 0 and self.classes.has_integer_weights) or Loss.resolves(self, cost)
 

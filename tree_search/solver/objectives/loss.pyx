@@ -37,6 +37,10 @@ cdef class Loss:
         """The error of a leaf in the user's units, straight from the caller's rows."""
         raise NotImplementedError
 
+    def least_error(self, int n_leaves):
+        """No way to put the rows into so many leaves has less error, in the user's units."""
+        return 0.0
+
     def resolves(self, double cost):
         """Whether the grid is fine enough to tell trees of about this cost apart.
 

@@ -22,6 +22,9 @@ cdef class Misclassification(Loss):
     def measure(self, rows):
         return float(misclassified(self.classes.measure(rows)))
 
+    def least_error(self, int n_leaves):
+        return self.classes.weight_left_out(n_leaves)
+
     def resolves(self, double cost):
         return self.classes.has_integer_weights or cost == 0 or Loss.resolves(self, cost)
 

@@ -12,6 +12,7 @@ from skgrove.tree_search.solver.runtime.row_sets cimport list_rows
 
 import numpy as np
 
+from skgrove.tree_search.solver.objectives.clustering_bounds import least_pinball_loss
 from skgrove.tree_search.solver.objectives.exact_sums import normalized
 
 
@@ -66,6 +67,10 @@ cdef class Pinball(RowLoss):
     def measure(self, rows):
         targets, weights = self.moments.points[rows, 0], self.moments.given_weights[rows]
         return self.factor * fit_quantile(targets, weights, self.quantile)[1]
+
+    def least_error(self, int n_leaves):
+        targets, weights = self.moments.points[:, 0], self.moments.given_weights
+        return self.factor * least_pinball_loss(targets, weights, self.quantile, n_leaves)
 
     def rescaled(self, double largest):
         targets, weights = self.moments.points[:, 0], self.moments.given_weights

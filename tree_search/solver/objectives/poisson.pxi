@@ -15,6 +15,7 @@ from skgrove.tree_search.solver.objectives.statistics cimport TablePlan
 import numpy as np
 from scipy.special import xlog1py, xlogy
 
+from skgrove.tree_search.solver.objectives.clustering_bounds import least_deviance
 from skgrove.tree_search.solver.objectives.exact_sums import (
     amounts_on_grid,
     in_two_parts,
@@ -69,6 +70,9 @@ cdef class Poisson(Loss):
         if self.needed_sum >= 0 and not self.counts[rows].any():
             return np.inf
         return deviance(self.counts[rows], self.exposures[rows])
+
+    def least_error(self, int n_leaves):
+        return least_deviance(self.counts, self.exposures, n_leaves)
 
     cdef double merit(self, const double* sums) noexcept nogil:
         cdef double exposure = sums[<int>(WEIGHT if self.is_weight_exposure else EXPOSURE)]

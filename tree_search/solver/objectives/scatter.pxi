@@ -18,6 +18,7 @@ from skgrove.tree_search.solver.runtime.row_sets cimport list_rows
 
 import numpy as np
 
+from skgrove.tree_search.solver.objectives.clustering_bounds import least_pinball_loss
 from skgrove.tree_search.solver.objectives.exact_sums import normalized
 
 
@@ -59,6 +60,14 @@ cdef class Scatter(RowLoss):
 
     def measure(self, rows):
         return self._scatter(rows) * self.unit
+
+    def least_error(self, int n_leaves):
+        if self.squared:
+            return 0.0
+        # A distance is no less than its part along the widest axis.
+        points, weights = self.statistics.points, self.statistics.given_weights
+        widest = points[:, np.ptp(points, axis=0).argmax()]
+        return 2 * least_pinball_loss(widest, weights, 0.5, n_leaves)
 
     def rescaled(self, double largest):
         return Scatter(self.statistics, self.squared, largest)

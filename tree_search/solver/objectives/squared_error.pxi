@@ -9,6 +9,7 @@ from skgrove.tree_search.solver.objectives.statistics cimport Moments, TablePlan
 
 import numpy as np
 
+from skgrove.tree_search.solver.objectives.clustering_bounds import least_squared_error
 from skgrove.tree_search.solver.objectives.exact_sums import center, narrow_gaps
 
 
@@ -18,17 +19,22 @@ cdef class SquaredError(Loss):
 
     def __init__(self, Moments moments):
         by_row = np.asarray(moments.moments)[:, :moments.n_rows]
-        ranges = np.ptp(by_row[1:moments.n_values + 1] / by_row[0], axis=1)
+        weights = np.asarray(moments.row_weights)[:moments.n_rows]
+        ranges = [np.ptp(values / weights) for values in by_row[:moments.n_values]]
         slope = np.square(ranges).sum() * (1 + 1e-9)
         super().__init__(moments, from_sums=True, is_superadditive=True, slope=slope)
-        self.moments, self.row_bases = moments, moments.moments[moments.n_values + 1]
+        self.moments, self.row_bases = moments, moments.moments[moments.n_values]
         self.unit = moments.weight_unit * moments.length * moments.length
-        self.set_scale(by_row[moments.n_values + 1].sum())
+        self.set_scale(by_row[moments.n_values].sum())
 
     def measure(self, rows):
         weights = self.moments.given_weights[rows]
         _, deviations = center(self.moments.points[rows], weights)
         return float(np.einsum("ij,ij,i->", deviations, deviations, weights))
+
+    def least_error(self, int n_leaves):
+        weights = self.moments.given_weights
+        return sum([least_squared_error(axis, weights, n_leaves) for axis in self.moments.points.T])
 
     def rescaled(self, double largest):
         # No tree that matters has a leaf across a gap of this width, so wider gaps can be

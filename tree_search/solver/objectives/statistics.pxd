@@ -35,8 +35,8 @@ cdef struct Scratch:
 cdef class Statistics:
     cdef const Kernels* kernels
     # The solver sorts the rows into strata, which are counted with bit operations.
-    cdef readonly object order  # the caller's number of each row
-    cdef readonly bint is_reordered  # or `order` is the caller's own
+    cdef readonly object reordering  # the caller's number of each row; None if it is the same
+    cdef object own_order  # made only when `order` is asked for
     cdef readonly Py_ssize_t n_rows
     cdef int n_strata
     cdef const Py_ssize_t[::1] stratum_starts
@@ -49,7 +49,8 @@ cdef class Statistics:
     cdef Part* parts
     cdef int n_parts
     cdef readonly bint is_one_hot  # whether each row adds to one sum, besides the count
-    cdef readonly bint is_counted  # whether no part has values
+    cdef readonly bint is_counted  # whether the parts that splits are ranked by have no values
+    cdef bint has_values  # whether any part has
     cdef readonly bint has_integer_weights
 
     cdef const double[::1] row_weights
@@ -96,12 +97,12 @@ cdef class ClassWeights(Statistics):
     cdef void plan_classes(self, const double* sums, TablePlan* plan) noexcept nogil
 
 
-# The sums of `moments_on_grid`, then the row count.
+# The weight, the sums of `moments_on_grid`, then the row count.
 cdef class Moments(Statistics):
     cdef readonly object points
     cdef readonly object given_weights
     cdef readonly double length  # the user's distance for a distance of 1
-    cdef const double[:, ::1] moments  # [sum][row]
+    cdef const double[:, ::1] moments  # [sum - 1][row]
 
 
 # The weight, then one sum for each real channel, then the row count.

@@ -24,6 +24,7 @@ from skgrove.tree_search.solver.objectives.exact_sums import (
 
 # Beyond this many strata to a class, their padding costs more than counting saves.
 cdef int STRATA_PER_CLASS = 4
+cdef Py_ssize_t STRETCH_ROWS = 4096
 cdef double MAX_TABULATED_WEIGHT = 1 << 17
 
 
@@ -40,6 +41,20 @@ cdef class Statistics:
     def __dealloc__(self):
         free(self.parts)
 
+    @property
+    def order(self):
+        """The caller's number of each row."""
+        if self.reordering is None and self.own_order is None:
+            self.own_order = np.arange(self.n_rows)
+        return self.own_order if self.reordering is None else self.reordering
+
+    def _keep_row_weights(self, weights, order):
+        """Equal weights are counted, so they need no order, and no zero to pad words."""
+        if self.common_weight:
+            self.row_weights = np.ascontiguousarray(weights)
+        else:
+            self.row_weights = np.append(weights if order is None else weights[order], 0)
+
     cdef int _allocate_parts(self, int n_parts) except -1:
         self.parts = <Part*>calloc(n_parts, sizeof(Part))
         if self.parts == NULL:
@@ -50,23 +65,26 @@ cdef class Statistics:
     cdef void sum_rows(
         self, const uint64_t* rows, double* sums, Scratch* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t start, end, k, n, stratum
-        cdef bint is_listed
+        cdef Py_ssize_t start, end, stop, k, n, stratum
+        cdef Py_ssize_t n_parts = self.n_parts // self.n_strata
         cdef const Part* part
         for k in range(self.n_sums):
             sums[k] = 0
         for stratum in range(self.n_strata):
             start, end = self.stratum_starts[stratum], self.stratum_starts[stratum + 1]
-            n, is_listed = count_rows(self.kernels, rows, start, end), False
-            for k in range(self.n_parts // self.n_strata if n else 0):
-                part = self.parts + k * self.n_strata + stratum
-                if part.values == NULL:
-                    sums[part.sum] += part.weight * n
+            while start < end:
+                # Rows are listed a stretch at a time, so that the list stays in the first cache.
+                stop = min(start + STRETCH_ROWS, end) if self.has_values else end
+                if self.has_values:
+                    n = self.kernels.list_rows(rows, NULL, start, stop, scratch.rows)
                 else:
-                    if not is_listed:
-                        self.kernels.list_rows(rows, NULL, start, end, scratch.rows)
-                        is_listed = True
-                    sums[part.sum] += part.weight * sum_values(part.values, scratch.rows, n)
+                    n = count_rows(self.kernels, rows, start, stop)
+                for k in range(n_parts if n else 0):
+                    part = self.parts + k * self.n_strata + stratum
+                    sums[part.sum] += part.weight * (
+                        sum_values(part.values, scratch.rows, n) if part.values else n
+                    )
+                start = stop
 
     cdef double variation(self, const double* sums) noexcept nogil:
         return self.weight(sums)
@@ -112,6 +130,10 @@ cdef class ClassWeights(Statistics):
         """The weight of each class in the caller's rows, with nothing rounded to a grid."""
         return np.bincount(self.labels[rows], self.given_weights[rows], self.n_weights)
 
+    def weight_left_out(self, int n_leaves):
+        """That of the classes which so many leaves cannot predict. No loss of classes is less."""
+        return float(np.sort(self.measure(slice(None)))[::-1][n_leaves:].sum())
+
     def _stratify(self, weights):
         """Strata of one class and weight if there are few, else of one class."""
         cdef Py_ssize_t row, stratum
@@ -124,12 +146,13 @@ cdef class ClassWeights(Statistics):
             keys = pairs if self.is_counted else keys
         # Narrow integers are sorted by radix.
         narrow = keys.astype(np.min_scalar_type(keys.max()))
-        self.order, self.is_reordered = np.argsort(narrow, kind="stable"), True
+        self.reordering = np.argsort(narrow, kind="stable")
         sizes = np.bincount(keys)
         self.stratum_starts = np.append(0, sizes[sizes > 0].cumsum()).astype(np.intp)
         self.n_strata = len(self.stratum_starts) - 1
-        self.row_weights = np.append(weights[self.order], 0)
+        self._keep_row_weights(weights, self.reordering)
 
+        self.has_values = not self.is_counted
         self._allocate_parts(2 * self.n_strata)
         for stratum in range(self.n_strata):
             row = self.stratum_starts[stratum]
@@ -171,16 +194,17 @@ cdef class Moments(Statistics):
         scaled, self.length = normalized(points)
         self.n_weights, self.n_values = 1, points.shape[1]
         self.n_sums = self.n_values + 4
-        padded = np.zeros((self.n_sums - 1, self.n_rows + 1))
-        moments = moments_on_grid(scaled, gridded)
-        padded[:, :self.n_rows] = moments if order is None else moments[:, order]
-        self.moments, self.row_weights = padded, padded[0]
-        self.order = np.arange(self.n_rows) if order is None else order
-        self.n_strata, self.is_reordered = 1, order is not None
+        if order is not None:
+            scaled, gridded = scaled[order], gridded._replace(values=gridded.values[order])
+        self.moments, self.reordering = moments_on_grid(scaled, gridded), order
+        self._keep_row_weights(gridded.values, None)
+        self.n_strata = 1
         self.stratum_starts = np.array([0, self.n_rows], dtype=np.intp)
+        self.has_values = True
         self._allocate_parts(self.n_sums)
-        for k in range(self.n_sums - 1):
-            self.parts[k] = Part(0, k, 1, &self.moments[k, 0])
+        self.parts[0] = Part(0, 0, 1, &self.row_weights[0])
+        for k in range(1, self.n_sums - 1):
+            self.parts[k] = Part(0, k, 1, &self.moments[k - 1, 0])
         if self.common_weight:
             self.parts[0] = Part(0, 0, self.common_weight, NULL)
         self.parts[self.n_sums - 1] = Part(0, self.n_sums - 1, 1, NULL)

@@ -88,8 +88,8 @@ cdef class Bundler:
         self.first_splits = bundles.splits.n_cuts.cumsum(dtype=np.intp) - bundles.splits.n_cuts
         self.chains = <Chain*>config.memory.take(config.n_chains, sizeof(Chain))
         read_chains(bundles.splits, self.chains)
-        if config.statistics.is_reordered:
-            order = config.statistics.order
+        if config.statistics.reordering is not None:
+            order = config.statistics.reordering
             self.order = &order[0]
 
     def run(self):

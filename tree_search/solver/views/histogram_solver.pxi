@@ -127,15 +127,25 @@ cdef class HistogramSolver(DepthTwo):
         return Goal(-INFINITY, self.config.penalty, 4)
 
     cdef int _bound_roots(self, const uint64_t* rows) except -1 nogil:
-        cdef double root, penalty = self.config.penalty
-        cdef Py_ssize_t k
+        cdef double root, of_leaf, penalty = self.config.penalty
+        cdef Py_ssize_t k, offered = 0
         self.best_gain, self.best_root = 0, -1
-        if self.screen is not None:
-            self.screen.find_gains(rows, self.splits, 2, ANY, INFINITY)
+        for k in range(self.splits.size):
+            self.best_gain = max(self.best_gain, self.gains[k // LANES].root[k % LANES] - penalty)
+            self.most_gains[k] = INFINITY
+        if self.screen is None:
+            return 0
+        if self.screen.next_side >= 0:  # The parent's screen has met these trees already.
+            of_leaf = self.screen.rounding.score(self.splits.sums)
+            for k in range(self.splits.size):
+                while self.view.offered[offered] != self.splits.split[k]:
+                    offered += 1
+                self.most_gains[k] = self.screen.most_net_gain(offered, of_leaf, self.max_leaves)
+            return 0
+        self.screen.find_gains(rows, self.splits, 2, ANY, INFINITY)
         for k in range(self.splits.size):
             root = self.gains[k // LANES].root[k % LANES]
-            self.best_gain = max(self.best_gain, root - penalty)
-            self.most_gains[k] = INFINITY if self.screen is None else net_gain(
+            self.most_gains[k] = net_gain(
                 root,
                 self.screen.gains[k],
                 self.screen.gains[self.config.n_splits + k],

@@ -9,6 +9,7 @@ from skgrove.tree_search.solver.search_config cimport ANY, SearchConfig
 @cython.final
 cdef class NodeSplits:
     cdef SearchConfig config
+    cdef uint64_t n_loads  # calls of `begin`
     cdef Py_ssize_t size
     cdef int32_t* split
     cdef int32_t* chain

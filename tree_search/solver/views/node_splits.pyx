@@ -32,6 +32,7 @@ cdef class NodeSplits:
     cdef void begin(
         self, const double* sums, bint sides_are_leaves, bint needs_sums
     ) noexcept nogil:
+        self.n_loads += 1
         memcpy(self.sums, sums, self.config.statistics.n_sums * sizeof(double))
         self.weight = self.config.statistics.weight(sums)
         self.n_rows = <Py_ssize_t>sums[self.config.statistics.n_sums - 1]

@@ -11,7 +11,6 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
 from skgrove.tree_search.solver.kernels.dispatch cimport (
-    ESTIMATE_ERROR,
     FLOAT64,
     LARGEST,
     LOG_RATIO,
@@ -31,7 +30,11 @@ cdef enum:
 
 # Half of what an int32 holds. The other half is for rounding up, by at most 1 a row.
 cdef double LARGEST_SUM = 2.0 ** 30
+# Scaling a smaller sum up to that would overflow its square.
+cdef double SMALLEST_SUM = 1e-100
 cdef double FLOAT32_STEP = 2.0 ** -23
+# The kernels' polynomial for the logarithm is within 1e-5; the rest is for the rounding around it.
+cdef double LOG_ERROR = 2.2e-5
 cdef double LARGEST_EXACT_FLOAT32 = 2.0 ** 24
 
 
@@ -42,16 +45,20 @@ cdef class Rounding:
         config.new_plan(&self.plan)
         config.loss.plan_table(config.all_sums, config.min_sup, config.min_weight, &self.plan)
         cdef int n_channels = self.plan.layout.n_channels
-        self.most_channels, self.most_numbers = n_channels, 4 * n_groups(n_channels, 4)
-        if config.statistics.is_one_hot and self.plan.layout.formula != SIGNED:
-            self.most_channels, self.most_numbers = n_channels + 1, 2
+        self.most_channels, self.most_numbers = n_channels, 1
+        if config.statistics.is_one_hot:
+            self.most_channels += 1
             self.rows.classes = <uint8_t*>config.memory.take(config.n_rows, 1)
-        elif n_channels <= 2 and self.plan.layout.formula != LARGEST:
-            self.most_numbers = n_channels
-        self.rows.numbers = <int32_t*>config.memory.take(config.n_rows, 4 * self.most_numbers)
+        elif n_channels > 2 or self.plan.layout.formula == LARGEST:
+            self.most_numbers = 4 * n_groups(n_channels, 4)
+        self.all_numbers = <int32_t*>config.memory.take(config.n_rows, 4 * self.most_numbers)
+        if self.plan.layout.formula != SIGNED and self.most_numbers == 1:
+            self.all_weights = <int32_t*>config.memory.take(config.n_rows, 4)
+        self.batch = <int32_t*>config.memory.take(2 * BATCH_ROWS, 4)
         self.total = <int32_t*>config.memory.take(self.most_channels, 4)
         self.centres = <double*>config.memory.take(self.most_channels, 8)
         self.scales = <double*>config.memory.take(self.most_channels, 8)
+        self.below = <double*>config.memory.take(self.most_channels, 8)
         self.values = <double*>config.memory.take(self.most_channels, 8 * BATCH_ROWS)
 
     cdef void round(
@@ -67,6 +74,7 @@ cdef class Rounding:
         memset(self.centres, 0, 8 * self.most_channels)
         self.growth, self.root_margin, self.margin, self.lost_weight = 1, 0, 0, 0
         self.keeps_every_value = True
+        self.rows.numbers, self.rows.weights = self.all_numbers, NULL
         self.scoring = Scoring(
             layout.formula, n_channels, layout.first_value, layout.n_values, False, 0, 0
         )
@@ -83,16 +91,22 @@ cdef class Rounding:
             self.scoring.first_value = self.scoring.n_values = 1
 
         self.rows.form = ONE_NUMBER if n_channels == 1 else TWO_NUMBERS
-        self.rows.n_channels = self.rows.n_numbers = n_channels
-        if n_channels > 2 or (n_channels == 2 and self.scoring.first_value == 0):
+        self.rows.n_channels, self.rows.n_numbers = n_channels, 1
+        if self.most_numbers > 1:
             self.rows.form, self.rows.n_numbers = MANY_NUMBERS, 4 * n_groups(n_channels, 4)
+        elif n_channels == 2 and not (layout.formula == SQUARED and self.config.statistics.common_weight):
+            self.rows.weights = self.all_weights
         self._choose_scales(rows, starts, sums)
         for stratum in range(self.config.statistics.n_strata):
             for batch in range(n_groups(starts[stratum + 1] - starts[stratum], BATCH_ROWS)):
                 at = starts[stratum] + batch * BATCH_ROWS
                 n = min(BATCH_ROWS, starts[stratum + 1] - at)
                 self._read(rows + at, n, stratum)
-                self._round_batch(self.rows.numbers + at * self.rows.n_numbers, n)
+                if self.rows.form == TWO_NUMBERS:
+                    self._round_batch(self.batch, 2, n)
+                    keep_pairs(self.batch, n, &self.rows, at)
+                else:
+                    self._round_batch(self.rows.numbers + at * self.rows.n_numbers, self.rows.n_numbers, n)
         self.root_margin = sqrt(self.root_margin)
         self._choose_least_size()
 
@@ -140,19 +154,24 @@ cdef class Rounding:
         cdef double weight = self.values[0]
         for k in range(first, end if self.scoring.formula == SQUARED else first):
             self.centres[k] = self.values[k * BATCH_ROWS] / weight
+        # For now, `scales` holds the sums of the values above zero, and `below` of the others.
         for k in range(first, end):
-            self.scales[k] = 0
+            self.scales[k] = self.below[k] = 0
         for stratum in range(self.config.statistics.n_strata):
             for batch in range(n_groups(starts[stratum + 1] - starts[stratum], BATCH_ROWS)):
                 at = starts[stratum] + batch * BATCH_ROWS
                 n = min(BATCH_ROWS, starts[stratum + 1] - at)
                 self._read(rows + at, n, stratum)
                 for k in range(first, end):
-                    self.scales[k] += sum_magnitudes(self.values + k * BATCH_ROWS, n)
+                    sum_by_sign(self.values + k * BATCH_ROWS, n, self.scales + k, self.below + k)
         for k in range(first, end):
-            all_sizes, largest = all_sizes + self.scales[k], max(largest, self.scales[k])
+            all_sizes += self.scales[k] + self.below[k]
+            largest = max(largest, self.scales[k], self.below[k])
 
         cdef double scale = power_to_fit(largest)
+        if self.scoring.formula == SQUARED and largest > SMALLEST_SUM:
+            # Centred values are not whole anyway, so they may fill an int32 but for their rounding.
+            scale = (2 * LARGEST_SUM - 1024 - starts[self.config.statistics.n_strata]) / largest
         for k in range(self.scoring.n_channels):
             self.scales[k] = power_to_fit(weight) if k < first else scale if k < end else 1
         self.unit = (0.5 if self.scoring.formula == SIGNED else 1) / scale
@@ -195,8 +214,8 @@ cdef class Rounding:
             for i in range(n):
                 values[i] -= centre * weights[i]
 
-    cdef void _round_batch(self, int32_t* out, Py_ssize_t n) noexcept nogil:
-        cdef Py_ssize_t i, k, stride = self.rows.n_numbers
+    cdef void _round_batch(self, int32_t* out, Py_ssize_t stride, Py_ssize_t n) noexcept nogil:
+        cdef Py_ssize_t i, k
         cdef int first = self.scoring.first_value, end = first + self.scoring.n_values
         cdef const double* weights = self.values
         cdef const double* values
@@ -294,10 +313,21 @@ cdef class Rounding:
         return max(of_tree + self.margin - of_leaf, 0) * self.unit + 2 * self.config.loss.slack
 
 
+cdef inline void keep_pairs(
+    const int32_t* pairs, Py_ssize_t n, RoundedRows* rows, Py_ssize_t start
+) noexcept nogil:
+    cdef Py_ssize_t i
+    rows.common_weight = pairs[0]
+    for i in range(n):
+        rows.numbers[start + i] = pairs[2 * i + 1]
+    for i in range(n if rows.weights else 0):
+        rows.weights[start + i] = pairs[2 * i]
+
+
 cdef inline double scoring_error(const Layout* layout, double all_values) noexcept nogil:
     """The most by which float32 moves a tree's score. That of SQUARED is in `growth`."""
     if layout.formula == LOG_RATIO:
-        return ESTIMATE_ERROR * all_values
+        return (LOG_ERROR + 4 * FLOAT32_STEP * layout.n_values) * all_values
     if layout.formula == SQUARED or (layout.type != FLOAT64 and all_values < LARGEST_EXACT_FLOAT32):
         return 0
     return 8 * FLOAT32_STEP * all_values
@@ -306,8 +336,8 @@ cdef inline double scoring_error(const Layout* layout, double all_values) noexce
 cdef inline double power_to_fit(double total) noexcept nogil:
     """A power of two, so that whole numbers lose nothing when they are scaled by it."""
     cdef int exponent
-    frexp(total, &exponent)
-    return ldexp(LARGEST_SUM, -max(exponent, -400))
+    frexp(max(total, SMALLEST_SUM), &exponent)
+    return ldexp(LARGEST_SUM, -exponent)
 
 
 cdef inline int32_t nearest(double value) noexcept nogil:
@@ -315,10 +345,14 @@ cdef inline int32_t nearest(double value) noexcept nogil:
     return <int32_t>((value + 6755399441055744.0) - 6755399441055744.0)
 
 
-cdef inline double sum_magnitudes(const double* values, Py_ssize_t n) noexcept nogil:
-    cdef double even = 0, odd = fabs(values[n - 1]) if n % 2 else 0
+cdef inline void sum_by_sign(
+    const double* values, Py_ssize_t n, double* above, double* below
+) noexcept nogil:
+    """Add the values above zero to one sum, and the magnitudes of the others to the other."""
+    cdef double total = 0, magnitudes = 0
     cdef Py_ssize_t i
-    for i in range(n // 2):
-        even += fabs(values[2 * i])
-        odd += fabs(values[2 * i + 1])
-    return even + odd
+    for i in range(n):
+        total += values[i]
+        magnitudes += fabs(values[i])
+    above[0] += (magnitudes + total) / 2
+    below[0] += (magnitudes - total) / 2

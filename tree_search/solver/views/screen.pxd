@@ -49,11 +49,16 @@ cdef class Rounding:
     cdef Scoring scoring
     cdef int32_t* total  # by channel
     cdef int most_channels
-    cdef int most_numbers
+    cdef int most_numbers  # of a row
+    # Room for `rows`, whose own pointers change as the screen moves the rows.
+    cdef int32_t* all_numbers
+    cdef int32_t* all_weights
+    cdef int32_t* batch
 
     # A channel's number is (its sum - centre * weight) * scale.
     cdef double* centres
     cdef double* scales
+    cdef double* below
     cdef double* values  # [channel][row of a batch]
     cdef double unit  # the cost that a score of 1 stands for
     # A true score is at most (sqrt(score * growth) + root_margin) ** 2 + margin.
@@ -79,7 +84,7 @@ cdef class Rounding:
     cdef void _read(self, const int32_t* rows, Py_ssize_t n, int stratum) noexcept nogil
     cdef void _read_sums(self, const double* sums) noexcept nogil
     cdef void _centre(self, Py_ssize_t n) noexcept nogil
-    cdef void _round_batch(self, int32_t* out, Py_ssize_t n) noexcept nogil
+    cdef void _round_batch(self, int32_t* out, Py_ssize_t stride, Py_ssize_t n) noexcept nogil
     cdef void _choose_least_size(self) noexcept nogil
 
 
@@ -130,12 +135,22 @@ cdef class Screen:
     # a tree of so many leaves removes from that side. It is infinite if it was not screened.
     cdef double* gains
 
+    # While `scores` holds a screen of depth three: its node's splits, and their count of loads.
+    cdef void* screened
+    cdef uint64_t screened_loads
+    cdef Py_ssize_t n_screened_lanes
+    # The side of one of those splits that is about to be solved: twice the candidate, plus the
+    # side; or -1.
+    cdef Py_ssize_t next_side
+
     # The node in hand.
     cdef Py_ssize_t n_rows
     cdef Py_ssize_t n_lanes
     cdef int n_axes
     cdef Axis* axes
     cdef int32_t* candidates  # by lane
+    cdef int32_t* lanes  # by candidate
+    cdef int32_t* axis_of  # each lane
     cdef int32_t* bundle_of  # each axis
     cdef uint8_t* bin_maps  # [axis][the bundle's bin]: the axis's bin
     cdef uint16_t* steps
@@ -149,8 +164,9 @@ cdef class Screen:
     cdef int32_t* places  # by row
     cdef Py_ssize_t* stratum_starts
     cdef uint32_t* columns  # room for every four axes' bins, and once more
-    cdef uint32_t* spare_column
-    cdef int32_t* spare_numbers
+    cdef int32_t* spare_column
+    cdef int32_t* spare_numbers  # for rows of many numbers
+    cdef int32_t* all_spare_numbers
     cdef int32_t* pair_cells
     cdef Py_ssize_t pair_width
     cdef int32_t* pairs
@@ -166,6 +182,11 @@ cdef class Screen:
     ) except -1 nogil
     # Raise the bounds of a node with this limit on depth from the gains of `screened` levels.
     cdef void raise_bounds(self, NodeSplits splits, int screened, int depth) noexcept nogil
+    # Say that the next solve of depth two is for a side of a candidate.
+    cdef void expect_side(self, NodeSplits splits, Py_ssize_t candidate, int side) noexcept nogil
+    # If `next_side` is set: the most cost that a tree with another candidate at its top removes
+    # from that side, given the side's true score.
+    cdef double most_net_gain(self, Py_ssize_t other, double of_leaf, int leaves) noexcept nogil
     # How many of a node's splits can be solved one by one in the time of a screen of depth 3.
     cdef double splits_worth(self, double n_rows, double n_splits) noexcept nogil
     cdef double nanoseconds(self, double n_rows, double n_splits) noexcept nogil
@@ -179,6 +200,7 @@ cdef class Screen:
         self, int32_t* cells, int start, int end, const Axis* minor, Py_ssize_t low, Py_ssize_t high
     ) except -1 nogil
     cdef int _score_pairs(self, int first) except -1 nogil
+    cdef int32_t* _move_column(self, int32_t* column) noexcept nogil
     cdef int _sort_rows(self, int first) except -1 nogil
     cdef int _score_triples(self, int first, int second) except -1 nogil
     cdef int _fill_cube(self, int first, int second, int start, int end) except -1 nogil

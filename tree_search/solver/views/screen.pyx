@@ -54,6 +54,8 @@ cdef class Screen:
         self.gains = <double*>config.memory.take(6 * n_lanes, 8)
         self.best = <float*>config.memory.take(6 * n_lanes, 4)
         self.candidates = <int32_t*>config.memory.take(n_lanes, 4)
+        self.lanes = <int32_t*>config.memory.take(n_lanes, 4)
+        self.axis_of = <int32_t*>config.memory.take(n_lanes, 4)
         self.axes = <Axis*>config.memory.take(bundles.size, sizeof(Axis))
         self.bundle_of = <int32_t*>config.memory.take(bundles.size, 4)
         self.keys = <uint64_t*>config.memory.take(bundles.size, 8)
@@ -77,7 +79,10 @@ cdef class Screen:
         self.scores = <float*>config.memory.take(count_scores(bundles, screening.has_triples), 4)
         if screening.has_triples:
             cube *= bundles.most_bins
-            self.spare_numbers = <int32_t*>config.memory.take(n_rows, 4 * self.rounding.most_numbers)
+            if self.rounding.most_numbers > 1:
+                self.all_spare_numbers = <int32_t*>config.memory.take(
+                    n_rows, 4 * self.rounding.most_numbers
+                )
             self.triple_cells = <int32_t*>config.memory.take(n_cells, 4)
             self.pairs = <int32_t*>config.memory.take(bundles.most_splits * n_channels * n_lanes, 4)
             self.panel.by_lane = <float*>config.memory.take(count_by_lane(bundles), 4)
@@ -96,6 +101,7 @@ cdef class Screen:
         cdef uint64_t node = depth
         cdef Py_ssize_t k
         cdef int second, n_own = 0
+        self.screened, self.next_side = NULL, -1
         for k in range(splits.size if self.is_at_top else 0):
             node = mix(node + splits.split[k])
         cdef bint is_shared = self.is_at_top and self.screening.join(node)
@@ -131,7 +137,34 @@ cdef class Screen:
         for k in range(n_wanted if depth == 3 else 0):
             self.kernels.score_trees(self.axes + k, self.n_lanes, self.best, self.panel.stride)
         self._convert(splits, depth, n_wanted)
+        if depth == 3:
+            self.screened, self.screened_loads = <void*>splits, splits.n_loads
         return 0
+
+    cdef void expect_side(self, NodeSplits splits, Py_ssize_t candidate, int side) noexcept nogil:
+        self.next_side = -1
+        if self.screened == <void*>splits and self.screened_loads == splits.n_loads:
+            if self.lanes[candidate] < self.n_screened_lanes:
+                self.next_side = 2 * candidate + side
+
+    cdef double most_net_gain(self, Py_ssize_t other, double of_leaf, int leaves) noexcept nogil:
+        cdef Py_ssize_t own = self.lanes[self.next_side // 2], side = self.next_side % 2
+        cdef Py_ssize_t low = min(own, self.lanes[other]), high = max(own, self.lanes[other])
+        cdef const Axis* axis = self.axes + self.axis_of[low]
+        cdef const float* planes = axis.scores + (high - axis.first_split)
+        planes += (low - axis.first_split) * axis.n_planes * axis.stride
+        # The side's two boxes; see screen.h.
+        cdef const float* one = planes + (2 * side if own == low else side) * axis.stride
+        cdef const float* two = one + (1 if own == low else 2) * axis.stride
+        cdef Py_ssize_t stump = 4 * axis.stride, size
+        cdef double net = -INFINITY, gain
+        cdef double trees[3]
+        trees[0], trees[2] = <double>one[0] + two[0], <double>one[stump] + two[stump]
+        trees[1] = max(<double>one[stump] + two[0], <double>one[0] + two[stump])
+        for size in range(leaves - 1):
+            gain = self.rounding.most_gain(trees[size], of_leaf)
+            net = max(net, gain - (size + 1) * self.config.penalty)
+        return net
 
     cdef Py_ssize_t _lay_out_scores(self, int depth) noexcept nogil:
         """Returns how many are kept to the end. At depth two, each axis uses the room in turn."""
@@ -167,7 +200,8 @@ cdef class Screen:
             if place % 4 == 3:
                 gather_bins(bins, merged, self.places, n, self.axes[k].bins)
                 self.clock.tick(3 * n)
-        self.spare_column = self.columns + n_groups(self.n_axes, 4) * n
+        self.spare_column = <int32_t*>self.columns + n_groups(self.n_axes, 4) * n
+        self.spare_numbers = self.all_spare_numbers
         return 0
 
     cdef int _begin_panel(self, const Axis* inner, int start) noexcept nogil:
@@ -242,14 +276,27 @@ cdef class Screen:
             move_bytes(<uint8_t*>self.spare_column, places, n, rounded.classes)
         for k in range(first + 1, self.n_axes):
             if k == first + 1 or self.axes[k].shift == 0:
-                moved = self.spare_column
-                move_numbers(<int32_t*>self.axes[k].bins, 1, places, n, <int32_t*>moved)
-                self.spare_column = self.axes[k].bins
+                moved = <uint32_t*>self._move_column(<int32_t*>self.axes[k].bins)
                 self.clock.tick(n)
             self.axes[k].bins = moved
-        move_numbers(rounded.numbers, rounded.n_numbers, places, n, self.spare_numbers)
-        rounded.numbers, self.spare_numbers = self.spare_numbers, rounded.numbers
+        if rounded.weights != NULL:
+            rounded.weights = self._move_column(rounded.weights)
+        if rounded.n_numbers == 1:
+            rounded.numbers = self._move_column(rounded.numbers)
+        else:
+            move_numbers(rounded.numbers, rounded.n_numbers, places, n, self.spare_numbers)
+            rounded.numbers, self.spare_numbers = self.spare_numbers, rounded.numbers
         return 0
+
+    cdef int32_t* _move_column(self, int32_t* column) noexcept nogil:
+        """Put the rows in their `places` in the spare column, which this one then becomes."""
+        cdef int32_t* moved = self.spare_column
+        cdef const int32_t* places = self.places
+        cdef Py_ssize_t k
+        for k in range(self.n_rows):
+            moved[places[k]] = column[k]
+        self.spare_column = column
+        return moved
 
     cdef int _score_triples(self, int first, int second) except -1 nogil:
         """Two axes with the second and each later one."""
@@ -301,11 +348,11 @@ cdef class Screen:
     cdef void _convert(self, NodeSplits splits, int depth, int n_screened) noexcept nogil:
         """From the best scores by lane to the most gains by candidate."""
         cdef Py_ssize_t lane, candidate, k, size, side, n_sums = self.config.statistics.n_sums
-        cdef Py_ssize_t n_known = self.n_lanes
         cdef const double* left
         cdef double of_leaf, of_tree
+        self.n_screened_lanes = self.n_lanes
         if n_screened < self.n_axes:
-            n_known = self.axes[n_screened].first_split
+            self.n_screened_lanes = self.axes[n_screened].first_split
         for lane in range(self.n_lanes):
             candidate = self.candidates[lane]
             left = splits.left_sums + candidate * n_sums
@@ -313,7 +360,7 @@ cdef class Screen:
                 self.side_sums[k] = splits.sums[k] - left[k]
             for side in range(2):
                 of_leaf = self.rounding.score(<const double*>self.side_sums if side else left)
-                of_tree = -INFINITY if lane < n_known else INFINITY
+                of_tree = -INFINITY if lane < self.n_screened_lanes else INFINITY
                 for size in range(3 if depth == 3 else 1):
                     k = 2 * size + side
                     of_tree = max(of_tree, self.best[k * self.panel.stride + lane])
@@ -376,9 +423,12 @@ cdef class Screen:
             axis.first_split, axis.n_splits = self.n_lanes, self.next_lanes[bundle]
             self.next_lanes[bundle] = <int32_t>self.n_lanes
             self.n_lanes += axis.n_splits
+            for at in range(axis.first_split, self.n_lanes):
+                self.axis_of[at] = <int32_t>k
         for k in range(splits.size):
             bundle = bundle_of_chain[splits.chain[k]]
-            self.candidates[self.next_lanes[bundle]] = <int32_t>k
+            self.lanes[k] = self.next_lanes[bundle]
+            self.candidates[self.lanes[k]] = <int32_t>k
             self.next_lanes[bundle] += 1
         for k in range(self.n_axes):
             steps = self._make_steps(<int>k, splits, steps)
@@ -509,10 +559,5 @@ cdef void move_numbers(
 ) noexcept nogil:
     cdef Py_ssize_t k, at
     for k in range(n):
-        if width == 1:
-            out[places[k]] = numbers[k]
-        elif width == 2:
-            memcpy(out + 2 * <Py_ssize_t>places[k], numbers + 2 * k, 8)
-        else:
-            for at in range(width // 4):
-                memcpy(out + width * places[k] + 4 * at, numbers + width * k + 4 * at, 16)
+        for at in range(width // 4):
+            memcpy(out + width * places[k] + 4 * at, numbers + width * k + 4 * at, 16)

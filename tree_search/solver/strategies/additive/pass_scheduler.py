@@ -82,10 +82,10 @@ class PassScheduler:
         self.engine = engine
         self._best = Incumbent(engine, start, min(config.max_depth, leaves - 1), leaves)
         self._lower = self._bound_by_leaves(2, self.tree.leaf_costs[0])
-        if self._best.depth == 0:
+        if self._best.depth == 0 or self.is_finest:
             self._lower = self.tree.cost
         self.n_passes = 1
-        self._share_done = 0.0
+        self._share_done = self._bound_by_targets = 0.0
         self._is_exhausted = False
         self._rules = rules
         self._step = 0
@@ -117,6 +117,14 @@ class PassScheduler:
         return self._lower >= self.tree.cost
 
     @property
+    def is_finest(self) -> bool:
+        """Whether each leaf holds one distinct row. That is optimal on any grid."""
+        engine = self.engine
+        return (
+            not engine.config.penalty and self.tree.n_leaves == engine.n_distinct_rows
+        )
+
+    @property
     def is_finished(self) -> bool:
         return self._is_exhausted or (self.is_proven and not self._depends_on_clock)
 
@@ -125,7 +133,14 @@ class PassScheduler:
         best = self._best
         splitting = self.engine.bound_on_splitting(best.depth, best.leaves)
         by_leaves = self._bound_by_leaves(2, self.tree.leaf_costs[0])
-        return min(max(self._lower, splitting, by_leaves), self.tree.cost)
+        bound = max(self._lower, splitting, by_leaves, self._bound_by_targets)
+        return min(bound, self.tree.cost)
+
+    def bound_by_targets(self) -> None:
+        """Raise the bound by the targets alone. That is for a stop, and proves nothing."""
+        config, best = self.engine.config, self._best
+        error = config.loss.least_error(min(best.leaves, 2 ** min(best.depth, 30)))
+        self._bound_by_targets = error / config.loss.unit + config.penalty
 
     def share_done(self) -> float:
         """How much of the proof is done, from 0 to 1. It never falls."""

@@ -23,6 +23,9 @@ from skgrove.tree_search.solver.strategies.additive.relaxation import allow_one_
 _COARSE_SHARE = 0.55
 """The share of the time that the search of the coarse splits may take."""
 
+_WEAK_BOUND = 0.5
+"""Below this share of the best cost, a stopped search also tries a bound from the targets."""
+
 
 class Additive(EngineStrategy):
     """Finds the least sum of the leaves' errors and penalties."""
@@ -66,11 +69,11 @@ class Additive(EngineStrategy):
 
     @property
     def is_proven(self) -> bool:
-        return self._main.is_proven and self._resolves(self._main.tree.cost)
+        return self._main.is_proven and not self.needs_finer_grid
 
     @property
     def needs_finer_grid(self) -> bool:  # type: ignore[override]
-        return not self._resolves(self._main.tree.cost)
+        return not (self._resolves(self._main.tree.cost) or self._main.is_finest)
 
     def counters(self) -> Counter[str]:
         counters = self._coarse_counters.copy()
@@ -90,10 +93,14 @@ class Additive(EngineStrategy):
                 run.note_best()
 
         main = self._main
-        if self._coarse is not None and not main.is_proven:
-            self._search_coarse(run, self._coarse, consider)
         try:
+            if self._coarse is not None and not main.is_proven:
+                self._search_coarse(run, self._coarse, consider)
             self._work_on(run, main, self._engine_problem, consider)
+        except (OutOfTime, OverBudget, KeyboardInterrupt):
+            if self.lower_bound < _WEAK_BOUND * self.best.objective:
+                main.bound_by_targets()
+            raise
         finally:
             # Rounding may make the proven tree look a little dearer than another.
             if self.is_proven and main.tree is not self._tree:
