@@ -6,8 +6,8 @@ People in Malawi were offered a voucher, at random, for collecting the result of
 test (Thornton, 2008). If there are vouchers for only 40% of them, who should get one?
 
 The tree is chosen on half of the people. The other half show what each of its groups
-gains by a voucher. Vouchers help everyone, and the intervals overlap: this trial gives
-only weak grounds for preferring one group to another.
+gains by a voucher. Vouchers help everyone. But the highest gain in training was mostly
+luck, and on new people the tree does little better than a lottery would.
 """
 
 import matplotlib.pyplot as plt
@@ -35,14 +35,20 @@ print(f"{share:.0%} of the new people get a voucher.")
 print(f"By the tree, {policy.score(X_test, test_rewards):.1%} collect their result.")
 print(f"With as many vouchers given at random, {at_random:.1%} do.")
 
-# A report gives the gain of each leaf's own action, so half of the signs are turned.
+# A report gives the gain of each leaf's own action, which may be to give nothing.
 report = policy.leaf_report(X_test, test_rewards)
 signs = np.where(report["prediction"] == "voucher", 1, -1)
-names = [f"{x}:\n{y}" for x, y in zip(report["conditions"], report["prediction"], strict=True)]
+names = [
+    f"{x}:\n{y}"
+    for x, y in zip(report["conditions"], report["prediction"], strict=True)
+]
 _, ax = plt.subplots(figsize=(8, 3.5), layout="constrained")
 margins = (report["high"] - report["low"]) / 2
-ax.errorbar(signs * report["observed"], names, xerr=margins, fmt="o", label="new people")
+ax.errorbar(
+    signs * report["observed"], names, xerr=margins, fmt="o", label="new people"
+)
 ax.plot(signs * report["predicted"], names, "x", label="training half")
 ax.set(xlabel="gain by a voucher in the share who collect, with 95% interval", xlim=0)
-ax.legend()
+ax.margins(y=0.15)
+ax.legend(loc="lower right")
 plt.show()

@@ -3,8 +3,9 @@ Risk groups for survival
 ========================
 
 How long do women live after surgery for breast cancer? A tree of four leaves sorts the
-patients of the Rotterdam tumour bank into risk groups. The Kaplan-Meier curves are those
-of patients whom the tree has not seen, so they show how far apart the groups really are.
+patients of the Rotterdam tumour bank into risk groups. The Kaplan-Meier curves are
+those of patients whom the tree has not seen, so they show how far apart the groups
+really are.
 """
 
 import matplotlib.pyplot as plt

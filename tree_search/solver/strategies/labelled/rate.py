@@ -10,11 +10,14 @@ There are two phases; rate_limit.py explains the terms.
 
 import math
 from collections import Counter
+from contextlib import closing, suppress
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 from skgrove.tree_search.solver import costs
 from skgrove.tree_search.solver.driver.strategy import Run
+from skgrove.tree_search.solver.runtime.memory import OverBudget
 from skgrove.tree_search.solver.statement import Problem
 from skgrove.tree_search.solver.strategies.labelled.front_search import (
     Branch,
@@ -22,6 +25,7 @@ from skgrove.tree_search.solver.strategies.labelled.front_search import (
 )
 from skgrove.tree_search.solver.strategies.labelled.labelled_tree import (
     LabelledTree,
+    Nodes,
     SummedTree,
 )
 from skgrove.tree_search.solver.strategies.labelled.rate_labels import (
@@ -41,6 +45,11 @@ _SHARE_LEFT_OPEN = 0.25
 """A multiplier is good enough once no other could close this share of the gap."""
 
 _MOST_MULTIPLIERS = 12
+
+_SHARE_LOST_TO_REPAIR = 0.5
+"""Repair a tree whose labels lose this share of what it could gain over one leaf."""
+
+_DEPTH_OF_REPAIR = 3
 
 _SHARES_OF_GAP = (1 / 16, 1 / 4, 1.0)
 """Fronts grow fast with the gap, so a deep search first tries these shares of it."""
@@ -154,10 +163,39 @@ class Rate(Labelled):
         ):
             return True
         if not (is_quick or answer.is_optimal):
+            of_one_leaf = self._label(self._root).cost
+            lost = self._settled.cost - reached
+            if lost > _SHARE_LOST_TO_REPAIR * (of_one_leaf - reached):
+                self._repair(run, answer.tree)
             return not self._has_gap
         self._stages.pop(0)
         self._tried.clear()
         return True
+
+    def _repair(self, run: Run, tree: SummedTree) -> None:
+        """Keep a tree's first test, and find the best feasible levels below it.
+
+        A narrow window may hold no good labelling of the weighted searches' trees. If a
+        rule's limit bars the second phase, this small part of it is done instead.
+        """
+        depth = min(self._settings.max_depth, _DEPTH_OF_REPAIR)
+        problem = replace(
+            self.problem, settings=replace(self._settings, max_depth=depth)
+        )
+        with (
+            suppress(OverBudget),
+            closing(FrontSearch(self._current, problem, False)) as fronts,
+            fronts.running(run),
+        ):
+            for branch in fronts.branches(fronts.root):
+                if branch.split == tree.nodes[0]:
+                    bound = self._current.most_excess(self._goal)
+                    self._settle_on(run, fronts.cheapest_tree(branch, 0.0, bound))
+
+    def _settle_on(self, run: Run, nodes: Nodes | None) -> None:
+        if nodes is not None:
+            tree, limit = self._summed(nodes), self._limit
+            self._settle(run, tree.pruned(nodes, limit.error_of, limit.penalty))
 
     def _close_gap(self, run: Run) -> None:
         run.check_clock()
@@ -200,10 +238,7 @@ class Rate(Labelled):
             self._raise_bound(min(relaxation.least_cost(excess), goal))
             run.check_clock()
             bound = relaxation.most_excess(goal)
-            nodes = fronts.cheapest_tree(branch, least_right, bound)
-            if nodes is not None:
-                tree = self._summed(nodes)
-                self._settle(run, tree.pruned(nodes, limit.error_of, limit.penalty))
+            self._settle_on(run, fronts.cheapest_tree(branch, least_right, bound))
             self._position += 1
         self._raise_bound(min(self._goal, self._ceiling))
         if self._goal <= self._ceiling:
