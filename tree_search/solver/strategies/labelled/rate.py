@@ -226,8 +226,7 @@ class Rate(Labelled):
 
     def _visit_branches(self, run: Run, fronts: FrontSearch, share: float) -> None:
         """Find the best tree, if it lies within this share of the gap."""
-        limit, relaxation = self._limit, self._relaxation
-        floor = max(self._dual_bound, 0)
+        relaxation, floor = self._relaxation, max(self._dual_bound, 0)
         if self._position == 0:
             self._ceiling = self._goal - (1 - share) * (self._goal - floor)
         while self._position < len(self._queue):
