@@ -181,6 +181,7 @@ def test_it_says_when_the_best_size_is_the_largest():
 def check_against_grid(model, tree, scoring, X, y):
     results = model.cv_results_
     grid = [{k: [v] for k, v in params.items()} for params in results["params"][::5]]
+    tree.set_params(thresholds=model.thresholds, level_sets=model.level_sets)
     search = GridSearchCV(tree, grid, scoring=scoring, cv=KFold(2), refit=False)
     expected = search.fit(X, y).cv_results_
     for key in "split1_test_score", "mean_test_score", "std_test_score":
@@ -195,6 +196,17 @@ def test_the_true_size_is_found_and_noise_gets_one_leaf(table):
     assert DL85ClassifierCV(max_depth=3).fit(X, labels).get_n_leaves() in (3, 4)
     shuffled = np.random.default_rng(0).permutation(y)
     assert DL85RegressorCV(max_depth=3).fit(X, shuffled).get_n_leaves() == 1
+
+
+def test_the_noise_among_a_rare_class_gets_no_leaves():
+    """One column sets the risk. The risky rows vary most, and tempt further tests."""
+    sizes = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(4000, 12))
+        y = rng.random(4000) < np.where(X[:, 0] > 1.5, 0.3, 0.01)
+        sizes.append(DL85ClassifierCV(search="narrow").fit(X, y).get_n_leaves())
+    assert max(sizes) <= 3
 
 
 def test_an_interaction_without_main_effects_is_found():

@@ -6,6 +6,7 @@ The constants were chosen on the tuning half of the benchmarks' raw tables.
 import math
 from typing import NamedTuple
 
+from skgrove.tree_search._tree import Tree
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.fitting.training import Training
@@ -37,8 +38,7 @@ class Choice(NamedTuple):
 def choose_by_score(
     scores: NDArray[np.float64], is_allowed: NDArray[np.bool_]
 ) -> Choice:
-    """The best mean of ``scores``, of shape (folds, sizes, amounts), at an allowed
-    size.
+    """The best mean score at an allowed size. Their shape is (folds, sizes, amounts).
 
     Ties go to the smallest size, and then to the most usual shrinkage.
     """
@@ -68,9 +68,24 @@ def choose_with_handicaps(
     return Choice(size, amount, scores[:, size, amount])
 
 
+def variances_of(tree: Tree) -> tuple[float, float]:
+    """The mean squared error within a tree's leaves, in the units of the score.
+
+    The first figure is over all of its rows. The second is a sum over its tests, of
+    that error among the rows that each one divides.
+    """
+    weights, (_, n_outputs, n_classes) = tree.weighted_n_node_samples, tree.value.shape
+    below = tree.impurity * weights / (2 if n_classes == 2 else n_outputs)
+    tests = np.flatnonzero(~tree.is_leaf)
+    for node in tests[::-1].tolist():
+        below[node] = below[node + 1] + below[tree.children_right[node]]
+    return below[0] / weights[0], (below[tests] / weights[tests]).sum()
+
+
 def choose_with_penalty(
     scores: NDArray[np.float64],
     training_errors: NDArray[np.float64],
+    variances: NDArray[np.float64],
     is_allowed: NDArray[np.bool_],
     whole: Training,
 ) -> Choice:
@@ -80,27 +95,32 @@ def choose_with_penalty(
     are not those of all the rows. So each size's mean squared error on all the rows
     counts too, with a penalty on leaves like that of an information criterion. If
     there was no time for any fold, that estimate decides alone.
+
+    A test among noisy rows gains more by chance. So a size pays by its tests' own
+    ``variances`` if those are above the table's.
     """
     if not len(scores):
         alone = -np.broadcast_to(training_errors[:, None], (1, *scores.shape[1:]))
-        chosen = choose_with_penalty(alone, training_errors, is_allowed, whole)
+        chosen = choose_with_penalty(
+            alone, training_errors, variances, is_allowed, whole
+        )
         return chosen._replace(scores=np.empty(0))
     errors, target = -scores.mean(axis=0), whole.target.for_splits
     n_rows = target.weights.sum() / weight_of_a_row(target.weights)
-    n_free = max(target.n_slots - 1, 1)
-    noise = max(errors.min(), 0) / math.sqrt(n_free) / n_rows
-    per_leaf = (
-        _LEAF_PENALTY * noise * math.log(max(whole.candidates.splits.n_splits, 2))
+    per_variance = 1 / math.sqrt(max(target.n_slots - 1, 1)) / n_rows
+    noise = max(errors.min(), 0) * per_variance
+    per_noise = _LEAF_PENALTY * math.log(max(whole.candidates.splits.n_splits, 2))
+    noises = np.maximum(
+        noise * np.arange(len(errors)), (variances - variances[0]) * per_variance
     )
-    penalised = training_errors + per_leaf * np.arange(len(errors))
+    penalised, per_leaf = training_errors + per_noise * noises, per_noise * noise
     blend = errors + noise * _FROM_USUAL_SHRINKAGE / 2
     blend += _PENALISED_WEIGHT * penalised[:, None]
     tie = 1e-12 * abs(errors[0, 0])
     # The penalty assumes independent rows. Where the folds clearly disagree, they win.
     best = choose_by_score(scores, is_allowed).scores
-    blend[errors > 2 * best.std() - best.mean() + _LEAF_PENALTY * per_leaf + tie] = (
-        np.inf
-    )
+    margin = 2 * best.std() + _LEAF_PENALTY * per_leaf + tie
+    blend[errors > margin - best.mean()] = np.inf
     blend[~is_allowed] = np.inf
     is_least = blend <= blend.min() + tie
     size, amount = divmod(int(is_least.argmax()), len(SHRINKAGES))

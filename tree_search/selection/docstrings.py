@@ -25,7 +25,10 @@ min_sup : int, float or None, default=None
 max_thresholds : int or None, default=8
     How many thresholds of a numeric column to try, besides those that greedy
     trees use. None tries them all.
-{thresholds}
+thresholds : dict, "round" or None, default="round"
+    ``"round"`` offers only numbers that a person would write, such as 950 in place of
+    941.5. A dict gives the only thresholds of some columns, by name or position, such
+    as ``{"Income": [50, 100]}``. With that or None, any other number may be one.
 {steering}
 categorical_features : "from_dtype", array-like or None, default="from_dtype"
     The categorical columns, as names, positions or a boolean mask.

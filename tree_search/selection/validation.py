@@ -155,15 +155,14 @@ class CrossValidation:
             n_rows = weights.sum() / choice.weight_of_a_row(weights)
             handicaps = whole.target.handicaps(sizes, n_rows)
             return choice.choose_with_handicaps(scores, handicaps, is_allowed)
-        on_all_rows, unshrunk = TargetScore(whole, whole.target.kept), self.amounts[:1]
-        is_plain = whole.target.minimises_mean_loss and not whole.data.requests
-        if is_plain and path.solutions[0].error:
-            # The errors are known, and need only be put in the units of the score.
-            errors = np.array([each.error for each in path.solutions])
-            errors *= -on_all_rows(whole, path.solutions[:1], unshrunk)[0] / errors[0]
-        else:
-            errors = -on_all_rows(whole, path.solutions, unshrunk)[:, 0]
-        return choice.choose_with_penalty(scores, errors, is_allowed, whole)
+        errors = variances = np.zeros(len(sizes))
+        if whole.target.is_squared:
+            trees = (whole.tree(solution)[0] for solution in path.solutions)
+            errors, variances = np.array(list(map(choice.variances_of, trees))).T
+        if not whole.target.is_squared or whole.data.requests:
+            on_all_rows = TargetScore(whole, whole.target.kept)
+            errors = -on_all_rows(whole, path.solutions, self.amounts[:1])[:, 0]
+        return choice.choose_with_penalty(scores, errors, variances, is_allowed, whole)
 
     def _prepare(self, rows: NDArray[np.intp]) -> Training:
         """Choose candidate splits for a fold's rows, from the bins of the whole table.

@@ -89,11 +89,6 @@ class Target(ABC):
     is_squared = False
     """Whether ``mean_loss`` is a squared error."""
 
-    @property
-    def minimises_mean_loss(self) -> bool:
-        """Whether the solver's error is a multiple of ``mean_loss``."""
-        return self.is_squared
-
     def __init__(self, targets: NDArray[Any], weights: NDArray[np.float64]) -> None:
         with np.errstate(over="ignore"):
             if not 0 < weights.sum() < math.inf:

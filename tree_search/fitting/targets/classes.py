@@ -69,10 +69,6 @@ class Classes(Target):
         return UserError(lambda data: self._ask(data)[0], classes, self.takes_counts)
 
     @property
-    def minimises_mean_loss(self) -> bool:
-        return self.is_squared and self.criterion == "gini"
-
-    @property
     def data(self) -> tuple[Any, ...]:
         return *super().data, self.n_classes
 
