@@ -1,4 +1,4 @@
-"""The histogram view and the screen change no tree, whatever the loss and the limits."""
+"""The histogram view and the screen change no tree, whatever the loss or limits."""
 
 import numpy as np
 import oracle
@@ -22,7 +22,7 @@ each_loss = pytest.mark.parametrize("name", FROM_SUMS)
 
 
 def draw_table(rng, n_rows, n_columns, most_bins):
-    """Bits, numbers, numbers with gaps, categories and copies, and where rows go left."""
+    """Splits of bits, numbers, gaps, categories and copies, and each chain's ranks."""
     n_cuts, bits, columns, chain_columns, ranks = [], [], [], [], []
     for _ in range(n_columns):
         kind, n_bins = rng.integers(5), int(rng.integers(3, most_bins + 1))

@@ -222,7 +222,9 @@ def view_bytes(view: ViewName, shape: Shape) -> float:
         by_row += (12 + 8 * n_views + 25 * has_depth_two) * shape.n_chains
         by_row += 9 * n_views + (12 + 8 * has_depth_two) * n_sums
     else:
-        by_row += (1 + has_depth_two) * shape.n_bundles + n_views + 20 * has_depth_two
+        # The table is copied if the solver sorts its rows, and a screen copies a node's.
+        by_row += (shape.is_one_hot + has_depth_two) * shape.n_bundles
+        by_row += n_views + 18 * has_depth_two
         by_split += (40 + 24 * n_sums) * n_views
         by_split += (1200 + 400 * shape.n_channels) * has_depth_two
     return by_row * n_rows + by_split * n_splits

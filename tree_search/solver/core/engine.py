@@ -89,6 +89,8 @@ class Engine:
         clock = listening_clock()
         clock.set_deadline(deadline, FREE_WORK)
         self._screening: Screening | None = None
+        self.shape = self._measure(splits)
+        self.view = costs.choose_view(self.shape, self.memory.left)
         self._source = self._new_source(splits, clock)
         self._source.become_source()
         before = self.memory.taken
@@ -102,7 +104,7 @@ class Engine:
         frame_bytes = self._workers[0].frame_bytes
         n_more = self._count_frames() - bool(frame_bytes)
         frame_bytes = frame_bytes or 2 * builder_bytes
-        # Searches that list trees also open frames in the levels of the depth-two solver.
+        # Searches that list trees also open frames at the last two levels.
         self._deeper_bytes = (n_more + self.config.free_levels) * frame_bytes
         needed = costs.frames_always_needed(n_more) * frame_bytes
         if needed > (1 - costs.LEAST_CACHE_SHARE) * self.memory.left:
@@ -161,14 +163,13 @@ class Engine:
 
     def _new_source(self, splits: Splits, clock: Clock) -> View:
         """The fastest view of the table, and with it any screen."""
-        config, shape = self.config, self._measure(splits)
-        self.view = view = costs.choose_view(shape, self.memory.left)
+        config, shape, view = self.config, self.shape, self.view
         has_triples = config.has_depth_two and costs.screens_depth_three(view, shape)
         if view != "histogram" and not has_triples:
             return SortedView(config) if view == "sorted" else BitView(config)
 
         bundles = Bundles(config, splits, costs.most_joint_bins(splits.n_rows), clock)
-        shape = shape._replace(n_bundles=bundles.size, n_bins=bundles.n_all_bins)
+        shape = shape._replace(n_bundles=bundles.size, n_bins=bundles.n_merged_bins)
         config.keeps_left_sums = True
         if shape.formula is not None and config.has_depth_two and config.max_depth > 1:
             self._screening = Screening(

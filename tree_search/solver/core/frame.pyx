@@ -177,17 +177,17 @@ cdef class Frame:
         cdef const double* between = self.between + self.splits.chain[candidate]
         cdef const double* left = self.splits.side_bound(0, ANY, 0)
         cdef const double* right = self.splits.side_bound(1, ANY, 0)
-        cdef double slack = 2 * self.config.loss.slack
+        cdef double slack = 2 * self.config.loss.slack, penalty = self.config.penalty
         cdef Py_ssize_t span[2]
         cdef Py_ssize_t k = candidate
         self.splits.find_chain(candidate, span)
         while k > span[0] and left[k] <= left[k - 1] + max(between[k], 0) + slack:
             k -= 1
-        run[0] = k + (k > span[0] or left[k] > self.config.penalty + max(between[k], 0))
+        run[0] = k + (k > span[0] or left[k] > penalty + max(between[k], 0))
         k = candidate
         while k + 1 < span[1] and right[k] <= right[k + 1] + max(between[k + 1], 0) + slack:
             k += 1
-        run[1] = k + 2 - (k + 1 < span[1] or right[k] > self.config.penalty + max(between[k + 1], 0))
+        run[1] = k + 2 - (k + 1 < span[1] or right[k] > penalty + max(between[k + 1], 0))
 
     cdef int learn(self, Py_ssize_t candidate, const int* leaves) except -1 nogil:
         cdef Py_ssize_t k

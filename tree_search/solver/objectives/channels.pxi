@@ -29,7 +29,7 @@ cdef class Channels(Statistics):
         self.stratum_starts = np.append(0, np.bincount(strata).cumsum()).astype(np.intp)
         self.n_strata = len(self.stratum_starts) - 1
         if self.n_strata > 1:
-            self.reordering = np.argsort(strata, kind="stable")
+            self.reordering = np.argsort(strata, kind="stable").astype(np.int32)
             values = values[:, self.reordering]
         padded = np.zeros((len(values), self.n_rows + 1))
         padded[:, :self.n_rows] = values

@@ -95,7 +95,7 @@ def least_deviance(counts: Floats, exposures: Floats, n_clusters: int) -> float:
 def least_pinball_loss(
     targets: Floats, weights: Floats, quantile: float, n_clusters: int
 ) -> float:
-    """Each row is taken to lie at the edge of its bin that is nearest the prediction."""
+    """Each row is put at the edge of its bin that is nearest the prediction."""
     bins = _Bins(targets)
     weights = bins.sums(weights[bins.rows])
     errors = np.full((len(weights) + 1,) * 2, np.inf)

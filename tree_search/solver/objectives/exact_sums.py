@@ -112,7 +112,7 @@ def narrow_gaps(points: Floats, gap: float) -> Floats:
 
 
 def moments_on_grid(points: Floats, weights: Weights) -> Floats:
-    """One row for each weighted coordinate, and two for the parts of the weighted square.
+    """A row for each weighted coordinate, and two for the weighted square.
 
     The first part of the square is rounded down and the second holds the rest, so that
     a leaf's squared error is right to a few steps however many rows it has. An integer

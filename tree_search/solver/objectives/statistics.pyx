@@ -44,9 +44,10 @@ cdef class Statistics:
     @property
     def order(self):
         """The caller's number of each row."""
-        if self.reordering is None and self.own_order is None:
-            self.own_order = np.arange(self.n_rows)
-        return self.own_order if self.reordering is None else self.reordering
+        if self.wide_order is None:
+            own = self.reordering
+            self.wide_order = np.arange(self.n_rows) if own is None else own.astype(np.intp)
+        return self.wide_order
 
     def _keep_row_weights(self, weights, order):
         """Equal weights are counted, so they need no order, and no zero to pad words."""
@@ -146,7 +147,7 @@ cdef class ClassWeights(Statistics):
             keys = pairs if self.is_counted else keys
         # Narrow integers are sorted by radix.
         narrow = keys.astype(np.min_scalar_type(keys.max()))
-        self.reordering = np.argsort(narrow, kind="stable")
+        self.reordering = np.argsort(narrow, kind="stable").astype(np.int32)
         sizes = np.bincount(keys)
         self.stratum_starts = np.append(0, sizes[sizes > 0].cumsum()).astype(np.intp)
         self.n_strata = len(self.stratum_starts) - 1
@@ -156,7 +157,7 @@ cdef class ClassWeights(Statistics):
         self._allocate_parts(2 * self.n_strata)
         for stratum in range(self.n_strata):
             row = self.stratum_starts[stratum]
-            label = self.labels[self.order[row]]
+            label = self.labels[self.reordering[row]]
             if self.is_counted:
                 self.parts[stratum] = Part(stratum, label, self.row_weights[row], NULL)
             else:
@@ -195,6 +196,7 @@ cdef class Moments(Statistics):
         self.n_weights, self.n_values = 1, points.shape[1]
         self.n_sums = self.n_values + 4
         if order is not None:
+            order = order.astype(np.int32)
             scaled, gridded = scaled[order], gridded._replace(values=gridded.values[order])
         self.moments, self.reordering = moments_on_grid(scaled, gridded), order
         self._keep_row_weights(gridded.values, None)

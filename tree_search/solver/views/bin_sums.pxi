@@ -70,7 +70,8 @@ cdef class BinSums:
             self.bundle_cells[k] = self.cells + <Py_ssize_t>self.bundles.first_bin[k] * self.width
 
     cdef int _add_batch(self, Py_ssize_t n) except -1 nogil:
-        cdef Py_ssize_t i, k, width = self.width
+        cdef Py_ssize_t i, k
+        cdef int width = self.width
         cdef const int32_t* rows = self.rows
         cdef const double* given
         cdef double* out
@@ -79,7 +80,7 @@ cdef class BinSums:
             for i in range(n):
                 out[i * width] = given[rows[i]] if given else 1
         self.config.kernels.add_exact_rows(
-            self.bundle_cells, self.bundles.bins, self.bundles.size, rows, n, self.values, self.width
+            self.bundle_cells, self.bundles.bins, self.bundles.size, rows, n, self.values, width
         )
         return self.clock.tick(n * (self.bundles.size + width))
 

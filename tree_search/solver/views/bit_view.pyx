@@ -124,7 +124,8 @@ cdef class BitView(View):
             first = self._first_alike(lane, all_rows, mask - 1)
             if first != lane:
                 if self.own_candidates[first] >= 0:
-                    self.own_candidates[lane] = self.own_candidates[first] + are_opposite(packed, first, lane)
+                    self.own_candidates[lane] = self.own_candidates[first]
+                    self.own_candidates[lane] += are_opposite(packed, first, lane)
                 continue
             for k in range(n_channels):
                 self.left_sums[n_sums - n_channels + k] = margins[k * LANES]

@@ -21,6 +21,8 @@ import numpy as np
 cdef enum:
     MOST_COLUMNS_IN_BUNDLE = 32
     MOST_JOINT_BINS = 64
+    # From so many rows, a column is read in place even if its bins are finer than its chains.
+    ROWS_WORTH_NO_COPY = 100_000
 
 
 @cython.final
@@ -42,10 +44,6 @@ cdef class Bundles:
         )
         Bundler(self, most_joint_bins, clock).run()
 
-    @property
-    def n_all_bins(self):
-        return self.first_bin[self.size]
-
     cdef int mark_left_bins(self, int split, uint8_t* goes_left) noexcept nogil:
         cdef int chain = self.chain_of[split]
         cdef Py_ssize_t k
@@ -64,7 +62,7 @@ cdef class Bundler:
     cdef Clock clock
     cdef int most_joint_bins
     cdef Py_ssize_t n_rows
-    cdef const Py_ssize_t* order  # NULL if the solver keeps the caller's order
+    cdef const int32_t* order  # NULL if the solver keeps the caller's order
     cdef Chain* chains
     cdef const Py_ssize_t[::1] first_splits
     cdef int n_splits  # of the chains that have been listed for the next bundle
@@ -81,7 +79,7 @@ cdef class Bundler:
 
     def __init__(self, Bundles bundles, int most_joint_bins, Clock clock):
         cdef SearchConfig config = bundles.config
-        cdef const Py_ssize_t[::1] order
+        cdef const int32_t[::1] order
         self.bundles, self.most_joint_bins, self.clock = bundles, most_joint_bins, clock
         self.n_rows, self.members = config.n_rows, []
         self.column = np.empty(config.n_rows, dtype=np.uint8)
@@ -119,12 +117,13 @@ cdef class Bundler:
         cdef BinColumn source = bin_column(array)
         cdef Py_ssize_t k, n_bins = 0
         cdef bint is_usable = source.width == 1 and self.order == NULL
+        is_usable &= merged.shape[0] <= MOST_BINS
         memset(self.examples, 0, sizeof(self.examples))
         for k in range(merged.shape[0]):
             if merged[k] >= MOST_BINS:
                 raise ValueError("A bundle cannot hold so many bins.")
             self.examples[merged[k]], n_bins = <int32_t>k, max(n_bins, merged[k] + 1)
-            is_usable &= merged[k] == k
+            is_usable &= merged[k] == k or self.n_rows >= ROWS_WORTH_NO_COPY
         cdef bint is_small = 2 * n_bins <= self.most_joint_bins
         cdef uint8_t* out = &self.column[0] if is_small else <uint8_t*>source.bins
         if is_small or not is_usable:
@@ -134,8 +133,11 @@ cdef class Bundler:
             self.clock.tick(2 * self.n_rows)
         if is_small:
             return self._join(chains, <int>n_bins)
-        self._list_left_bins(chains, self.examples, <int>n_bins)
-        self._append(out, <int>n_bins)
+        cdef int n_held = <int>(merged.shape[0] if is_usable else n_bins)
+        for k in range(n_held if is_usable else 0):
+            self.examples[k] = <int32_t>k
+        self._list_left_bins(chains, self.examples, n_held)
+        self._append(out, n_held, <int>n_bins)
         return 0
 
     cdef int _join(self, list chains, int n_bins) except -1:
@@ -183,7 +185,7 @@ cdef class Bundler:
         for k in range(len(self.members)):
             self._list_left_bins(self.members[k], self.member_examples[k], self.n_joint)
         if self.members:
-            self._append(self.joint, self.n_joint)
+            self._append(self.joint, self.n_joint, self.n_joint)
         return 0
 
     cdef int _list_left_bins(self, list chains, const int32_t* examples, int n_bins) except -1:
@@ -213,17 +215,18 @@ cdef class Bundler:
             self.n_splits += own.n_cuts
         return 0
 
-    cdef void _append(self, const uint8_t* bins, int n_bins) noexcept:
+    cdef void _append(self, const uint8_t* bins, int n_bins, int n_merged) noexcept:
         cdef Bundles bundles = self.bundles
         bundles.bins[bundles.size] = bins
         bundles.first_bin[bundles.size + 1] = bundles.first_bin[bundles.size] + n_bins
         bundles.size += 1
-        bundles.most_bins = max(bundles.most_bins, n_bins)
+        bundles.n_merged_bins += n_merged
+        bundles.most_bins = max(bundles.most_bins, n_merged)
         bundles.most_splits, self.n_splits = max(bundles.most_splits, self.n_splits), 0
 
 
 cdef void copy_merged(
-    BinColumn source, const int32_t* merged, const Py_ssize_t* order, Py_ssize_t n, uint8_t* out
+    BinColumn source, const int32_t* merged, const int32_t* order, Py_ssize_t n, uint8_t* out
 ) noexcept nogil:
     cdef Py_ssize_t row
     for row in range(n):

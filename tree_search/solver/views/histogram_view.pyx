@@ -57,7 +57,7 @@ cdef class HistogramView(View):
         cdef Py_ssize_t k, at, first, n_sums = self.config.statistics.n_sums, done = 0
         cdef double n_left, n_before = -1
         cdef const double* left
-        cdef const uint64_t* first_rows_in
+        cdef const uint64_t* first_rows_in = NULL
         cdef uint64_t signature = 0
         cdef size_t mask = 1
         cdef int split, chain = -1
@@ -78,7 +78,8 @@ cdef class HistogramView(View):
             if self.bundles.chain_of[split] != chain:
                 chain, signature, n_before = self.bundles.chain_of[split], 0, -1
                 done = self.bundles.starts[chain]
-            first_rows_in = self.first_rows_in + self.bundles.first_bin[self.bundles.bundle_of[chain]]
+                first_rows_in = self.first_rows_in
+                first_rows_in += self.bundles.first_bin[self.bundles.bundle_of[chain]]
             for at in range(done, self.bundles.ends[split]):
                 signature |= first_rows_in[self.bundles.left_bins[at]]
             left, done = self.histograms.left_of(split), self.bundles.ends[split]
@@ -118,7 +119,9 @@ cdef class HistogramView(View):
                 break
         self.first_rows = mark - 1
 
-    cdef Py_ssize_t _first_alike(self, Py_ssize_t k, const double* left, size_t mask) noexcept nogil:
+    cdef Py_ssize_t _first_alike(
+        self, Py_ssize_t k, const double* left, size_t mask
+    ) noexcept nogil:
         """The first of the parent's candidates to divide the rows as this one does, either way."""
         cdef bint is_swapped = self.signatures[k] & 1
         cdef uint64_t bits, key = self.signatures[k] ^ (self.first_rows if is_swapped else 0)
@@ -172,7 +175,8 @@ cdef class HistogramView(View):
         """For each of the parent's candidates, the weight that is left of it and of a split."""
         cdef Py_ssize_t k
         self.split_rows(split, self.rows, self.sides[0], self.sides[1])
-        cdef double n_left = self.config.kernels.count_bits(self.sides[0], NULL, self.config.n_words)
+        cdef Py_ssize_t n_words = self.config.n_words
+        cdef double n_left = self.config.kernels.count_bits(self.sides[0], NULL, n_words)
         cdef int side = 2 * n_left > self.sums[self.config.statistics.n_sums - 1]
         self.histograms.clear(&self.weight_only)
         self.histograms.add(self.sides[side], NULL, 1)

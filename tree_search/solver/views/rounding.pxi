@@ -94,8 +94,9 @@ cdef class Rounding:
         self.rows.n_channels, self.rows.n_numbers = n_channels, 1
         if self.most_numbers > 1:
             self.rows.form, self.rows.n_numbers = MANY_NUMBERS, 4 * n_groups(n_channels, 4)
-        elif n_channels == 2 and not (layout.formula == SQUARED and self.config.statistics.common_weight):
-            self.rows.weights = self.all_weights
+        elif n_channels == 2:
+            if layout.formula != SQUARED or not self.config.statistics.common_weight:
+                self.rows.weights = self.all_weights
         self._choose_scales(rows, starts, sums)
         for stratum in range(self.config.statistics.n_strata):
             for batch in range(n_groups(starts[stratum + 1] - starts[stratum], BATCH_ROWS)):
@@ -106,7 +107,8 @@ cdef class Rounding:
                     self._round_batch(self.batch, 2, n)
                     keep_pairs(self.batch, n, &self.rows, at)
                 else:
-                    self._round_batch(self.rows.numbers + at * self.rows.n_numbers, self.rows.n_numbers, n)
+                    at *= self.rows.n_numbers
+                    self._round_batch(self.rows.numbers + at, self.rows.n_numbers, n)
         self.root_margin = sqrt(self.root_margin)
         self._choose_least_size()
 

@@ -22,6 +22,8 @@ cdef class Bundles:
     cdef readonly int size
     cdef const uint8_t** bins  # [bundle][row]
     cdef int32_t* first_bin  # of each bundle among those of all, and past the last
+    # Bins that no split tells apart count once in these two.
+    cdef readonly Py_ssize_t n_merged_bins
     cdef int most_bins  # of a bundle
     cdef int most_splits
 
@@ -163,7 +165,7 @@ cdef class Screen:
     cdef int32_t* divided
     cdef int32_t* places  # by row
     cdef Py_ssize_t* stratum_starts
-    cdef uint32_t* columns  # room for every four axes' bins, and once more
+    cdef uint32_t** columns  # room for every four axes' bins, and once more
     cdef int32_t* spare_column
     cdef int32_t* spare_numbers  # for rows of many numbers
     cdef int32_t* all_spare_numbers

@@ -5,7 +5,7 @@ from skgrove.tree_search.solver.splits import Splits
 
 class Bundles:
     size: int
-    n_all_bins: int
+    n_merged_bins: int
     def __init__(
         self, config: SearchConfig, splits: Splits, most_joint_bins: int, clock: Clock
     ) -> None: ...

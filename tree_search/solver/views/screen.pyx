@@ -49,7 +49,7 @@ cdef class Screen:
         cdef double n_rows = config.n_rows, n_lanes = config.n_splits + PADDING
         cdef double n_channels = self.rounding.most_channels
         cdef double width = bundles.most_bins * n_channels + MOST_VECTOR_LANES
-        cdef double n_cells = (bundles.first_bin[bundles.size] + 1.0) * width
+        cdef double n_cells = (bundles.n_merged_bins + 1.0) * width
         cdef double cube = width * (max(<int>PANEL_LANES, bundles.most_splits) + PADDING)
         self.gains = <double*>config.memory.take(6 * n_lanes, 8)
         self.best = <float*>config.memory.take(6 * n_lanes, 4)
@@ -65,9 +65,10 @@ cdef class Screen:
         self.divided = <int32_t*>config.memory.take(bundles.n_left_bins + 1, 4)
         self.places = <int32_t*>config.memory.take(n_rows + LISTED_TOGETHER, 4)
         self.stratum_starts = <Py_ssize_t*>config.memory.take(config.statistics.n_strata + 1, 8)
-        self.columns = <uint32_t*>config.memory.take(
-            n_groups(bundles.size, 4) + screening.has_triples, 4 * config.n_rows
-        )
+        # Apart, these can use the gaps that the table's temporary arrays have left in the heap.
+        self.columns = <uint32_t**>config.memory.take(bundles.size // 4 + 2, sizeof(uint32_t*))
+        for k in range(n_groups(bundles.size, 4) + screening.has_triples):
+            self.columns[k] = <uint32_t*>config.memory.take(n_rows, 4)
         self.side_sums = config.new_sums()
         self.pair_cells = <int32_t*>config.memory.take(n_cells, 4)
         self.panel.scoring, self.panel.total = &self.rounding.scoring, self.rounding.total
@@ -194,13 +195,13 @@ cdef class Screen:
         cdef const uint8_t* merged[4]
         for place in range(n_idle + self.n_axes):
             k = max(place - n_idle, 0)
-            self.axes[k].bins, self.axes[k].shift = self.columns + place // 4 * n, place % 4 * 8
+            self.axes[k].bins, self.axes[k].shift = self.columns[place // 4], place % 4 * 8
             bins[place % 4] = self.bundles.bins[self.bundle_of[k]]
             merged[place % 4] = self.bin_maps + k * MOST_BINS
             if place % 4 == 3:
                 gather_bins(bins, merged, self.places, n, self.axes[k].bins)
                 self.clock.tick(3 * n)
-        self.spare_column = <int32_t*>self.columns + n_groups(self.n_axes, 4) * n
+        self.spare_column = <int32_t*>self.columns[n_groups(self.n_axes, 4)]
         self.spare_numbers = self.all_spare_numbers
         return 0
 
@@ -447,21 +448,21 @@ cdef class Screen:
         cdef int32_t last_split[MOST_BINS]
         cdef Py_ssize_t span[2]
         cdef Py_ssize_t k, at, bin
-        cdef int32_t first_new, n_groups = 1
+        cdef int32_t first_new, n_made = 1
         cdef int flag
         memset(groups, 0, sizeof(groups))
         divided[0] = 0
         for k in range(axis.n_splits):
             find_new_bins(self.bundles, splits, candidates, k, span)
-            first_new = n_groups
+            first_new = n_made
             for at in range(span[0], span[1]):
                 bin = left_bins[at]
                 if divided[groups[bin]] < first_new:
-                    divided[groups[bin]], divided[n_groups] = n_groups, 0
-                    n_groups += 1
+                    divided[groups[bin]], divided[n_made] = n_made, 0
+                    n_made += 1
                 groups[bin] = divided[groups[bin]]
 
-        memset(divided, -1, 4 * n_groups)
+        memset(divided, -1, 4 * n_made)
         axis.n_bins = 0
         for bin in range(self.bundles.n_bins(self.bundle_of[number])):
             if divided[groups[bin]] < 0:

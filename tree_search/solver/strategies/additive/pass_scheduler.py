@@ -2,6 +2,7 @@
 
 import math
 import time
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -93,11 +94,13 @@ class PassScheduler:
         self._at_last_restart = {"cache_size": 0, "evictions": 0}
 
         levels = _searched_levels(all_levels(self._best), rules)
+        # A strong reference would keep the engine's memory until the next collection.
+        this = weakref.proxy(self)
         self._subtree_searches = _Queue(
-            improve_tree(self._best, levels, self._root_budget), len(rules)
+            improve_tree(self._best, levels, lambda: this._root_budget()), len(rules)
         )
         self._shallow_searches = _Queue(
-            deepen(self._best, self._note_proven_depth), len(rules)
+            deepen(self._best, lambda depth: this._note_proven_depth(depth)), len(rules)
         )
         self._takes_turns = bool(
             levels
@@ -137,7 +140,7 @@ class PassScheduler:
         return min(bound, self.tree.cost)
 
     def bound_by_targets(self) -> None:
-        """Raise the bound by the targets alone. That is for a stop, and proves nothing."""
+        """For a stop, raise the bound by the targets alone. That proves nothing."""
         config, best = self.engine.config, self._best
         error = config.loss.least_error(min(best.leaves, 2 ** min(best.depth, 30)))
         self._bound_by_targets = error / config.loss.unit + config.penalty

@@ -24,7 +24,7 @@ _COARSE_SHARE = 0.55
 """The share of the time that the search of the coarse splits may take."""
 
 _WEAK_BOUND = 0.5
-"""Below this share of the best cost, a stopped search also tries a bound from the targets."""
+"""A stop with a bound below this share of the cost tries one from the targets."""
 
 
 class Additive(EngineStrategy):
