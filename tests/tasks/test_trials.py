@@ -164,6 +164,7 @@ NAMES = np.array(["placebo", "drug"])[TOOK]
         ({"treatment": [None, *NAMES[1:]]}, "treatment holds missing"),
         ({"treatment": TOOK[1:]}, "treatment has 199"),
         ({"outcome": OUTCOME[1:]}, "outcome has 199"),
+        ({"outcome": None}, "outcome must be .* got None"),
         ({"outcome": NAMES}, "outcome must be one finite number"),
         ({"outcome": OUTCOME * np.nan}, "outcome must be one finite number"),
         ({"estimator": LinearRegression}, "estimator must be"),

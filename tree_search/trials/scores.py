@@ -117,6 +117,8 @@ def doubly_robust_scores(
 
 
 def _read_outcome(outcome: Any, n_rows: int) -> Floats:
+    if outcome is None:
+        raise ValueError("outcome must be one finite number a row; got None.")
     try:
         y = read_numbers(BoostedRidge(), outcome)
     except ValueError as error:
