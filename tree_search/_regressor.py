@@ -17,7 +17,7 @@ from skgrove.tree_search.fitting.training import TargetMaker
 from skgrove.tree_search.table import Table, check_length
 from skgrove.tree_search.table.outcomes import in_fitted_order, read_outputs
 from sklearn.base import RegressorMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, column_or_1d, get_tags
 
 _ERROR_NAMES = {
     "absolute_error": "mean absolute error",
@@ -88,8 +88,12 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
             check_refit(self.error_function)
             y = self._read_outcomes(table, y)
         else:
-            y, self.output_names_ = read_outputs(self, y)
+            given = y
+            y, self.output_names_ = read_outputs(self, given)
             self.n_outputs_: int = y.shape[1]
+            is_column = self.n_outputs_ == 1 and np.asarray(given).ndim == 2
+            if is_column and not get_tags(self).target_tags.multi_output:
+                column_or_1d(y, warn=True)  # As in scikit-learn's one-target models.
         check_length("y", y, table.n_rows)
         return partial(self._make_target, y)
 
