@@ -256,7 +256,7 @@ def _check_limits(forced: Forced | None, estimator: Any) -> None:
         return
     needs = {"max_depth": forced.depth, leaf_limit_name(estimator): forced.n_leaves}
     for name, least in needs.items():
-        if (limit := getattr(estimator, name)) is not None and limit < least:
+        if (limit := getattr(estimator, name, None)) is not None and limit < least:
             raise ValueError(
                 f"forced_splits needs a {name} of at least {least}; got {limit}."
             )

@@ -3,12 +3,14 @@ from libc.stdint cimport uint8_t, uint64_t
 
 from skgrove.tree_search.solver.core.cache cimport Task
 from skgrove.tree_search.solver.core.worker cimport RuleBudgets
+from skgrove.tree_search.solver.kernels.dispatch cimport Axis
 from skgrove.tree_search.solver.objectives.statistics cimport Scratch
 from skgrove.tree_search.solver.runtime.clock cimport Clock
 from skgrove.tree_search.solver.search_config cimport SearchConfig
 from skgrove.tree_search.solver.search_rules cimport Node
 from skgrove.tree_search.solver.strategies.steered.split_sums cimport SplitSums
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
+from skgrove.tree_search.solver.views.screen cimport Screen
 from skgrove.tree_search.solver.views.view cimport View
 
 
@@ -17,6 +19,7 @@ from skgrove.tree_search.solver.views.view cimport View
 cdef class Terms:
     cdef object state
     cdef bint is_forced
+    cdef bint is_plain  # whether a plain search of some columns would obey, and pay nothing
     cdef int least_depth, least_leaves
     cdef const Py_ssize_t[::1] chains  # those that the node may test
     cdef const uint8_t[::1] is_wanted  # by split, if the node is forced
@@ -49,11 +52,34 @@ cdef class Level:
     cdef tuple path
     cdef double weight  # that pays
     cdef double upper  # the cost to beat
+    cdef bint is_screened
     cdef Answer answer
+
+
+# Bounds both sides of all the splits of a shallow node at once.
+@cython.final
+cdef class PricedScreen:
+    cdef SearchConfig config
+    cdef Screen screen
+    cdef const Py_ssize_t[::1] columns  # those that have a split
+    cdef const Py_ssize_t[::1] places  # by split, its column's place among them
+    cdef Py_ssize_t* lane_places
+    cdef Py_ssize_t* run_ends  # by lane, the next lane of another column
+    # [leaves - 2][place][side][lane]: the best score of that side with that column at its top.
+    # NULL if there are too many columns; the bounds then heed only the node's own terms.
+    cdef float* best
+
+    cdef bint takes(self, int depth) noexcept
+    cdef int raise_bounds(self, SteeredSearch search, Level node) except -1
+    cdef float* _best(self, int size, Py_ssize_t place, int side) noexcept
+    cdef void _begin(self, NodeSplits splits, int depth) noexcept
+    cdef void _read_axis(self, const Axis* axis, int depth) noexcept
+    cdef int _convert(self, SteeredSearch search, Level node) except -1
 
 
 @cython.final
 cdef class SteeredSearch:
+    cdef PricedScreen screen  # None if the engine has none
     cdef SearchConfig config
     cdef View source
     cdef SplitSums split_sums
@@ -63,7 +89,7 @@ cdef class SteeredSearch:
     cdef const Py_ssize_t[::1] columns  # by split
     cdef const double[::1] weights
     cdef double common_weight  # of every row; 0 if they differ
-    cdef double weight_ratio  # the most weight that pays, for a unit of the statistics' weight
+    cdef double least_ratio, most_ratio  # of a row's weight that pays to that in the statistics
     cdef int max_depth, max_leaves
     cdef readonly double margin  # by which a cost must fall, to be more than rounding
     cdef readonly uint64_t n_nodes, n_stumps
@@ -101,6 +127,8 @@ cdef class SteeredSearch:
     cdef int _ask_engine(self, Level node) except -1
     cdef int _list_splits(self, Level node, double leaf_cost) except -1
     cdef int _branch(self, Level node, double leaf_cost) except -1
+    cdef double _bound(self, Level node, Py_ssize_t candidate, int left_leaves) noexcept
+    cdef void _put_lowest_first(self, Level node, int first, int last) noexcept
     cdef bint _admits(self, Level node, const Node* described, Py_ssize_t position) except -1
     cdef double _try(self, Level node, Py_ssize_t candidate, const int* leaves) except -1
     cdef int _fill_side_tables(self, Level node, Py_ssize_t candidate) except -1

@@ -20,6 +20,7 @@ from skgrove.tree_search.solver.runtime.clock import listening_clock
 from skgrove.tree_search.solver.steering import NoTreeObeys
 
 include "terms.pxi"
+include "priced_screen.pxi"
 
 cdef enum:
     BYTES_PER_ANSWER = 400
@@ -42,7 +43,8 @@ cdef class SteeredSearch:
         self.weights = weights = self.steering.weights[config.statistics.order]
         self.common_weight = weights[0] if weights.min() == weights.max() else 0
         with np.errstate(divide="ignore"):
-            self.weight_ratio = (weights / config.statistics.row_weights[:config.n_rows]).max()
+            ratios = weights / config.statistics.row_weights[:config.n_rows]
+        self.least_ratio, self.most_ratio = ratios.min(), ratios.max()
         self.max_depth = problem.settings.max_depth
         self.max_leaves = problem.settings.max_leaves or ANY
         self.margin = config.loss.slack + 16 * config.loss.quantum
@@ -52,6 +54,9 @@ cdef class SteeredSearch:
         for side in range(2):
             self.side_tables[side] = self.split_sums.new_table()
         config.new_scratch(&self.scratch)
+        # A screen is about as large as the rest of a worker, and the search can do without.
+        if worker.screen is not None and config.memory.taken < config.memory.left:
+            self.screen = PricedScreen(worker.screen, self.clock, self.steering.columns)
 
     def least_tree(self):
         """The forced splits alone, or else a leaf."""
@@ -242,14 +247,16 @@ cdef class SteeredSearch:
         cdef Answer answer = new_answer(INFINITY, None)
         node.task, node.terms, node.path, node.answer, node.upper = task, terms, path, answer, upper
         node.weight = self._weight(task.rows)
+        cdef bint is_open = not (terms.is_forced or self._is_budgeted(task))
+        node.is_screened = is_open and self.screen is not None and self.screen.takes(task.depth)
         answer.lower = 0
         if not terms.is_forced:
             self._take(node, leaf_cost, (LEAF,))
-            if not self._is_budgeted(task):
-                self._ask_engine(node)
+        if is_open and (terms.is_plain or not node.is_screened):
+            self._ask_engine(node)
         if answer.lower < node.upper:
             # The whole optimum of a shallow node bounds its neighbours far better.
-            if task.depth <= 2 and not terms.is_forced and self.config.laws.from_sums:
+            if task.depth <= 2 and is_open and self.config.laws.from_sums and not node.is_screened:
                 node.upper = answer.cost - self.margin
             self._branch(node, leaf_cost)
         if answer.tree is None or answer.cost - self.margin > node.upper:
@@ -313,7 +320,7 @@ cdef class SteeredSearch:
         cdef Py_ssize_t position, candidate
         cdef int left, first = ANY, last = ANY
         cdef int leaves[2]
-        cdef double fee, bound, least = node.answer.cost
+        cdef double bound, least = node.answer.cost
         cdef bint is_admitted
         cdef Node described
         self._list_splits(node, leaf_cost)
@@ -321,15 +328,16 @@ cdef class SteeredSearch:
             last = min(task.leaves - 1, most_leaves(task.depth - 1))
             first = task.leaves - last
             splits.add_layers(last)
+        if node.is_screened and splits.size:
+            self.screen.raise_bounds(self, node)
+            self._put_lowest_first(node, first, last)
         self.rule_budgets.describe(splits, task.level, leaf_cost, &described)
         for position in range(splits.size):
             candidate = splits.visit_order[position]
-            fee = node.terms.prices[self.columns[splits.split[candidate]]] * node.weight
             is_admitted = False
             for left in range(first, last + 1):
                 leaves[0], leaves[1] = left, ANY if left == ANY else task.leaves - left
-                bound = fee + splits.side_bound(0, leaves[0], candidate)[0]
-                bound += splits.side_bound(1, leaves[1], candidate)[0]
+                bound = self._bound(node, candidate, left)
                 if max(bound, node.answer.lower) < node.upper and not is_admitted:
                     is_admitted = self._admits(node, &described, position)
                 if max(bound, node.answer.lower) < node.upper and is_admitted:
@@ -339,6 +347,27 @@ cdef class SteeredSearch:
                     return 0
         node.answer.lower = max(node.answer.lower, least)
         return 0
+
+    cdef double _bound(self, Level node, Py_ssize_t candidate, int left_leaves) noexcept:
+        cdef int right_leaves = ANY if left_leaves == ANY else node.task.leaves - left_leaves
+        return (
+            node.terms.prices[self.columns[node.splits.split[candidate]]] * node.weight
+            + node.splits.side_bound(0, left_leaves, candidate)[0]
+            + node.splits.side_bound(1, right_leaves, candidate)[0]
+        )
+
+    cdef void _put_lowest_first(self, Level node, int first, int last) noexcept:
+        """Begin the order of visit with the split of the lowest bound."""
+        cdef int* order = <int*>node.splits.visit_order
+        cdef Py_ssize_t position, lowest = 0
+        cdef double bound, least = INFINITY
+        cdef int left
+        for position in range(node.splits.size):
+            for left in range(first, last + 1):
+                bound = self._bound(node, order[position], left)
+                if bound < least:
+                    least, lowest = bound, position
+        order[0], order[lowest] = order[lowest], order[0]
 
     cdef bint _admits(self, Level node, const Node* described, Py_ssize_t position) except -1:
         """Whether the rules let a split be tried. If so, this sets its sides' budgets."""
@@ -391,7 +420,8 @@ cdef class SteeredSearch:
                 answer = self._stump(node.sides[side].rows, terms, self.side_tables[side])
                 has_tables = True
             elif fee + costs[0] + costs[1] < node.upper or (
-                task.depth <= 3 and not self.config.has_minimum and not terms.is_forced
+                task.depth <= 3
+                and not (self.config.has_minimum or terms.is_forced or node.is_screened)
             ):
                 # A shallow side is solved in any case, to bound the neighbouring cuts.
                 path = (*node.path, (split, side))
@@ -410,9 +440,7 @@ cdef class SteeredSearch:
         if trees[0] is not None and trees[1] is not None:
             if fee + costs[0] + costs[1] < node.upper:
                 self._take(node, fee + costs[0] + costs[1], (split,) + trees[0] + trees[1])
-        for side in range(2):
-            fee += splits.side_bound(side, leaves[side], candidate)[0]
-        return fee
+        return self._bound(node, candidate, leaves[0])
 
     cdef int _fill_side_tables(self, Level node, Py_ssize_t candidate) except -1:
         """Sum the smaller side, and subtract it from the node."""
@@ -475,7 +503,7 @@ cdef class SteeredSearch:
         if not self.config.has_minimum:
             above = answer.lower
         if node.terms.most_price:
-            slope += node.terms.most_price * (node.task.depth - 1) * self.weight_ratio
+            slope += node.terms.most_price * (node.task.depth - 1) * self.most_ratio
         span[0], span[1] = candidate, candidate + 1
         if self.config.laws.is_monotone and answer.lower < INFINITY and not (
             node.terms.is_forced and node.terms.state.forced.sides[side] is not None

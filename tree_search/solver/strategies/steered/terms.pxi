@@ -15,6 +15,8 @@ cdef class Terms:
         self.state, self.prices, self.following = state, prices, {}
         self.least_price = by_chain.min(initial=INFINITY)
         self.most_price = by_chain[is_open].max(initial=0)
+        most, widest = steering.interactions.most, max(map(len, state.groups))
+        self.is_plain = len(state.groups) == 1 and not self.most_price and widest <= (most or widest)
         self.is_forced, self.least_leaves = forced is not None, 1
         if self.is_forced:
             self.least_depth, self.least_leaves = forced.depth, forced.n_leaves
