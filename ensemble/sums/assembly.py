@@ -17,7 +17,7 @@ from .values import Fit, weighted_products
 
 
 def assemble(
-    fit: Fit, unit: float, weights: Floats
+    fit: Fit, unit: float, error_unit: float, weights: Floats
 ) -> tuple[Floats, list[Tree], list[Slope]]:
     """The intercept, the trees and the slopes, with all values multiplied by ``unit``.
 
@@ -28,7 +28,7 @@ def assemble(
     coefficients = fit.coefficients * unit
     intercept = coefficients[:, 0].copy()
     scores = fit.coefficients @ fit.features
-    errors = rows.loss.evaluate(rows.targets, scores)[1] * weights * unit**2
+    errors = rows.loss.evaluate(rows.targets, scores)[1] * weights * error_unit
     # A cut has one threshold in all trees, so that the scorecard can merge them.
     place = cache(lambda column, cut: rows.binned.place(column, cut)[0])
     trees: list[Tree] = []

@@ -31,6 +31,16 @@ monotonic_cst : array-like of int, dict or None, default=None
     For each column, or by column name: 1 if the prediction must never fall as the
     column rises, -1 if it must never rise, 0 for neither. It holds on any input. A
     classifier needs two classes, and constrains the probability of the second.
+interaction_cst : list of lists, "pairwise", "no_interactions" or None, default=None
+    The sets of columns, by name or position, that may act together in a term. The
+    columns that no set names form one more.
+forced_splits : dict or None, default=None
+    The top of the first tree, written as for `DL85Classifier`. These splits are always
+    kept, and count as terms.
+feature_costs : dict, array-like or None, default=None
+    The cost of each column for a row, in the units of the error: squared error, log
+    loss or Poisson deviance. A column enters the sum only with a term that lowers the
+    mean training error by more than that, and its further terms are free.
 thresholds : dict, "round" or None, default="round"
     A dict gives the only thresholds of some columns, by name or position, such as
     ``{{"Income": [50, 100]}}``. ``"round"`` offers only numbers that a person would

@@ -3,6 +3,7 @@
 import math
 import time
 from abc import ABCMeta, abstractmethod
+from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -20,6 +21,7 @@ from skgrove.tree_search.fitting.parameters import (
     depth_limit,
     thread_count,
 )
+from skgrove.tree_search.fitting.steering import Requests, read_requests
 from skgrove.tree_search.selection.folds import Fold, make_folds
 from skgrove.tree_search.selection.routing import route, router_of
 from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS, bin_table
@@ -40,7 +42,7 @@ from threadpoolctl import ThreadpoolController
 
 from . import docstrings, losses
 from .assembly import assemble, column_importances, without_unnamed_levels
-from .grid import Grid, Rows
+from .grid import Grid, Rows, with_cuts
 from .limits import Limits
 from .losses import Floats
 from .reading import SumReadingMixin
@@ -58,6 +60,8 @@ class _Target(NamedTuple):
     for_folds: NDArray[Any]
     origin: float = 0.0
     unit: float = 1.0
+    error_unit: float = 0.5
+    """The user's error for a unit of the loss's deviance; the log loss is half."""
     factors: Floats | None = None
     """What each row's weight is multiplied by."""
 
@@ -74,6 +78,9 @@ class BaseTreeSum(SumReadingMixin, VersionedEstimator, metaclass=ABCMeta):
     shrinkage: float | None = None
     exact: bool = True
     monotonic_cst: Any = None
+    interaction_cst: Any = None
+    forced_splits: Any = None
+    feature_costs: Any = None
     thresholds: Any = "round"
     max_thresholds: int | None = DEFAULT_MAX_THRESHOLDS
     categorical_features: Any = "from_dtype"
@@ -171,12 +178,15 @@ class BaseTreeSum(SumReadingMixin, VersionedEstimator, metaclass=ABCMeta):
             is_exact=bool(self.exact),
             deadline=deadline,
             n_threads=thread_count(self.n_jobs),
+            requests=self._requests(target),
         )
         rows = Rows.of(self._grid(table, counts, limits), target.loss, values, counts)
         training = Training(rows, limits, self.shrinkage)
         fit = training.run(None if self.cv is None else folds_of)
 
-        intercept, trees, self.slopes_ = assemble(fit, target.unit, weights)
+        intercept, trees, self.slopes_ = assemble(
+            fit, target.unit, target.error_unit, weights
+        )
         self.trees_, self._columns = without_unnamed_levels(trees, self._columns)
         self.intercept_, self._link = intercept + target.origin, target.loss.link
         self.n_terms_, self.shrinkage_ = len(fit.terms), training.shrinkage
@@ -191,7 +201,23 @@ class BaseTreeSum(SumReadingMixin, VersionedEstimator, metaclass=ABCMeta):
         binned = bin_table(
             table, columns, self.max_thresholds, self.thresholds, n_threads=n_threads
         )
-        return Grid(binned.coarsened(counts), counts, signs, bool(self.slopes))
+        binned = binned.coarsened(counts)
+        if limits.requests:
+            binned = with_cuts(binned, limits.requests.questions)
+        return Grid(binned, counts, signs, bool(self.slopes))
+
+    def _requests(self, target: _Target) -> Requests | None:
+        requests = read_requests(self, self._columns)
+        if requests is None:
+            return None
+        if forced := requests.forced:
+            needs = {"max_terms": forced.n_leaves - 1, "max_depth": forced.depth}
+            for name, needed in needs.items():
+                if (limit := getattr(self, name)) is not None and limit < needed:
+                    raise ValueError(
+                        f"forced_splits needs a {name} of {needed}; got {limit}."
+                    )
+        return replace(requests, costs=requests.costs / target.error_unit)
 
     def _report_status(self) -> None:
         """Pass Ctrl-C on, or warn of a search that a limit cut short."""
@@ -414,7 +440,9 @@ class TreeSumRegressor(RegressorMixin, BaseTreeSum):
                     f"never negative, but y runs from {counted.min():g} to "
                     f"{counted.max():g}."
                 )
-            return _Target(losses.Poisson(), counted[None] / mean, y, math.log(mean))
+            return _Target(
+                losses.Poisson(), counted[None] / mean, y, math.log(mean), 1.0, mean
+            )
         low, high = counted.min().item(), counted.max().item()
         if not high - low < 1e150:
             raise ValueError("The squares of y overflow. Scale it down.")
@@ -425,7 +453,9 @@ class TreeSumRegressor(RegressorMixin, BaseTreeSum):
         values -= mean
         spread = math.sqrt(np.square(values) @ shares) or 1.0
         origin, unit = low + mean * (high - low), spread * (high - low)
-        return _Target(losses.SquaredError(), values[None] / spread, y, origin, unit)
+        return _Target(
+            losses.SquaredError(), values[None] / spread, y, origin, unit, unit**2
+        )
 
     def predict(self, X: Any) -> Floats:
         """Predict the target of each row.

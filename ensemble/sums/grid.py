@@ -1,7 +1,8 @@
 """The binned table as the search for terms reads it, and sets of its rows."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -110,6 +111,20 @@ class Grid:
             )
         goes_left = self.sides(question)[self._typical_bins[column]]
         return question._replace(missing_left=bool(goes_left))
+
+
+def with_cuts(binned: BinnedTable, questions: Sequence[Question]) -> BinnedTable:
+    """With an edge at each threshold of these questions, which a tree shows unchanged."""
+    cuts = {(q.column, q.threshold) for q in questions if not q.levels}
+    if not cuts:
+        return binned
+    binned = binned.of_columns(list(range(len(binned.columns))), [c for c, _ in cuts])
+    columns = dict(binned.binned_columns)
+    for column, cut in sorted(cuts):
+        if not (own := columns[column]).is_exact:
+            edges = np.union1d(own.edges[:-1], cut)
+            columns[column] = own.cut_only_at(edges, binned.reader, column)
+    return replace(binned, binned_columns=columns, pinned=frozenset(cuts))
 
 
 def _find_span(values: Floats, weights: Floats) -> Span | None:

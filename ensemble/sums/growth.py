@@ -29,15 +29,23 @@ class _Offer(NamedTuple):
 
 
 def grow(
-    rows: Rows, limits: Limits, proposals: Sequence[Sequence[Term]] = ()
+    rows: Rows,
+    limits: Limits,
+    forced: Sequence[Split],
+    proposals: Sequence[Sequence[Term]] = (),
 ) -> Iterator[Fit]:
     """Yield the sums of no term, one term and so on; each extends the one before.
 
+    The forced splits come first.
     A proposal is a whole tree. It enters once its gain per term is the best on offer.
     """
     fit = Fit.of(rows, []).with_ridge()
     yield fit
     grower = _Grower(rows, limits, proposals)
+    for split, feature in zip(forced, features_of(forced, rows)[1:], strict=True):
+        fit = fit.extended(split, feature).with_ridge()
+        grower.record(split)
+        yield fit
     while len(fit.terms) < limits.max_terms and not _is_perfect(fit):
         limits.check_clock()
         fits = grower.next_fits(fit)
@@ -91,7 +99,7 @@ class _Grower:
             if fits[-1].order is None or gain > 0.5:
                 self._proposals = [p for p in self._proposals if p is not offer]
                 for term in terms:
-                    self._record(term)
+                    self.record(term)
                 return fits[1:]
         return []
 
@@ -101,7 +109,12 @@ class _Grower:
         allows_a_tree = limits.allows_a_tree(fit.terms)
         self._is_allowed[0, :, SPLIT] &= allows_a_tree
         # The ridge leaves a strong term some gain, which a copy must not take.
-        offers = [own for own in self._shortlist(fit) if own.terms[0].key not in taken]
+        fees = limits.fees(fit.terms)
+        if fees is not None:
+            fees *= self._rows.weights.sum() / fit.dispersion
+        offers = [
+            own for own in self._shortlist(fit, fees) if own.terms[0].key not in taken
+        ]
         n_single, room = len(offers), limits.max_terms - len(fit.terms)
         offers += (
             own for own in self._proposals if allows_a_tree and len(own.terms) <= room
@@ -110,6 +123,9 @@ class _Grower:
             return []
         features = np.concatenate([offer.features for offer in offers])
         gains = gains_of(fit, features, [len(own.terms) for own in offers[n_single:]])
+        if fees is not None:
+            paid = (fees[list({t.column for t in own.terms})].sum() for own in offers)
+            gains = [gain - fee for gain, fee in zip(gains, paid, strict=True)]
         merits = [
             merit_of(
                 gain / len(own.terms), sum(t.cost for t in own.terms) / len(own.terms)
@@ -120,9 +136,11 @@ class _Grower:
         order = np.argsort(-np.array(merits, dtype=np.float32), kind="stable")
         return [offers[k] for k in order.tolist() if gains[k] > 1e-6]
 
-    def _shortlist(self, fit: Fit) -> list[_Offer]:
+    def _shortlist(self, fit: Fit, fees: Floats | None) -> list[_Offer]:
         scan, grid = self._scan(fit), self._rows.grid
         merits = np.where(self._is_allowed, scan.merits, -np.inf)
+        if fees is not None:
+            merits -= fees[:, None]
         flat = -merits.astype(np.float32).ravel()
         best = np.argsort(flat, kind="stable")[:_SHORTLIST]
         places = np.transpose(np.unravel_index(best[flat[best] < np.inf], merits.shape))
@@ -175,7 +193,7 @@ class _Grower:
             fit.dispersion,
         )
 
-    def _record(self, term: Term) -> None:
+    def record(self, term: Term) -> None:
         """Take note of a term that has entered the sum."""
         grid, depth = self._rows.grid, len(term.node.path)
         place = self._nodes.index(term.node) if depth else 0
@@ -199,8 +217,9 @@ class _Grower:
         self._nodes.append(node)
         self._members.append(members)
         is_allowed = np.ones_like(self._is_allowed[:1])
-        # A slope that starts at a constrained test could jump the wrong way there.
-        if any(self._rows.grid.signs[question.column] for question, _ in node.path):
+        signs = self._rows.grid.signs
+        is_allowed[0, ~self._limits.allowed_below(node, len(signs))] = False
+        if not node.may_have_slopes(signs):
             is_allowed[:, :, SPLIT + 1 :] = False
         self._is_allowed = np.concatenate([self._is_allowed, is_allowed])
         self._has_slope = np.concatenate([self._has_slope, self._has_slope[[parent]]])

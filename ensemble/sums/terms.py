@@ -27,6 +27,10 @@ class Node(NamedTuple):
     def child(self, question: Question, is_left: bool) -> "Node":
         return Node(self.tree, (*self.path, (question, is_left)))
 
+    def may_have_slopes(self, signs: NDArray[np.intp]) -> bool:
+        """Below a test of a monotone column, a slope could make the sum jump back."""
+        return not any(signs[question.column] for question, _ in self.path)
+
     def holds(self, rows: Rows) -> NDArray[np.bool_]:
         """Whether each row reaches the node."""
         reaches = np.ones(len(rows), dtype=bool)

@@ -11,11 +11,12 @@ from skgrove.tree_search.selection.folds import Fold
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.splits.edges import sample_rows
 
-from .exact import ExactSearch, solved_again
 from .grid import Rows
 from .growth import grow
+from .improving import improvements
 from .limits import Limits
 from .losses import Floats
+from .proposals import forced_tree, propose_trees, solved_again
 from .terms import Split, Term, features_of
 from .values import LONG_TABLE_ROWS, Fit
 
@@ -43,7 +44,7 @@ class _Stage(NamedTuple):
 
 
 class Training:
-    """After ``run``, however that ended, ``fit`` is a sum with values for all rows."""
+    """However ``run`` ends, it gives a sum with values from all the rows."""
 
     def __init__(self, rows: Rows, limits: Limits, shrinkage: float | None) -> None:
         self._rows, self._limits = rows, limits
@@ -53,6 +54,7 @@ class Training:
         self.fold_errors: list[Floats] = []
         """For each fold that was finished, its held-out error by size and shrinkage."""
         self._stages: list[_Stage] = []
+        self._forced = forced_tree(rows, limits)
         self._latest: Fit | None = None
         self._greedy_terms: tuple[Term, ...] = ()
         self._proposals: list[list[Split]] = []
@@ -71,8 +73,7 @@ class Training:
             for rows in dict.fromkeys([sample, self._rows]):
                 fit = self._latest = self._on(rows, fit)
                 if self._limits.is_exact:
-                    search = ExactSearch(rows, self._limits)
-                    for better in search.improvements(fit, self.shrinkage):
+                    for better in improvements(fit, self._limits, self.shrinkage):
                         fit = self._latest = better
         except OutOfTime:
             self.status = "time_limit"
@@ -129,20 +130,21 @@ class Training:
     def _grow(self, rows: Rows) -> None:
         """Greedily, and once more if the exact search then proposes whole trees."""
         limits = self._limits
-        for fit in grow(rows, limits):
+        for fit in grow(rows, limits, self._forced):
             self._stages.append(_stage_of(fit))
         if not limits.is_exact or min(limits.max_depth, limits.max_terms) < 2:
             return
         self._greedy_terms = self._stages[-1].terms
-        most = min(limits.max_trees, max(limits.max_terms // 3, 1))
         # A tree would enter a full sum only in place of its last terms.
         gains = -np.diff([stage.deviance for stage in self._stages[-4:]])
         least = (
             gains.mean() / fit.dispersion if len(fit.terms) == limits.max_terms else 0
         )
-        proposals = ExactSearch(rows, limits).proposals(self._greedy_terms, most, least)
+        proposals = propose_trees(rows, limits, self._greedy_terms, least)
         if proposals:
-            stages = [_stage_of(fit) for fit in grow(rows, limits, proposals)]
+            stages = [
+                _stage_of(fit) for fit in grow(rows, limits, self._forced, proposals)
+            ]
             if stages[-1].terms != self._greedy_terms:
                 self._stages = stages
                 keys = {term.key for term in stages[-1].terms}
@@ -173,7 +175,7 @@ class Training:
         """A fold grows as the whole table did. Its trees are not solved again."""
         proposals = solved_again(self._proposals, self._greedy_terms, train, limits)
         by_size = []
-        for fit in grow(train, limits, proposals):
+        for fit in grow(train, limits, self._forced, proposals):
             by_size.append([fit.roughly_shrunk(s) for s in self.shrinkages])
         features = features_of(fit.terms, test)
         errors = [
@@ -189,9 +191,9 @@ class Training:
 
     def _chosen(self, rows: Rows, may_shorten: bool) -> Fit:
         """The sum of the best size, by the folds that there are."""
-        stages = self._stages
-        if not stages:
-            return Fit.of(rows, [])
+        stages, least = self._stages, len(self._forced)
+        if len(stages) <= least:
+            return Fit.of(rows, self._forced).shrunk(self.shrinkage)
         size = len(stages) - 1
         if self.fold_errors:
             errors = np.sum(self.fold_errors, axis=0)
@@ -199,6 +201,7 @@ class Training:
             floor = 0.5 if rows.loss.link in ("logit", "softmax") else 1e-8
             price = _PRICE_OF_A_TERM * max(errors.min(), floor * errors[0, 0])
             priced = errors + price * np.arange(len(errors))[:, None]
+            priced[:least] = np.inf
             best = np.argmax(priced <= priced.min() * (1 + 1e-9))
             size, amount = divmod(int(best), len(self.shrinkages))
             self.shrinkage = self.shrinkages[amount]
@@ -207,7 +210,7 @@ class Training:
             last = stages[-1]
             chances = [len(rows.targets) + term.cost for term in last.terms]
             fits = np.array([stage.deviance for stage in stages]) / last.dispersion
-            size = int(np.argmin(fits + 2 * np.cumsum([0, *chances])))
+            size = least + int(np.argmin((fits + 2 * np.cumsum([0, *chances]))[least:]))
         terms, coefficients, *_ = stages[size]
         return Fit.of(rows, terms, coefficients).shrunk(self.shrinkage)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from skgrove import TreeSumClassifier, TreeSumRegressor
-from skgrove.ensemble.sums import exact, growth, training, values
+from skgrove.ensemble.sums import growth, improving, training, values
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
@@ -226,7 +226,7 @@ def test_no_time_leaves_a_model_that_says_so():
     [
         (growth._Grower, "next_fits", 6),
         (growth._Grower, "next_fits", 70),
-        (exact.ExactSearch, "_improved", 1),
+        (improving, "_improved", 1),
     ],
 )
 def test_ctrl_c_leaves_the_sum_so_far(monkeypatch, owner, method, n_calls, n_jobs):
