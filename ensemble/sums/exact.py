@@ -18,6 +18,7 @@ from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.strategies.monotone.strategy import Monotone, Ordering
 from skgrove.tree_search.solver.strategies.steered.strategy import Steered
 from skgrove.tree_search.splits import (
+    DEFAULT_MAX_THRESHOLDS,
     Candidates,
     Question,
     SplitTarget,
@@ -36,6 +37,10 @@ from .values import Fit
 _LEAST_SHARE = 2e-8
 """Of all weight, in a row. Lighter rows would send the solver to its slow grid."""
 
+_MOST_SPLITS = 256 * DEFAULT_MAX_THRESHOLDS
+"""The search takes time for each pair of columns. If they have more splits than this, it
+gets the columns of the sum and those with the best stumps."""
+
 
 class ExactSearch:
     """Finds trees for any residuals of the same rows, on ``only`` some columns or all."""
@@ -45,6 +50,11 @@ class ExactSearch:
     ) -> None:
         self.rows, self.limits, self._only = rows, limits, only
         self._candidates: Candidates | None = None
+        self._widths = (np.diff(rows.grid.starts) - 2).clip(0, DEFAULT_MAX_THRESHOLDS)
+        self._is_open = np.ones(len(rows.bins), dtype=bool)
+        if only is not None:
+            self._is_open = np.isin(np.arange(len(rows.bins)), list(only))
+        self._is_wide = self._widths[self._is_open].sum() > _MOST_SPLITS
         columns = rows.binned.columns
         self._sorts_levels = any(
             len(levels) > MAX_SUBSET_LEVELS
@@ -76,13 +86,10 @@ class ExactSearch:
                 min_weight=least,
                 max_memory=default_max_memory(),
             )
-            questions = self._solve(fit.working_weights, residuals, settings, is_forced)
+            questions = self._solve(fit, residuals, settings, is_forced)
         return _as_terms(questions, number, self.rows.grid)
 
-    def _best_stump(
-        self, fit: Fit, residuals: Floats, least_weight: float
-    ) -> list[Question | None]:
-        """One histogram holds every stump, which saves setting up a search."""
+    def _stumps(self, fit: Fit, residuals: Floats, least_weight: float) -> Scan:
         rows, grid = self.rows, self.rows.grid
         scan = Scan(
             grid,
@@ -94,9 +101,15 @@ class ExactSearch:
             dispersion=fit.dispersion,
             is_exact=True,
         )
+        scan.merits[0, ~self._is_open] = -np.inf
+        return scan
+
+    def _best_stump(
+        self, fit: Fit, residuals: Floats, least_weight: float
+    ) -> list[Question | None]:
+        """One histogram holds every stump, which saves setting up a search."""
+        grid, scan = self.rows.grid, self._stumps(fit, residuals, least_weight)
         merits = scan.merits[0, :, SPLIT]
-        if self._only is not None:
-            merits[~np.isin(np.arange(len(merits)), list(self._only))] = 0
         if not merits.max() > 0:
             return [None]
         column = int(np.argmax(merits >= merits.max() * (1 - 1e-10)))
@@ -104,12 +117,17 @@ class ExactSearch:
         return [grid.question(column, sides), None, None]
 
     def _solve(
-        self, weights: Floats, residuals: Floats, settings: Settings, is_forced: bool
+        self, fit: Fit, residuals: Floats, settings: Settings, is_forced: bool
     ) -> list[Question | None]:
         rows, limits, requests = self.rows, self.limits, self.limits.requests
-        weights = np.maximum(weights, _LEAST_SHARE * weights.sum())
+        weights = np.maximum(
+            fit.working_weights, _LEAST_SHARE * fit.working_weights.sum()
+        )
         points = np.ascontiguousarray((residuals / weights).T)
-        candidates = self._candidates_for(points, weights)
+        only = self._only
+        if self._is_wide:
+            only = self._promising_columns(fit, residuals, settings.min_weight)
+        candidates = self._candidates_for(points, weights, only)
         if not (candidates.splits.n_splits or is_forced):
             return [None]
         strategy: Callable[..., Any] = Additive
@@ -135,9 +153,20 @@ class ExactSearch:
             raise MemoryError
         return candidates.questions(solution.tree)
 
-    def _candidates_for(self, points: Floats, weights: Floats) -> Candidates:
-        """Only the sets of a category with many levels depend on the residuals."""
-        if self._candidates is None or self._sorts_levels:
+    def _promising_columns(
+        self, fit: Fit, residuals: Floats, least_weight: float
+    ) -> set[int]:
+        merits = self._stumps(fit, residuals, least_weight).merits[0, :, SPLIT]
+        order = np.argsort(-merits.astype(np.float32), kind="stable")
+        order = order[self._is_open[order]]
+        best = order[self._widths[order].cumsum() <= _MOST_SPLITS]
+        return {*best.tolist(), *(term.column for term in fit.terms)}
+
+    def _candidates_for(
+        self, points: Floats, weights: Floats, only: Collection[int] | None
+    ) -> Candidates:
+        """They are kept, unless the sets of levels or the columns suit one target."""
+        if self._candidates is None or self._sorts_levels or self._is_wide:
             requests = self.limits.requests
             self._candidates = choose_candidates(
                 self.rows.binned,
@@ -145,7 +174,7 @@ class ExactSearch:
                 Settings(max_depth=0, max_memory=math.inf),
                 simple_sets=True,
                 required=requests.questions if requests else (),
-                columns=self._only,
+                columns=only,
             )
         return self._candidates
 

@@ -146,7 +146,7 @@ def _find_span(values: Floats, weights: Floats) -> Span | None:
     low, high = values[[0, -1]].tolist()
     has_inner = ((values > low) & (values < high)).any()
     # A slope's points for one unit must be a normal float.
-    is_usable = has_inner and 1e-200 < high - low < 1e200
+    is_usable = has_inner and 1e-150 < high - low < 1e150
     return Span(low, high, median) if is_usable else None
 
 

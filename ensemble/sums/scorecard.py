@@ -17,6 +17,9 @@ from skgrove.tree_search.table import Table
 
 from .losses import Floats
 
+_MOST_REPEATED = 4
+"""The last line of a category repeats the levels of the others, if they are so few."""
+
 Leaves = Sequence[NDArray[np.intp]]
 """For each tree, the leaf that each row reaches."""
 
@@ -130,7 +133,7 @@ class ColumnEffect(Group):
         points = self.points_at(math.nan)
         for k, (condition, line) in enumerate(cases):
             if not self.slopes and np.array_equal(line.points, points):
-                cases[k] = self._case(replace(condition, missing=True), points)
+                cases[k] = condition, line._replace(words=f"{line.words} or missing")
                 return cases
         return [*cases, self._case(Condition(self.column, True, 0, 0), points)]
 
@@ -157,7 +160,12 @@ class ColumnEffect(Group):
             )
         for codes in listed:
             condition = Condition(self.column, False, codes=frozenset(codes))
-            yield self._case(condition, points[codes[0]])
+            is_rest = codes[-1] == n_codes - 1 and n_codes - len(codes) > _MOST_REPEATED
+            if is_rest and self.column not in self.columns.ordered:
+                words = f"{self.title} is any other level"
+                yield condition, Line(words, points[codes[0]])
+            else:
+                yield self._case(condition, points[codes[0]])
 
     def _intervals(self) -> Iterator[tuple[Condition, Line]]:
         steps = replace(self, slopes=[])
