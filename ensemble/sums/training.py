@@ -1,6 +1,6 @@
 """A whole fit: grow the sum, choose its size, and solve its trees again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
@@ -82,18 +82,6 @@ class Training:
         except KeyboardInterrupt:
             self.status = "interrupted"
         return self._on(self._rows, self._latest or self._chosen(sample, bool(folds)))
-
-    def results(self) -> dict[str, NDArray[np.generic]]:
-        """The estimators' ``cv_results_``."""
-        errors = np.zeros((0, len(self.shrinkages)))
-        if self.fold_errors:
-            errors = np.sum(self.fold_errors, axis=0)
-            errors /= errors[0, 0] or 1
-        return {
-            "param_n_terms": np.arange(len(errors)).repeat(len(self.shrinkages)),
-            "param_shrinkage": np.tile(self.shrinkages, len(errors)),
-            "mean_test_score": 1 - errors.ravel(),
-        }
 
     def _on(self, rows: Rows, fit: Fit) -> Fit:
         if fit.rows is rows:
@@ -213,6 +201,21 @@ class Training:
             size = least + int(np.argmin((fits + 2 * np.cumsum([0, *chances]))[least:]))
         terms, coefficients, *_ = stages[size]
         return Fit.of(rows, terms, coefficients).shrunk(self.shrinkage)
+
+
+def tabulate(
+    fold_errors: Sequence[Floats], shrinkages: Sequence[float]
+) -> dict[str, NDArray[np.generic]]:
+    """The estimators' ``cv_results_``."""
+    errors = np.zeros((0, len(shrinkages)))
+    if fold_errors:
+        errors = np.sum(fold_errors, axis=0)
+        errors /= errors[0, 0] or 1
+    return {
+        "param_n_terms": np.arange(len(errors)).repeat(len(shrinkages)),
+        "param_shrinkage": np.tile(shrinkages, len(errors)),
+        "mean_test_score": 1 - errors.ravel(),
+    }
 
 
 def _stage_of(fit: Fit) -> _Stage:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from skgrove import TreeSumClassifier, TreeSumRegressor
+from skgrove.ensemble.sums import exact
 
 
 def least_error(tests, residuals, weights, rows, n_splits, depth, least):
@@ -76,12 +77,20 @@ def test_parity_is_one_tree(kind, n_parts):
 def test_xor_is_found_beside_main_effects_that_fill_the_sum():
     X, xor = parity_table(2, 3000)
     y = 1.5 * xor + X[:, 2:].sum(axis=1) * 0.3
-    exact, greedy = (
+    searched, greedy = (
         TreeSumRegressor(max_terms=13, exact=x).fit(X, y) for x in (True, False)
     )
-    assert exact.score(X, y) > 0.999
+    assert searched.score(X, y) > 0.999
     assert greedy.score(X, y) < 0.85
     assert greedy.status_ == "grown"
+
+
+def test_a_wide_table_is_searched_on_its_best_columns(monkeypatch):
+    monkeypatch.setattr(exact, "_MOST_SPLITS", 9)
+    X, xor = parity_table(2)
+    y = xor + 0.5 * (X[:, 0] > 0) + 0.5 * (X[:, 1] > 0)
+    model = TreeSumRegressor(max_terms=3, slopes=False).fit(X[:, ::-1], y)
+    assert model.score(X[:, ::-1], y) > 0.9999
 
 
 def test_xor_of_four_rows():

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from skgrove import TreeSumClassifier, TreeSumRegressor
-from skgrove.ensemble.sums import growth, improving, training, values
+from skgrove.ensemble.sums import base, growth, improving, training, values
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 
@@ -218,6 +218,19 @@ def test_no_time_leaves_a_model_that_says_so():
     assert model.status_ == "time_limit"
     assert "max_time ran out" in model.to_text()
     assert model.predict(X).mean() == pytest.approx(y.mean())
+
+
+def test_ctrl_c_while_binning_leaves_a_constant(monkeypatch):
+    def pressing(*arguments, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(base, "bin_table", pressing)
+    X, y = table()
+    model = TreeSumRegressor()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y)
+    assert "interrupted" in model.to_text()
+    assert model.predict(X[:1]) == pytest.approx(y.mean())
 
 
 @pytest.mark.parametrize("n_jobs", [None, 2])
