@@ -1,4 +1,4 @@
-"""A sum of trees and slopes as ONNX. onnx is optional, so this is imported on demand."""
+"""A sum as an ONNX graph. onnx is optional, so this module is imported on demand."""
 
 from typing import Any
 

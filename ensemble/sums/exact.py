@@ -38,12 +38,12 @@ _LEAST_SHARE = 2e-8
 """Of all weight, in a row. Lighter rows would send the solver to its slow grid."""
 
 _MOST_SPLITS = 256 * DEFAULT_MAX_THRESHOLDS
-"""The search takes time for each pair of columns. If they have more splits than this, it
-gets the columns of the sum and those with the best stumps."""
+"""The search takes time for each pair of columns. If they have more splits than this,
+it gets the columns of the sum and those with the best stumps."""
 
 
 class ExactSearch:
-    """Finds trees for any residuals of the same rows, on ``only`` some columns or all."""
+    """Finds trees for any residuals of the same rows, perhaps on some columns only."""
 
     def __init__(
         self, rows: Rows, limits: Limits, only: Collection[int] | None

@@ -114,7 +114,7 @@ class Grid:
 
 
 def with_cuts(binned: BinnedTable, questions: Sequence[Question]) -> BinnedTable:
-    """With an edge at each threshold of these questions, which a tree shows unchanged."""
+    """With an edge at each of these thresholds, which a tree shows unchanged."""
     cuts = {(q.column, q.threshold) for q in questions if not q.levels}
     if not cuts:
         return binned

@@ -76,7 +76,7 @@ def _rules(total: Sum, class_names: Sequence[str], has_slopes: bool) -> list[str
         rules = [f"A class's score is {adding}", chance]
     if has_slopes:
         rules.append(
-            'Points "a to b" change evenly over their range, and are flat beyond.'
+            'Points "a to b" change evenly over a range, and are flat beyond it.'
         )
     return rules
 
