@@ -234,15 +234,15 @@ def gains_of(fit: Fit, features: Floats, sizes: Sequence[int] = ()) -> list[floa
     shared = weighted @ fit.features.T
     explained = np.linalg.solve(fit.gram + np.diag(fit.penalties(fit.ridge)), shared.T)
     ridge = fit.ridge + fit.penalties(0)[0]
-    variations = (
-        weighted @ features.T - shared @ explained + ridge * np.eye(len(features))
-    )
     products = features @ fit.residuals.T / fit.dispersion**0.5
     start = len(features) - sum(sizes)
-    singles = np.square(products).sum(axis=1) / np.maximum(variations.diagonal(), ridge)
-    gains = singles[:start].tolist()
+    variations = np.einsum("ij,ij->i", weighted[:start], features[:start])
+    variations -= np.einsum("ij,ji->i", shared, explained)[:start]
+    squares = np.square(products[:start]).sum(axis=1)
+    gains = (squares / (np.maximum(variations, 0) + ridge)).tolist()
     for size in sizes:
         own, start = slice(start, start + size), start + size
-        steps = np.linalg.solve(variations[own, own], products[own])
+        joint = weighted[own] @ features[own].T - shared[own] @ explained[:, own]
+        steps = np.linalg.solve(joint + ridge * np.eye(size), products[own])
         gains.append(float(np.vdot(products[own], steps)))
     return gains
