@@ -17,7 +17,7 @@ from .improving import improvements
 from .limits import Limits
 from .losses import Floats
 from .proposals import forced_tree, propose_trees, solved_again
-from .terms import Split, Term, features_of
+from .terms import Split, Term, features_of, trees_of
 from .values import LONG_TABLE_ROWS, Fit
 
 SHRINKAGES = (0.1, 0.3, 1.0, 3.0)
@@ -26,9 +26,9 @@ SHRINKAGES = (0.1, 0.3, 1.0, 3.0)
 DEFAULT_SHRINKAGE = 0.3
 """For when there is no cross-validation."""
 
-FOLD_ROWS = 1 << 14
-"""The folds share a sample of at most so many rows, and the terms are chosen on at most
-``LONG_TABLE_ROWS``. The last solving of the trees, and the values, use every row."""
+FOLD_ROWS, SOLVING_ROWS = 1 << 14, 1 << 18
+"""The most rows that the folds share, and that trees are solved again on. The terms are
+chosen on at most ``LONG_TABLE_ROWS``. The values come from every row."""
 
 _PRICE_OF_A_TERM = 2e-4
 """Each term must lower the held-out error by this share."""
@@ -66,15 +66,8 @@ class Training:
             self._grow(sample)
             if folds is not None:
                 self._validate(folds)
-            fit = self._latest = self._chosen(sample, folds is not None)
-            # A quarter of a long table shows most of the changes, at less cost.
-            if len(self._rows) > 4 * LONG_TABLE_ROWS:
-                sample = self._sample(len(self._rows) // 4)[1]
-            for rows in dict.fromkeys([sample, self._rows]):
-                fit = self._latest = self._on(rows, fit)
-                if self._limits.is_exact:
-                    for better in improvements(fit, self._limits, self.shrinkage):
-                        fit = self._latest = better
+            self._latest = self._chosen(sample, folds is not None)
+            self._improve(self._latest)
         except OutOfTime:
             self.status = "time_limit"
         except MemoryError:
@@ -82,6 +75,18 @@ class Training:
         except KeyboardInterrupt:
             self.status = "interrupted"
         return self._on(self._rows, self._latest or self._chosen(sample, bool(folds)))
+
+    def _improve(self, fit: Fit) -> None:
+        """Most changes to the trees show on the sample already, at less cost."""
+        if not (self._limits.is_exact and trees_of(fit.terms)):
+            return
+        samples = [fit.rows]
+        if fit.rows is not self._rows:
+            samples.append(self._sample(SOLVING_ROWS)[1])
+        for rows in samples:
+            fit = self._latest = self._on(rows, fit)
+            for better in improvements(fit, self._limits, self.shrinkage):
+                fit = self._latest = better
 
     def _on(self, rows: Rows, fit: Fit) -> Fit:
         if fit.rows is rows:
