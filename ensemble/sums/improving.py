@@ -10,24 +10,25 @@ from .grid import Rows
 from .limits import FORCED_TREE, Limits
 from .losses import Floats
 from .terms import ROOT, Ramp, Split, Term, features_of, in_preorder, trees_of
-from .values import LONG_TABLE_ROWS, NO_NOISE, Fit, weighted_products
-
-_LONG_TABLE_TOLERANCE = 1e-4
-"""On a long table, a new tree must lower the error by this share: each change means
-that all trees are solved once more."""
+from .values import NO_NOISE, Fit, weighted_products
 
 
-def improvements(fit: Fit, limits: Limits, shrinkage: float) -> Iterator[Fit]:
+def improvements(
+    fit: Fit, limits: Limits, shrinkage: float, tolerance: float
+) -> Iterator[Fit]:
     """Solve each tree again at its size with the others fixed, until none changes.
 
-    Yields the sum after each change, with all its values refitted.
+    Yields the sum after each change, with all its values refitted. A change must
+    lower the error by more than the share ``tolerance``.
     """
     search = ExactSearch(fit.rows, limits, limits.free_columns(fit.terms))
     numbers = list(trees_of(fit.terms))
     seen = {frozenset(term.key for term in fit.terms)}
     turn = n_settled = 0
     while n_settled < len(numbers):
-        better = _improved(search, fit, numbers[turn % len(numbers)], shrinkage)
+        better = _improved(
+            search, fit, numbers[turn % len(numbers)], shrinkage, tolerance
+        )
         turn, n_settled = turn + 1, n_settled + 1
         if better is not None:
             # Shrinkage depends on the terms, so changes might go in a circle.
@@ -39,7 +40,7 @@ def improvements(fit: Fit, limits: Limits, shrinkage: float) -> Iterator[Fit]:
 
 
 def _improved(
-    search: ExactSearch, fit: Fit, number: int, shrinkage: float
+    search: ExactSearch, fit: Fit, number: int, shrinkage: float, tolerance: float
 ) -> Fit | None:
     rows, limits, weights = fit.rows, search.limits, fit.working_weights
     limits.check_clock()
@@ -65,10 +66,8 @@ def _improved(
         before, after = (
             _removed_error(t, rows, weights, residuals) for t in (old, new)
         )
-        least = 1e-9 * before + NO_NOISE * weights.sum()
-        if len(rows) > LONG_TABLE_ROWS:
-            least += _LONG_TABLE_TOLERANCE * fit.deviance
-        if after - before <= least:
+        rounding = 1e-9 * before + NO_NOISE * weights.sum()
+        if after - before <= rounding + tolerance * fit.deviance:
             return None
     better = _with_tree(fit, limits, new, residuals).shrunk(shrinkage)
     has_slopes = any(isinstance(t, Ramp) and t.node.tree == number for t in fit.terms)

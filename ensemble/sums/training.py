@@ -17,8 +17,8 @@ from .improving import improvements
 from .limits import Limits
 from .losses import Floats
 from .proposals import forced_tree, propose_trees, solved_again
-from .terms import Split, Term, features_of, trees_of
-from .values import LONG_TABLE_ROWS, Fit
+from .terms import Split, Term, features_of
+from .values import Fit
 
 SHRINKAGES = (0.1, 0.3, 1.0, 3.0)
 """Those that cross-validation chooses from."""
@@ -26,9 +26,12 @@ SHRINKAGES = (0.1, 0.3, 1.0, 3.0)
 DEFAULT_SHRINKAGE = 0.3
 """For when there is no cross-validation."""
 
-FOLD_ROWS, SOLVING_ROWS = 1 << 14, 1 << 18
-"""The most rows that the folds share, and that trees are solved again on. The terms are
-chosen on at most ``LONG_TABLE_ROWS``. The values come from every row."""
+SEARCH_ROWS, FOLD_ROWS = 100_000, 16_000
+"""The most rows on which the terms are found, and that the folds share. A longer table
+is sampled, but its values come from every row."""
+
+_SAMPLE_TOLERANCE = 2e-4
+"""On a sample, a new tree must lower the error by this share. Less may be chance."""
 
 _PRICE_OF_A_TERM = 2e-4
 """Each term must lower the held-out error by this share."""
@@ -61,13 +64,18 @@ class Training:
 
     def run(self, folds: Callable[[NDArray[np.intp]], list[Fold]] | None) -> Fit:
         """``folds`` gives the folds of some of the rows; None takes the largest sum."""
-        sample = self._sample(LONG_TABLE_ROWS)[1]
+        sample = self._sample(SEARCH_ROWS)[1]
         try:
             self._grow(sample)
             if folds is not None:
                 self._validate(folds)
             self._latest = self._chosen(sample, folds is not None)
-            self._improve(self._latest)
+            if self._limits.is_exact:
+                tolerance = 0.0 if sample is self._rows else _SAMPLE_TOLERANCE
+                for fit in improvements(
+                    self._latest, self._limits, self.shrinkage, tolerance
+                ):
+                    self._latest = fit
         except OutOfTime:
             self.status = "time_limit"
         except MemoryError:
@@ -75,18 +83,6 @@ class Training:
         except KeyboardInterrupt:
             self.status = "interrupted"
         return self._on(self._rows, self._latest or self._chosen(sample, bool(folds)))
-
-    def _improve(self, fit: Fit) -> None:
-        """Most changes to the trees show on the sample already, at less cost."""
-        if not (self._limits.is_exact and trees_of(fit.terms)):
-            return
-        samples = [fit.rows]
-        if fit.rows is not self._rows:
-            samples.append(self._sample(SOLVING_ROWS)[1])
-        for rows in samples:
-            fit = self._latest = self._on(rows, fit)
-            for better in improvements(fit, self._limits, self.shrinkage):
-                fit = self._latest = better
 
     def _on(self, rows: Rows, fit: Fit) -> Fit:
         if fit.rows is rows:

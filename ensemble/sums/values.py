@@ -13,8 +13,8 @@ from .grid import Grid, Rows
 from .losses import Floats
 from .terms import Ramp, Term, features_of, in_preorder, node_values, trees_of
 
-LONG_TABLE_ROWS = 1 << 16
-"""A table with more rows has its terms chosen on a sample of this size."""
+_MANY_ROWS = 50_000
+"""With more, a rough fit is as good: what it leaves is a tiny share of the error."""
 
 ROUGH, _FINE = 0.3, 1e-8
 """Newton's method stops at a step that would gain less, in units of the noise."""
@@ -234,7 +234,7 @@ class Fit:
 
     def shrunk(self, shrinkage: float) -> "Fit":
         """The final values of these terms."""
-        tolerance = ROUGH if len(self.rows) > LONG_TABLE_ROWS else _FINE
+        tolerance = ROUGH if len(self.rows) > _MANY_ROWS else _FINE
         fit = self.with_ridge(tolerance)
         return fit.fitted(fit.shrinkage_penalties(shrinkage), tolerance)
 

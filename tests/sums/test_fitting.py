@@ -201,9 +201,8 @@ def test_the_same_model_on_any_number_of_threads():
 
 
 def test_a_long_table_is_sampled_but_its_values_come_from_every_row(monkeypatch):
-    monkeypatch.setattr(training, "LONG_TABLE_ROWS", 800)
+    monkeypatch.setattr(training, "SEARCH_ROWS", 800)
     monkeypatch.setattr(training, "FOLD_ROWS", 400)
-    monkeypatch.setattr(training, "SOLVING_ROWS", 1600)
     X, score = table(4000)
     y = score > 4
     model = TreeSumClassifier().fit(X, y)
