@@ -12,7 +12,7 @@ _PARAMETERS = f"""\
 max_terms : int, default=20
     The most terms. Cross-validation chooses within this limit.
 max_depth : int or None, default=2
-    The most columns' tests that act together; a slope within a leaf counts as one.
+    The most tests on a path of a tree; a slope within a leaf counts as one more.
     1 gives an additive model. Above 2, the exact search takes much longer.
 max_trees : int or None, default=None
     The most trees. Slopes that hold for all rows belong to none.
@@ -26,7 +26,7 @@ shrinkage : float or None, default=None
     0 gives the values of least training error. None lets cross-validation choose
     from 0.1 to 3, and is 0.3 with ``cv=None``.
 exact : bool, default=True
-    If False, the trees are only grown greedily, which is quicker on wide tables.
+    If False, the trees are only grown greedily, which is quicker.
 monotonic_cst : array-like of int, dict or None, default=None
     For each column, or by column name: 1 if the prediction must never fall as the
     column rises, -1 if it must never rise, 0 for neither. It holds on any input. A
@@ -69,8 +69,9 @@ n_terms_ : int
 shrinkage_ : float
     The shrinkage that was used.
 status_ : str
-    ``"converged"`` if solving a tree again improves none, or ``"grown"`` with
-    ``exact=False``. An unfinished search gives ``"time_limit"``, ``"memory_limit"``
+    ``"converged"`` if solving a tree again improves none, which on a very long or wide
+    table is tried on a part of it, or ``"grown"`` with ``exact=False``.
+    An unfinished search gives ``"time_limit"``, ``"memory_limit"``
     or ``"interrupted"``.
 cv_results_ : dict of ndarray
     For each ``param_n_terms`` and ``param_shrinkage``, the ``mean_test_score``: the

@@ -13,12 +13,12 @@ from .text import decimals_for
 
 _PANELS_IN_A_ROW = 4
 _PANEL_INCHES = 3.1, 2.5
-_HEADING_INCHES = 0.65
+_HEADING_INCHES, _LEGEND_INCHES = 0.65, 0.2
 _MARGINS = 0.2, 0.2, 0.04, 0.17
 """Left, bottom, right and top, as shares of a panel."""
 
 _LETTERS_IN_A_LINE = 44
-_RAISES, _LOWERS = "#c8553d", "#2f6f9f"
+_RAISES, _LOWERS = "#2f6f9f", "#c8553d"
 _PLAIN_TEXT = {"parse_math": False, "usetex": False}
 
 
@@ -32,7 +32,8 @@ def plot_groups(
     n_across = max(n_across, 2)
     n_down = math.ceil(len(groups) / n_across)
     width, height = n_across * _PANEL_INCHES[0], n_down * _PANEL_INCHES[1]
-    height += _HEADING_INCHES
+    top_of_legend = height + _LEGEND_INCHES * math.ceil(len(score_names) / n_across)
+    height = top_of_legend + _HEADING_INCHES
     if ax is None:
         ax = plt.figure(figsize=(width, height)).add_axes((0, 0, 1, 1))
     box = ax.get_window_extent()
@@ -69,8 +70,8 @@ def plot_groups(
             _draw_curve(panel, group, limits, size)
         else:
             _draw_bars(panel, lines, limits, size, decimals)
-    if len(score_names) > 1:
-        _draw_legend(ax, score_names, size)
+    if score_names:
+        _draw_legend(ax, score_names, size, n_across, top_of_legend)
     return ax
 
 
@@ -158,12 +159,21 @@ def _draw_bars(
     panel.locator_params(axis="x", nbins=5)
 
 
-def _draw_legend(ax: Any, names: Sequence[str], size: float) -> None:
+def _draw_legend(
+    ax: Any, names: Sequence[str], size: float, n_across: int, top: float
+) -> None:
     from matplotlib.patches import Patch
 
     patches = [Patch(color=f"C{k}") for k in range(len(names))]
     legend = ax.legend(
-        patches, names, loc="upper right", ncols=5, fontsize=size, frameon=False
+        patches,
+        names,
+        loc="upper left",
+        bbox_to_anchor=(0, top + 0.15),
+        bbox_transform=ax.transData,
+        ncols=n_across,
+        fontsize=size,
+        frameon=False,
     )
     for text in legend.get_texts():
         text.set(**_PLAIN_TEXT)
@@ -171,7 +181,10 @@ def _draw_legend(ax: Any, names: Sequence[str], size: float) -> None:
 
 def heading_of(link: str, intercept: np.ndarray, class_names: Sequence[str]) -> str:
     if link == "softmax":
-        return "Points for each class\nThe highest total, with the base value, wins."
+        return (
+            "A class's score is its base value plus its points from each panel.\n"
+            "The class with the highest score is predicted."
+        )
     base = (
         f"the base value {number(intercept[0], None)} plus the points from each panel"
     )

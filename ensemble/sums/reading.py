@@ -226,7 +226,10 @@ class SumReadingMixin(NotebookMixin):
         """
         total, names = self._sum(feature_names, 2), self._class_names(class_names)
         heading = heading_of(self._link, self.intercept_, names)
-        score_names = names if self._link == "softmax" else []
+        score_names = []
+        if self._link == "softmax":
+            bases = zip(names, self.intercept_.tolist(), strict=True)
+            score_names = [f"{name}, base value {base:+.2f}" for name, base in bases]
         return plot_groups(self._groups(total), heading, score_names, ax)
 
     def to_sql(

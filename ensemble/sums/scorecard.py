@@ -195,7 +195,8 @@ class Interaction(Group):
     def title(self) -> str:
         tree = self.total.trees[self.trees[0]].model.tree
         columns = dict.fromkeys(tree.feature[~tree.is_leaf].tolist())
-        return " and ".join(map(self._name, columns))
+        *others, last = map(self._name, columns)
+        return f"{', '.join(others)} and {last}"
 
     def lines(self) -> list[Line]:
         return list(self._by_leaf().values())
