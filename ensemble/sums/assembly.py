@@ -87,7 +87,7 @@ def column_importances(fit: Fit) -> Floats:
 
     The points of an interaction are shared equally among its columns.
     """
-    shares = np.zeros((len(fit.rows.bins), len(fit.terms)))
+    shares = np.zeros((fit.rows.grid.n_columns, len(fit.terms)))
     for place, term in enumerate(fit.terms):
         columns = list({term.column, *(q.column for q, _ in term.node.path)})
         shares[columns, place] = 1 / len(columns)

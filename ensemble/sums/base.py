@@ -40,7 +40,7 @@ from .limits import Limits
 from .losses import Floats
 from .reading import SumReadingMixin
 from .targets import Target, as_counts
-from .training import Training, tabulate
+from .training import Training, check_size, tabulate
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -159,11 +159,14 @@ class BaseTreeSum(SumReadingMixin, VersionedEstimator, metaclass=ABCMeta):
             n_threads=thread_count(self.n_jobs),
             requests=self._requests(target),
         )
+        check_size(table.n_rows, table.n_columns, len(values), limits.max_terms)
         self._link = target.loss.link
         try:
             grid = self._grid(table, counts, limits)
             training = Training(
-                Rows.of(grid, target.loss, values, counts), limits, self.shrinkage
+                Rows(grid, target.loss, grid.binned, values, counts),
+                limits,
+                self.shrinkage,
             )
         except KeyboardInterrupt:
             mean = values @ counts / counts.sum()

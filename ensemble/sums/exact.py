@@ -51,9 +51,9 @@ class ExactSearch:
         self.rows, self.limits, self._only = rows, limits, only
         self._candidates: Candidates | None = None
         self._widths = (np.diff(rows.grid.starts) - 2).clip(0, DEFAULT_MAX_THRESHOLDS)
-        self._is_open = np.ones(len(rows.bins), dtype=bool)
+        self._is_open = np.ones(rows.grid.n_columns, dtype=bool)
         if only is not None:
-            self._is_open = np.isin(np.arange(len(rows.bins)), list(only))
+            self._is_open = np.isin(np.arange(rows.grid.n_columns), list(only))
         self._is_wide = self._widths[self._is_open].sum() > _MOST_SPLITS
         columns = rows.binned.columns
         self._sorts_levels = any(
@@ -94,7 +94,7 @@ class ExactSearch:
         scan = Scan(
             grid,
             rows.histogram(row_statistics(fit.working_weights, residuals))[None],
-            has_slope=np.zeros((1, len(rows.bins)), dtype=bool),
+            has_slope=np.zeros((1, rows.grid.n_columns), dtype=bool),
             node_costs=np.zeros(1),
             ridge=0.0,
             least_weight=least_weight,

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import NUMERIC
+from skgrove.tree_search.solver.splits import Bins
 from skgrove.tree_search.splits import BinnedTable, Question
 from skgrove.tree_search.splits.edges import SHORT_TABLE_ROWS, sample_rows
 
@@ -44,6 +46,7 @@ class Grid:
     ) -> None:
         self.binned, self.signs = binned, signs
         columns = binned.columns
+        self.n_columns = len(columns)
         self.edges = [binned.edges(column) for column in range(len(columns))]
         self.starts = np.cumsum([0, *(len(e) + 1 for e in self.edges)], dtype=np.intp)
         self.is_unordered = np.zeros(len(columns), dtype=bool)
@@ -157,32 +160,38 @@ class Rows:
     grid: Grid
     loss: Loss
     binned: BinnedTable
-    bins: NDArray[np.integer]
-    """Shape (columns, rows)."""
     targets: Floats
     weights: Floats
+    _bins: dict[int, Bins] = field(default_factory=dict)
     _numbers: dict[int, Floats] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, grid: Grid, loss: Loss, targets: Floats, weights: Floats) -> "Rows":
-        """All the rows of the grid's table."""
-        binned, is_narrow = grid.binned, np.diff(grid.starts).max() <= 2**8
-        shape = len(grid.edges), binned.n_rows
-        bins = np.empty(shape, dtype=np.uint8 if is_narrow else np.int32)
-        for column, own in enumerate(bins):
-            own[:] = binned.bins(column)
-        return cls(grid, loss, binned, bins, targets, weights)
 
     def __len__(self) -> int:
         return len(self.weights)
 
+    @cached_property
+    def _matrix(self) -> Bins:
+        """All bins, by column and row. Only rows that terms are found on need it."""
+        is_narrow = np.diff(self.grid.starts).max() <= 2**8
+        shape = self.grid.n_columns, len(self)
+        matrix = np.empty(shape, dtype=np.uint8 if is_narrow else np.int32)
+        for column, own in enumerate(matrix):
+            own[:] = self.binned.bins(column)
+        return matrix
+
     def take(self, rows: NDArray[np.intp]) -> "Rows":
-        binned, bins = self.binned.of_rows(rows), self.bins.take(rows, axis=1)
         targets, weights = self.targets.take(rows, axis=1), self.weights[rows]
-        return Rows(self.grid, self.loss, binned, bins, targets, weights)
+        taken = Rows(self.grid, self.loss, self.binned.of_rows(rows), targets, weights)
+        if "_matrix" in vars(self):
+            vars(taken)["_matrix"] = self._matrix.take(rows, axis=1)
+        return taken
+
+    def bins(self, column: int) -> Bins:
+        if column not in self._bins:
+            self._bins[column] = self.binned.bins(column)
+        return self._bins[column]
 
     def goes_left(self, question: Question) -> NDArray[np.bool_]:
-        return self.grid.sides(question).take(self.bins[question.column])
+        return self.grid.sides(question).take(self.bins(question.column))
 
     def numbers(self, column: int) -> Floats:
         """A column as its slopes read it, with the median for a missing value."""
@@ -199,7 +208,7 @@ class Rows:
     ) -> Floats:
         """The sums by bin of ``statistics``, which has a line for every row."""
         sums = np.zeros((self.grid.starts[-1], statistics.shape[1]))
-        fill_histogram(self.bins, self.grid.starts, statistics, rows, sums)
+        fill_histogram(self._matrix, self.grid.starts, statistics, rows, sums)
         return sums
 
     def least_leaf(self, working_weights: Floats) -> float:

@@ -82,7 +82,7 @@ class _Grower:
         # Nodes follow the root in pairs of siblings, the one with fewer rows first. For
         # each pair, its parent's place and those rows.
         self._pairs: list[tuple[int, NDArray[np.intp]]] = []
-        n_columns = len(rows.bins)
+        n_columns = rows.grid.n_columns
         self._has_slope = np.zeros((1, n_columns), dtype=bool)
         self._is_allowed = np.ones((1, n_columns, 3), dtype=bool)
 

@@ -40,7 +40,7 @@ def propose_trees(
     most = min(limits.max_trees, max(limits.max_terms // 3, 1))
     deepest = min(limits.max_depth, limits.max_terms, _DEEPEST_PROPOSAL)
     # The best of many useless splits gains about twice the logarithm of their number.
-    n_splits = max(rows.grid.starts[-1] - 2 * len(rows.bins), 2)
+    n_splits = max(rows.grid.starts[-1] - 2 * rows.grid.n_columns, 2)
     chance = 2 * math.log(n_splits) + 2 * (len(rows.targets) - 1)
     # If growth has found nothing more, any gain is worth a place.
     has_stalled = len(terms) < limits.max_terms

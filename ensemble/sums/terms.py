@@ -72,7 +72,7 @@ class Split(NamedTuple):
 
     def on(self, rows: Rows) -> Floats:
         """The feature, were all rows in the node."""
-        return (rows.grid.sides(self.question) - 0.5).take(rows.bins[self.column])
+        return (rows.grid.sides(self.question) - 0.5).take(rows.bins(self.column))
 
 
 class Ramp(NamedTuple):

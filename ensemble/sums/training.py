@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.selection.folds import Fold
+from skgrove.tree_search.solver.costs import MIB, default_max_memory
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.splits.edges import sample_rows
 
@@ -202,6 +203,20 @@ class Training:
             size = least + int(np.argmin((fits + 2 * np.cumsum([0, *chances]))[least:]))
         terms, coefficients, *_ = stages[size]
         return Fit.of(rows, terms, coefficients).shrunk(self.shrinkage)
+
+
+def check_size(n_rows: int, n_columns: int, n_outputs: int, max_terms: int) -> None:
+    """Refuse a fit whose own arrays would not fit in the machine's memory."""
+    # There are three copies of the searched rows' bins, and a few of each row's floats.
+    needed = 3 * min(n_rows, SEARCH_ROWS) * n_columns
+    needed += 8 * n_rows * (min(max_terms, n_rows) + 6 * n_outputs)
+    room = 4 * default_max_memory() * MIB
+    if needed > room:
+        raise ValueError(
+            f"A tree sum of {n_rows:,} rows and {n_columns:,} columns needs about "
+            f"{needed / 2**30:.1f} GiB, and this machine has {room / 2**30:.1f}. Use "
+            "fewer rows, columns or classes, or lower max_terms."
+        )
 
 
 def tabulate(

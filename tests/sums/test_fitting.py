@@ -211,6 +211,12 @@ def test_a_long_table_is_sampled_but_its_values_come_from_every_row(monkeypatch)
     assert model.predict_proba(X)[y, 1].mean() > 0.6
 
 
+def test_a_table_beyond_the_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(training, "default_max_memory", lambda: 0.01)
+    with pytest.raises(ValueError, match="GiB"):
+        TreeSumRegressor().fit(*table())
+
+
 def test_no_time_leaves_a_model_that_says_so():
     X, y = table()
     with pytest.warns(ConvergenceWarning, match="max_time"):
