@@ -230,7 +230,7 @@ class NodeSlope(Group):
         if self.columns.has_missing[slope.column]:
             words = f"{where} and {self._name(slope.column)} is missing"
             lines.append(Line(words, slope.rates * missing))
-        return [*lines, Line(f"not ({where})", 0 * slope.rates)]
+        return [*lines, Line("otherwise", 0 * slope.rates)]
 
     def reasons(self, table: Table, leaves: Leaves) -> NDArray[np.object_]:
         slope = self.slopes[0]

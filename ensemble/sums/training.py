@@ -210,7 +210,7 @@ def check_size(n_rows: int, n_columns: int, n_outputs: int, max_terms: int) -> N
     # There are three copies of the searched rows' bins, and a few of each row's floats.
     needed = 3 * min(n_rows, SEARCH_ROWS) * n_columns
     needed += 8 * n_rows * (min(max_terms, n_rows) + 6 * n_outputs)
-    room = 4 * default_max_memory() * MIB
+    room = 4 * default_max_memory() * MIB  # The default is a quarter of the machine's.
     if needed > room:
         raise ValueError(
             f"A tree sum of {n_rows:,} rows and {n_columns:,} columns needs about "

@@ -168,7 +168,7 @@ def test_a_reader_of_the_scorecard_gets_the_prediction(seed):
         n_lines = np.zeros(len(X))
         for line in re.sub(r"\n +", "   ", group).splitlines():
             words, points, *_ = re.split(r"\s{3,}", line)
-            holds = X.eval(words)
+            holds = n_lines == 0 if words == "otherwise" else X.eval(words)
             first, _, last = points.partition(" to ")
             if last:
                 low, _, column, _, high = words.split()[-5:]
