@@ -213,13 +213,13 @@ class BaseTreeSum(SumReadingMixin, VersionedEstimator, metaclass=ABCMeta):
         requests = read_requests(self, self._columns)
         if requests is None:
             return None
-        if forced := requests.forced:
-            needs = {"max_terms": forced.n_leaves - 1, "max_depth": forced.depth}
-            for name, needed in needs.items():
-                if (limit := getattr(self, name)) is not None and limit < needed:
-                    raise ValueError(
-                        f"forced_splits needs a {name} of {needed}; got {limit}."
-                    )
+        if (
+            requests.forced
+            and (needed := requests.forced.n_leaves - 1) > self.max_terms
+        ):
+            raise ValueError(
+                f"forced_splits needs a max_terms of at least {needed}; got {self.max_terms}."
+            )
         return replace(requests, costs=requests.costs / target.error_unit)
 
     def _report_status(self) -> None:

@@ -132,7 +132,7 @@ class ExactSearch:
             return [None]
         strategy: Callable[..., Any] = Additive
         steering = None
-        if requests and (is_forced or limits.limits_interactions):
+        if requests and (is_forced or "interaction_cst" in requests.options):
             # The sum pays for a column as a whole, so no tree is charged.
             forced = requests.forced if is_forced else None
             own = replace(requests, forced=forced, costs=0 * requests.costs)
@@ -167,15 +167,19 @@ class ExactSearch:
     ) -> Candidates:
         """They are kept, unless the sets of levels or the columns suit one target."""
         if self._candidates is None or self._sorts_levels or self._is_wide:
-            requests = self.limits.requests
-            self._candidates = choose_candidates(
+            choose = partial(
+                choose_candidates,
                 self.rows.binned,
                 SplitTarget(points, weights),
                 Settings(max_depth=0, max_memory=math.inf),
                 simple_sets=True,
-                required=requests.questions if requests else (),
                 columns=only,
             )
+            requests = self.limits.requests
+            required = requests.questions if requests else []
+            self._candidates = choose(required=required)
+            if requests and (more := requests.mirror_images(self._candidates)):
+                self._candidates = choose(required=required + more)
         return self._candidates
 
 

@@ -45,13 +45,6 @@ class Limits:
         forced = self.requests and self.requests.forced
         return forced.n_leaves - 1 if forced else 0
 
-    @property
-    def limits_interactions(self) -> bool:
-        if self.requests is None:
-            return False
-        interactions = self.requests.interactions
-        return len(interactions.groups) > 1 or interactions.most is not None
-
     def allowed_below(self, node: Node, n_columns: int) -> NDArray[np.bool_]:
         """Whether each column may have a term in a node."""
         if self.requests is None:

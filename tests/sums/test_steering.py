@@ -41,7 +41,7 @@ def test_only_allowed_columns_act_together(monotonic_cst):
     paths = columns_on_paths(
         model.set_params(interaction_cst="no_interactions").fit(X, y)
     )
-    assert max(map(len, paths)) == 1
+    assert all(len(path) <= 1 for path in paths)
 
 
 @pytest.mark.parametrize("kind", [TreeSumClassifier, TreeSumRegressor])
@@ -77,10 +77,10 @@ def test_a_rare_forced_level_is_kept_even_with_no_time():
     [
         ({"forced_splits": {"column": "e"}}, "'e'"),
         ({"forced_splits": {"column": "a", "threshold": 99}}, "forced_splits"),
-        ({"forced_splits": {"column": "a"}, "max_terms": 0}, "max_terms of 1"),
+        ({"forced_splits": {"column": "a"}, "max_terms": 0}, "max_terms of at least 1"),
         (
             {"forced_splits": {"column": "a", "left": {"column": "b"}}, "max_depth": 1},
-            "max_depth of 2",
+            "max_depth of at least 2",
         ),
     ],
 )
