@@ -33,7 +33,7 @@ def assemble(
     place = cache(lambda column, cut: rows.binned.place(column, cut)[0])
     trees: list[Tree] = []
     homes: dict[Node, tuple[int, int]] = {}
-    for number in trees_of(fit.terms):
+    for number in sorted(trees_of(fit.terms)):  # The forced tree comes first.
         nodes, splits = zip(*in_preorder(fit.terms, number), strict=True)
         homes.update({node: (len(trees), k) for k, node in enumerate(nodes)})
         tree = _bare_tree(nodes, splits, rows.binned.columns)

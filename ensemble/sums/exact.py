@@ -137,7 +137,8 @@ class ExactSearch:
             forced = requests.forced if is_forced else None
             own = replace(requests, forced=forced, costs=0 * requests.costs)
             strategy, steering = Steered, own.steering(candidates, weights)
-        if rows.grid.signs.any():
+        # Forced leaves may have means out of order. The fit of the values mends that.
+        if rows.grid.signs.any() and not is_forced:
             strategy = partial(Monotone, _ordering(candidates, rows, points, weights))
         loss = partial(_squared_error, points, weights)
         problem = Problem(

@@ -61,6 +61,21 @@ def test_forced_splits_top_the_first_tree_though_they_gain_nothing(kind):
     assert "d <= 0.123 and job = 'vet'" in model.to_text()
 
 
+def test_the_forced_tree_stays_first_when_it_is_solved_again():
+    X, y = table()
+    forced = {"column": "a", "left": {"column": "b"}}
+    tree = TreeSumRegressor(forced_splits=forced).fit(X, y).trees_[0]
+    assert tree.feature[:2].tolist() == [0, 1]
+
+
+def test_a_forced_split_against_a_monotone_constraint_adds_nothing():
+    X, y = table()
+    forced = {"column": "c", "threshold": 0}
+    model = TreeSumRegressor(forced_splits=forced, monotonic_cst={"c": -1}, max_terms=1)
+    assert np.ptp(model.fit(X, y).predict(X)) < 1e-9
+    assert model.n_terms_ == 1
+
+
 def test_a_rare_forced_level_is_kept_even_with_no_time():
     X, y = table()
     X.loc[0, "job"] = "judge"
