@@ -218,7 +218,8 @@ class BaseTreeSum(SumReadingMixin, VersionedEstimator, metaclass=ABCMeta):
             and (needed := requests.forced.n_leaves - 1) > self.max_terms
         ):
             raise ValueError(
-                f"forced_splits needs a max_terms of at least {needed}; got {self.max_terms}."
+                f"forced_splits needs a max_terms of at least {needed}; got "
+                f"{self.max_terms}."
             )
         return replace(requests, costs=requests.costs / target.error_unit)
 

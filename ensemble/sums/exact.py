@@ -208,8 +208,13 @@ def _as_terms(
     for question in questions:
         node = waiting.pop()
         if question is not None:
-            n_cuts = max(len(grid.edges[question.column]) - 1, 1)
-            cost = CHOICE_COST * math.log(n_cuts) + INTERACTION_COST * len(node.path)
+            n_bins, n_named = len(grid.edges[question.column]), len(question.levels)
+            n_ways = (
+                math.comb(n_bins, n_named) if n_named and n_bins > 2 else n_bins - 1
+            )
+            cost = CHOICE_COST * math.log(max(n_ways, 1)) + INTERACTION_COST * len(
+                node.path
+            )
             splits.append(Split(node, grid.settled(question), cost))
             waiting += reversed(splits[-1].children)
     return splits

@@ -23,20 +23,18 @@ def improvements(
     """
     search = ExactSearch(fit.rows, limits, limits.free_columns(fit.terms))
     numbers = list(trees_of(fit.terms))
-    seen = {frozenset(term.key for term in fit.terms)}
+    seen = {frozenset(fit.terms)}
     turn = n_settled = 0
     while n_settled < len(numbers):
         better = _improved(
             search, fit, numbers[turn % len(numbers)], shrinkage, tolerance
         )
         turn, n_settled = turn + 1, n_settled + 1
-        if better is not None:
-            # Shrinkage depends on the terms, so changes might go in a circle.
-            keys = frozenset(term.key for term in better.terms)
-            if keys not in seen:
-                seen.add(keys)
-                fit, n_settled = better, 0
-                yield fit
+        # Shrinkage depends on the terms, so changes might go in a circle.
+        if better is not None and frozenset(better.terms) not in seen:
+            seen.add(frozenset(better.terms))
+            fit, n_settled = better, 0
+            yield fit
 
 
 def _improved(
@@ -55,7 +53,9 @@ def _improved(
     lightest = math.inf
     if number == FORCED_TREE and limits.n_forced:
         # A forced leaf may be lighter than others may, and in a sample even empty.
-        lightest = min(weights @ leaf for leaf in _leaves(old, rows)) * (1 - 1e-6)
+        lightest = min(float(weights @ leaf) for leaf in _leaves(old, rows)) * (
+            1 - 1e-6
+        )
         if not lightest:
             return None
     new = search.best_tree(fit, residuals, number, len(old), depth, lightest)

@@ -72,7 +72,8 @@ class Split(NamedTuple):
 
     def on(self, rows: Rows) -> Floats:
         """The feature, were all rows in the node."""
-        return (rows.grid.sides(self.question) - 0.5).take(rows.bins(self.column))
+        halves = np.where(rows.grid.sides(self.question), 0.5, -0.5)
+        return halves.take(rows.bins(self.column))
 
 
 class Ramp(NamedTuple):

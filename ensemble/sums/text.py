@@ -82,7 +82,7 @@ def _rules(total: Sum, class_names: Sequence[str], has_slopes: bool) -> list[str
 
 
 def _aligned(blocks: list[list[list[str]]]) -> list[str]:
-    """Each block as text, with the words on the left and the other cells on the right."""
+    """Each block as text, with the words aligned left and the other cells right."""
     rows = [row for block in blocks for row in block]
     widths = [
         max(len(row[k]) for row in rows if k < len(row))
