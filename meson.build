@@ -140,7 +140,7 @@ generated = custom_target(
 looping_modules = [
   '_binning', '_greedy', '_histograms', 'accuracy',
   'bit_view', 'cache', 'frame',
-  'fronts', 'gain_finder', 'greedy', 'histogram_view', 'leaf_losses', 'losses', 'node_splits',
+  'fronts', 'view', 'greedy', 'histogram_view', 'leaf_losses', 'losses', 'node_splits',
   'passes', 'roc_auc', 'screen', 'shallow_fronts', 'sorted_view', 'statistics', 'walk', 'worker',
   'branching', 'split_sums', 'subtrees',
 ]

@@ -77,20 +77,25 @@ class Shape(NamedTuple):
     is_from_sums: bool = True
     is_one_hot: bool = False
     is_counted: bool = False
+    has_tight_slope: bool = False
     cuts_for_bits: int = _CUTS_FOR_BITS
 
 
 def most_joint_bins(n_rows: int) -> int:
-    """Of a bundle. A histogram of three then has about as many cells as rows."""
-    return int(min(max(n_rows ** (1 / 3), 12), 40))
+    """Of a bundle. A histogram of three then has fewer cells than rows."""
+    return int(min(max(0.9 * n_rows ** (1 / 3), 8), 40))
+
+
+_SHARE_OF_BUNDLES = 0.6
+"""Related columns, such as a one-hot code, may need only this share of the bundles."""
 
 
 def count_bundles(bins: Sequence[int], n_rows: int) -> tuple[float, float]:
-    """About how many bundles, and bins in all, columns of so many bins will make."""
+    """How few bundles, and bins in all, columns of so many bins may well make."""
     most = most_joint_bins(n_rows)
     large = [n for n in bins if 2 * n > most]
     small = [n for n in bins if 2 * n <= most]
-    n_joint = math.ceil(sum(map(math.log, small)) / math.log(most))
+    n_joint = math.ceil(_SHARE_OF_BUNDLES * sum(map(math.log, small)) / math.log(most))
     return len(large) + n_joint, sum(large) + 0.75 * most * n_joint
 
 
@@ -123,8 +128,18 @@ _BOX_SCORES = {"signed": 0.8, "largest": 0.55, "squared": 0.7, "log_ratio": 1.4}
 _TABLE_SCORES = {"signed": 0.03, "largest": 0.08, "squared": 0.25, "log_ratio": 0.8}
 """Nanoseconds to score one cell of a pair table, for each channel."""
 
-_COUNTED_CELL, _VALUED_CELL = 0.0012, 0.006
+_COUNTED_CELL, _VALUED_CELL = 0.0012, 0.008
 """Nanoseconds to add a row to one cell of a pair table: by counting bits, or by value."""
+
+
+_MANY_TO_COUNT = 4000
+"""Rows. With more, a node loads sooner from histograms, even if bits can count it."""
+
+_SHARE_TRIED_BELOW_THE_ROOT = 0.7
+"""Of the splits that a node of depth three would try if it were the root."""
+
+SHARE_TRIED_WITH_TIGHT_SLOPE = 0.3
+"""Where rows often add their whole slope, the share of splits that bounds leave."""
 
 
 def _addition(shape: Shape) -> float:
@@ -177,8 +192,9 @@ def choose_view(shape: Shape, room: float) -> ViewName:
     size = view_bytes(other, shape)
     if size > max(min(room, _MOST_MEMORY_FOR_SPEED), view_bytes("histogram", shape)):
         return "histogram"
-    # Most nodes of depth two lie some levels down, and have fewer rows.
-    n_rows = shape.n_rows / 2 ** min(max(shape.depth - 3, 0), 3)
+    n_rows = _rows_at_depth_three(shape)
+    if _screen_beats_bits(shape) and (not shape.is_counted or n_rows > _MANY_TO_COUNT):
+        return "histogram"  # Little is then left for bits to do but to load nodes.
     on_histograms = split_work("histogram", shape).at(n_rows, shape.n_splits)
     on_other = split_work(other, shape, is_next=False).at(n_rows, shape.n_splits)
     return "histogram" if shape.formula and on_histograms < on_other else other
@@ -186,13 +202,24 @@ def choose_view(shape: Shape, room: float) -> ViewName:
 
 def screens_depth_three(view: ViewName, shape: Shape) -> bool:
     """Whether that could pay at some node."""
-    if shape.depth < 3 or shape.formula is None or not fits_histograms(shape):
+    if view == "histogram":
+        return shape.depth > 2 and shape.formula is not None
+    return view == "bits" and fits_histograms(shape) and _screen_beats_bits(shape)
+
+
+def _rows_at_depth_three(shape: Shape) -> float:
+    """Of a usual node with three levels below it."""
+    return shape.n_rows / 2.0 ** min(max(shape.depth - 3, 0), 5)
+
+
+def _screen_beats_bits(shape: Shape) -> bool:
+    if shape.depth < 3 or shape.formula is None:
         return False
-    if view != "bits":
-        return view == "histogram"
-    n_rows, n_splits = shape.n_rows / 2 ** min(shape.depth - 3, 3), shape.n_splits
-    one_by_one = n_splits * split_work(view, shape).at(n_rows, n_splits)
-    return 2 * screen_work(shape).at(n_rows, n_splits) < one_by_one
+    node = _rows_at_depth_three(shape), shape.n_splits
+    n_tried = shape.n_splits * SHARE_TRIED_WITH_TIGHT_SLOPE**shape.has_tight_slope
+    if shape.depth > 3:  # The cache and the siblings' bounds then spare many more.
+        n_tried *= _SHARE_TRIED_BELOW_THE_ROOT
+    return screen_work(shape).at(*node) < n_tried * split_work("bits", shape).at(*node)
 
 
 _FRAMES_ALWAYS_NEEDED = 5
@@ -213,7 +240,7 @@ def view_bytes(view: ViewName, shape: Shape) -> float:
     # One view builds trees. As in Engine, room is held for those of the first levels.
     n_later = frames_always_needed(shape.n_frames - 1) / (1 - LEAST_CACHE_SHARE)
     n_views = 2 + n_later
-    by_row, by_split = 12.0, 70 * n_views
+    by_row, by_split = 4.0 if shape.is_from_sums else 12.0, 70 * n_views
     if view == "bits":
         n_lanes = 32 * math.ceil(n_splits / 32)
         by_row += (2 + has_depth_two + 2 * n_views) * n_lanes / 8 + 4 * n_views

@@ -6,7 +6,6 @@ foreach name : [
   'core/frame',
   'core/tree_builder',
   'core/worker',
-  'objectives/gain_finder',
   'objectives/loss',
   'objectives/leaf_losses',
   'objectives/statistics',

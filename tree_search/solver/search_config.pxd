@@ -64,7 +64,8 @@ cdef class SearchConfig:
     cdef int new_plan(self, TablePlan* plan) except -1
     # A new plan of the sums from `start` to `end`, each in a channel or all in one.
     cdef int plan_sums(self, TablePlan* plan, int start, int end, bint as_one) except -1
-    cdef int new_scratch(self, Scratch* scratch) except -1
+    # Without `lists_rows`, it serves only to sum and price leaves.
+    cdef int new_scratch(self, Scratch* scratch, bint lists_rows=*) except -1
     cdef Py_ssize_t tree_capacity(self) noexcept nogil
     # With the penalty.
     cdef double leaf_cost(

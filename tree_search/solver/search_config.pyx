@@ -5,6 +5,7 @@ from libc.math cimport ceil, floor
 from libc.stdint cimport int32_t
 
 from skgrove.tree_search.solver.kernels.dispatch cimport LISTED_TOGETHER, n_groups
+from skgrove.tree_search.solver.objectives.statistics cimport STRETCH_ROWS
 from skgrove.tree_search.solver.runtime.platform cimport lowest_bit
 from skgrove.tree_search.solver.runtime.row_sets cimport range_mask
 
@@ -78,6 +79,7 @@ cdef class SearchConfig:
             "is_from_sums": self.laws.from_sums,
             "is_one_hot": self.statistics.is_one_hot,
             "is_counted": self.statistics.is_counted,
+            "has_tight_slope": self.loss.has_tight_slope,
             "cuts_for_bits": self.loss.cuts_for_bits,
         }
 
@@ -132,8 +134,11 @@ cdef class SearchConfig:
             plan.sign[k] = 1
         return 0
 
-    cdef int new_scratch(self, Scratch* scratch) except -1:
-        scratch.rows = <int32_t*>self.memory.take(self.n_rows + LISTED_TOGETHER, 4)
+    cdef int new_scratch(self, Scratch* scratch, bint lists_rows=True) except -1:
+        cdef Py_ssize_t n_rows = self.n_rows
+        if self.laws.from_sums and not lists_rows:
+            n_rows = min(n_rows, STRETCH_ROWS)
+        scratch.rows = <int32_t*>self.memory.take(n_rows + LISTED_TOGETHER, 4)
         scratch.numbers = <double*>self.memory.take(self.loss.n_numbers, 8)
         scratch.floats = <float*>self.memory.take(self.loss.n_floats, 4)
         return 0

@@ -89,8 +89,6 @@ class Engine:
         clock = listening_clock()
         clock.set_deadline(deadline, FREE_WORK)
         self._screening: Screening | None = None
-        self.shape = self._measure(splits)
-        self.view = costs.choose_view(self.shape, self.memory.left)
         self._source = self._new_source(splits, clock)
         self._source.become_source()
         before = self.memory.taken
@@ -163,13 +161,23 @@ class Engine:
 
     def _new_source(self, splits: Splits, clock: Clock) -> View:
         """The fastest view of the table, and with it any screen."""
-        config, shape, view = self.config, self.shape, self.view
-        has_triples = config.has_depth_two and costs.screens_depth_three(view, shape)
+        config, shape, room = self.config, self._measure(splits), self.memory.left
+
+        def choose() -> tuple[costs.ViewName, bool]:
+            view = costs.choose_view(shape, room)
+            return view, config.has_depth_two and costs.screens_depth_three(view, shape)
+
+        view, has_triples = choose()
+        if view == "histogram" or has_triples:
+            # The estimate of the bundles was hopeful, so their number decides again.
+            most_bins = costs.most_joint_bins(splits.n_rows)
+            bundles = Bundles(config, splits, most_bins, clock)
+            shape = shape._replace(n_bundles=bundles.size, n_bins=bundles.n_merged_bins)
+            view, has_triples = choose()
+        self.view, self.shape = view, shape
         if view != "histogram" and not has_triples:
             return SortedView(config) if view == "sorted" else BitView(config)
 
-        bundles = Bundles(config, splits, costs.most_joint_bins(splits.n_rows), clock)
-        shape = shape._replace(n_bundles=bundles.size, n_bins=bundles.n_merged_bins)
         config.keeps_left_sums = True
         if shape.formula is not None and config.has_depth_two and config.max_depth > 1:
             self._screening = Screening(

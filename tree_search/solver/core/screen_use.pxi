@@ -15,8 +15,9 @@ from libc.math cimport INFINITY
 from skgrove.tree_search.solver.search_config cimport ANY
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 
-# Where rows often add their whole slope, bounds leave about this share of the splits to try.
-cdef double SHARE_TRIED_WITH_TIGHT_SLOPE = 0.3
+from skgrove.tree_search.solver import costs
+
+cdef double SHARE_TRIED_WITH_TIGHT_SLOPE = costs.SHARE_TRIED_WITH_TIGHT_SLOPE
 # A screen gives nothing until it ends. So before a long one, the top node spends a share of that
 # time on its likeliest splits, to have a good tree early. A screen is long if it takes so many
 # seconds, or so large a share of those that are left. Past a multiple of those, it is not begun.

@@ -42,7 +42,7 @@ cdef class TreeBuilder:
         # No deadline stops this clock: there must always be a tree.
         self.view = source.new_view(Clock(Signals()))
         self.splits = NodeSplits(config)
-        config.new_scratch(&self.scratch)
+        config.new_scratch(&self.scratch, False)
         self.sums, self.top = config.new_sums(), config.new_rows()
         self.sides = <uint64_t*>config.memory.take(2 * config.max_depth + 2, 8 * config.n_words)
         self.tree, self.sizes = config.new_tree(), config.new_tree()
@@ -86,8 +86,8 @@ cdef class TreeBuilder:
         cdef int split = self._read()
         cdef Py_ssize_t n
         if split == LEAF:
-            n = list_rows(rows, NULL, 0, self.config.n_rows, self.scratch.rows)
-            listed = np.asarray(<int32_t[:n]>self.scratch.rows)
+            n = list_rows(rows, NULL, 0, self.config.n_rows, self.config.scratch.rows)
+            listed = np.asarray(<int32_t[:n]>self.config.scratch.rows)
             leaves.append(self.config.statistics.order[listed])
             return 0
         self.source.split_rows(split, rows, sides, sides + self.config.n_words)

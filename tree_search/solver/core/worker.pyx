@@ -50,7 +50,7 @@ cdef class Worker:
         self.other_size.tree = config.new_tree()
         self.sides[0], self.sides[1] = config.new_rows(), config.new_rows()
         self.sums = config.new_sums()
-        config.new_scratch(&self.scratch)
+        config.new_scratch(&self.scratch, False)
         self.frame_owners = []
         if config.max_depth > (2 if config.has_depth_two else 0):
             self._make_frame(0, 0)

@@ -25,6 +25,10 @@ cdef struct TablePlan:
     double base_share  # a leaf's error is this times its rows' bases, less its merit
 
 
+cdef enum:
+    STRETCH_ROWS = 4096  # the most that `sum_rows` lists at once
+
+
 # Working space of one thread.
 cdef struct Scratch:
     int32_t* rows  # room for the kernels to list every row

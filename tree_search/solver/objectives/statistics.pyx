@@ -24,7 +24,6 @@ from skgrove.tree_search.solver.objectives.exact_sums import (
 
 # Beyond this many strata to a class, their padding costs more than counting saves.
 cdef int STRATA_PER_CLASS = 4
-cdef Py_ssize_t STRETCH_ROWS = 4096
 cdef double MAX_TABULATED_WEIGHT = 1 << 17
 
 

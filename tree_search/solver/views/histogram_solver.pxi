@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from skgrove.tree_search.solver.kernels.dispatch cimport FLOAT64, LANES, Gains, Strip, n_groups
-from skgrove.tree_search.solver.objectives.gain_finder cimport Goal, net_gain
+from skgrove.tree_search.solver.views.view cimport Goal, net_gain
 from skgrove.tree_search.solver.search_config cimport ANY
 from skgrove.tree_search.solver.views.screen cimport Screen
 from skgrove.tree_search.solver.views.view cimport DepthTwo

@@ -24,7 +24,7 @@ from skgrove.tree_search.solver.kernels.dispatch cimport (
     cell_size,
     n_groups,
 )
-from skgrove.tree_search.solver.objectives.gain_finder cimport Goal
+from skgrove.tree_search.solver.views.view cimport Goal
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.views.view cimport DepthTwo, View
 

@@ -22,7 +22,7 @@ from skgrove.tree_search.solver.kernels.dispatch cimport (
     Strip,
     cell_size,
 )
-from skgrove.tree_search.solver.objectives.gain_finder cimport Goal
+from skgrove.tree_search.solver.views.view cimport Goal
 from skgrove.tree_search.solver.views.view cimport DepthTwo, View
 
 cdef enum:

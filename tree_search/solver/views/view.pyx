@@ -1,11 +1,12 @@
-"""The bases of the two ways to hold a table; view.pxd has the interface."""
+"""The bases of the ways to hold a table; view.pxd has the interface."""
 
 from libc.math cimport INFINITY, rint
 from libc.string cimport memcpy
 
 from skgrove.tree_search.solver.kernels.dispatch cimport LANES
-from skgrove.tree_search.solver.objectives.gain_finder cimport net_gain
 from skgrove.tree_search.solver.search_config cimport ANY, LEAF, STUMP
+
+include "gain_finder.pxi"
 
 
 cdef class View:
