@@ -138,11 +138,9 @@ generated = custom_target(
 # Most of a module's C is Cython's glue, which takes three times as long to compile at
 # level 3 as at level 1. Only the modules whose own loops take the time get more than 1.
 looping_modules = [
-  '_binning', '_greedy', '_histograms', 'accuracy',
-  'bit_view', 'cache', 'frame',
-  'fronts', 'view', 'greedy', 'histogram_view', 'leaf_losses', 'losses', 'node_splits',
-  'passes', 'roc_auc', 'screen', 'shallow_fronts', 'sorted_view', 'statistics', 'walk', 'worker',
-  'branching', 'split_sums', 'subtrees',
+  '_binning', '_greedy', '_histograms', 'bit_view', 'branching', 'cache', 'frame', 'fronts',
+  'greedy', 'histogram_view', 'leaf_losses', 'node_splits', 'passes', 'screen', 'sorted_view',
+  'split_sums', 'statistics', 'subtrees', 'view', 'walk', 'worker',
 ]
 glue_options = {}
 loop_options = {}

@@ -132,6 +132,12 @@ _COUNTED_CELL, _VALUED_CELL = 0.0012, 0.008
 """Nanoseconds to add a row to one cell of a pair table: by counting bits, or by value."""
 
 
+_PACKED_CELL = 0.017
+"""Nanoseconds for each row and split, to pack a node's bits and weigh their overlaps."""
+
+_SHARE_MOVED = 0.3
+"""Of a node's rows, those by which a pair table moves from one split to the next."""
+
 _MANY_TO_COUNT = 4000
 """Rows. With more, a node loads sooner from histograms, even if bits can count it."""
 
@@ -173,10 +179,10 @@ def split_work(view: ViewName, shape: Shape, is_next: bool = True) -> NodeWork:
     by_row = _COUNTED_CELL if shape.is_counted else _VALUED_CELL / min(cuts, 3)
     if not shape.is_one_hot:
         by_row *= n_channels - (shape.formula == "squared") / 2
-    if is_next:  # Only the rows between the two splits move.
-        by_row *= max(0.3 / cuts, 0.1)
+    if is_next:
+        by_row *= _SHARE_MOVED
     by_pair = 2 * n_channels * _TABLE_SCORES.get(shape.formula or "", 9)
-    return NodeWork(shape.n_splits / 100, by_pair, by_row)
+    return NodeWork(_PACKED_CELL * shape.n_splits, by_pair, by_row)
 
 
 def fits_histograms(shape: Shape) -> bool:

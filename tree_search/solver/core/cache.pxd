@@ -9,7 +9,7 @@ cdef struct Task:
     int level  # the tests above it
     int depth  # the most tests below it, or ANY
     int leaves  # the most leaves, or ANY
-    int reach  # the most levels that a tree within those limits can use
+    int height  # the most levels that a tree within those limits can use
     uint64_t limits  # depth and leaves in one number, equal for tasks with equal answers
     uint64_t hash
     double budgets[16]  # what each rule may still spend
@@ -32,7 +32,7 @@ cdef struct Entry:
     double budgeted_lower
     uint32_t n_words  # with what follows: rows, budgets and shortfalls, tree
     uint32_t tree_size
-    unsigned char reach
+    unsigned char height
     unsigned char n_budgets
     unsigned char is_live
     unsigned char is_cut

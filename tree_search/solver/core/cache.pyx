@@ -99,14 +99,14 @@ cdef class Cache:
         news._clear()
         return bytes(entries)
 
-    def add_entries(self, bytes entries, int least_reach=0):
+    def add_entries(self, bytes entries, int least_height=0):
         """Store what an equal engine's ``take_new_entries`` gave. No job may be running."""
         cdef char* at = entries
         cdef char* end = at + len(entries)
         cdef Task task
         with nogil:
             while at < end:
-                if (<Entry*>at).reach >= least_reach:
+                if (<Entry*>at).height >= least_height:
                     unpack(<Entry*>at, self.config.n_words, &task)
                     self._store_locked(&task)
                 at += 8 * (<Entry*>at).n_words
@@ -197,7 +197,7 @@ cdef class Cache:
 
     cdef bint _store(self, Shard* shard, const Task* task) noexcept nogil:
         cdef int k, room
-        cdef int n_budgets = self.n_budgets if task.reach > self.config.free_levels else 0
+        cdef int n_budgets = self.n_budgets if task.height > self.config.free_levels else 0
         cdef size_t size = tree_size(task.tree) if task.is_solved else 0
         cdef size_t n_words = (
             HEADER_WORDS + self.config.n_words + 2 * n_budgets + (size + 1) // 2
@@ -297,7 +297,7 @@ cdef class Cache:
         while address < shard.end:
             entry = self._entry(shard, address)
             if entry.is_live:
-                words_by_depth[entry.reach] += entry.n_words
+                words_by_depth[entry.height] += entry.n_words
                 to_drop += entry.n_words
             address = self._next(shard, address)
         to_drop = (to_drop + 1) // 2
@@ -311,8 +311,8 @@ cdef class Cache:
             n_words, address = entry.n_words, following
             if not entry.is_live:
                 continue
-            if entry.reach < depth or (entry.reach == depth and to_drop > 0):
-                to_drop -= min(to_drop, n_words) if entry.reach == depth else 0
+            if entry.height < depth or (entry.height == depth and to_drop > 0):
+                to_drop -= min(to_drop, n_words) if entry.height == depth else 0
                 shard.n_entries -= 1
                 shard.n_evicted += 1
                 continue
@@ -361,7 +361,7 @@ cdef void write(Entry* entry, size_t n_row_words, const Task* task) noexcept nog
     cdef uint64_t* rows = <uint64_t*>entry + HEADER_WORDS
     cdef uint64_t* budgets = rows + n_row_words
     entry.hash, entry.budgeted_lower = task.hash, task.budgeted_lower
-    entry.limits, entry.reach = task.limits, task.reach
+    entry.limits, entry.height = task.limits, task.height
     entry.is_live, entry.n_visits = True, task.n_visits
     memcpy(rows, task.rows, 8 * n_row_words)
     memcpy(budgets, task.budgets, 8 * entry.n_budgets)
@@ -373,7 +373,7 @@ cdef void unpack(Entry* entry, size_t n_row_words, Task* task) noexcept nogil:
     """The reverse of ``write``. The task's rows and tree point into the entry."""
     task.rows = <uint64_t*>entry + HEADER_WORDS
     cdef uint64_t* budgets = task.rows + n_row_words
-    task.hash, task.limits, task.reach = entry.hash, entry.limits, entry.reach
+    task.hash, task.limits, task.height = entry.hash, entry.limits, entry.height
     task.lower, task.budgeted_lower = entry.lower, entry.budgeted_lower
     task.is_solved, task.n_visits = entry.tree_size > 0, entry.n_visits
     memcpy(task.budgets, budgets, 8 * entry.n_budgets)

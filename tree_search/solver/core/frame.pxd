@@ -65,7 +65,7 @@ cdef class Frame:
     cdef double sliced_error  # of the known slices as leaves
     cdef double kept_error  # the sum of their bounds
     cdef int depth
-    cdef int reach
+    cdef int height
     # The view that this one was loaded from, and its count of loads then.
     cdef void* parent
     cdef uint64_t parent_loads
@@ -106,11 +106,11 @@ cdef class Frame:
 
 
 # Whether a node's splits are ranked or bounded by their sums, and not merely counted.
-cdef inline bint needs_sums(SearchConfig config, int reach) noexcept nogil:
+cdef inline bint needs_sums(SearchConfig config, int height) noexcept nogil:
     return (
         config.laws.from_sums
         or config.min_weight > 0
-        or reach > (1 if config.free_levels else 0)
+        or height > (1 if config.free_levels else 0)
     )
 
 

@@ -46,13 +46,13 @@ cdef class Frame:
     cdef int load(
         self, const Task* task, View parent, const double* sums, Scratch* scratch
     ) except -1 nogil:
-        cdef bint is_last = task.reach == 1
+        cdef bint is_last = task.height == 1
         cdef Py_ssize_t k
         self.leaves = task.leaves
         if (
             self.is_loaded
             and self.depth == task.depth
-            and (self.reach == 1) == is_last
+            and (self.height == 1) == is_last
             and not memcmp(self.view.rows, task.rows, 8 * self.config.n_words)
         ):
             return 0
@@ -61,9 +61,9 @@ cdef class Frame:
         self.sliced_error = self.kept_error = 0
         for k in range(self.config.n_splits + self.config.n_chains if self.between else 0):
             self.between[k] = -1
-        self.depth, self.reach = task.depth, task.reach
+        self.depth, self.height = task.depth, task.height
         self.splits.begin(
-            sums, is_last and self.config.laws.from_sums, needs_sums(self.config, task.reach)
+            sums, is_last and self.config.laws.from_sums, needs_sums(self.config, task.height)
         )
         self.view.load(parent, task.rows, self.splits)
         if is_last and not self.config.laws.from_sums:
@@ -74,7 +74,7 @@ cdef class Frame:
         return 0
 
     cdef bint inherit(self, Frame above, int side) except -1 nogil:
-        if above.children is None or above.children.capacity < 2 or self.reach == 1:
+        if above.children is None or above.children.capacity < 2 or self.height == 1:
             return False
         if self.parent != <void*>above.view or self.parent_loads != above.view.n_loads:
             return False
@@ -201,7 +201,7 @@ cdef class Frame:
             known[0] = max(known[0], self.sides[side].lower)
         if not (is_news and self.config.laws.is_monotone and self.splits.needs_sums):
             return 0
-        if self.reach == 3 and self.best_cost <= self.screened_below:
+        if self.height == 3 and self.best_cost <= self.screened_below:
             return 0  # The screen's bounds are closer than any from another split.
 
         if self.config.similarity_lb:

@@ -39,7 +39,7 @@ cdef class PartWorker:
         cdef double leaf_cost
         self.frame = None
         worker.run(job._replace(upper=-INFINITY), None)  # It only fills in the task.
-        if task.reach <= (2 if worker.config.has_depth_two else 1):
+        if task.height <= (2 if worker.config.has_depth_two else 1):
             return False
         if task.is_solved and not even_if_solved:
             return False

@@ -58,7 +58,7 @@ cdef class RuleBudgets:
         cdef Split split
         cdef double price, budget
         cdef int k
-        if task.reach <= self.config.free_levels:
+        if task.height <= self.config.free_levels:
             return True
         split.rank, split.loss = splits.rank[candidate], splits.loss(candidate)
         split.n_left = splits.n_left[candidate]

@@ -31,9 +31,9 @@ cdef inline bint has_triples(Worker worker) noexcept nogil:
 
 cdef inline bint may_screen(Worker worker, Frame frame, const Task* task) noexcept nogil:
     """Whether the node may have sides of depth two, and they lack the screen's bounds."""
-    if not has_triples(worker) or frame.best_cost <= frame.screened_below or task.reach < 3:
+    if not has_triples(worker) or frame.best_cost <= frame.screened_below or task.height < 3:
         return False
-    return task.reach == 3 or task.leaves - 3 <= frame.splits.n_layers
+    return task.height == 3 or task.leaves - 3 <= frame.splits.n_layers
 
 
 cdef bint screen_pays(
@@ -47,7 +47,7 @@ cdef bint screen_pays(
             return False  # Only trying shows how many splits a rule admits.
     if worker.config.loss.has_tight_slope:
         n_to_try *= SHARE_TRIED_WITH_TIGHT_SLOPE
-    return task.reach == 3 and n_to_try > worker.screen.splits_worth(n_rows, n_splits)
+    return task.height == 3 and n_to_try > worker.screen.splits_worth(n_rows, n_splits)
 
 
 cdef double share_to_wait(Worker worker, Frame frame, const Task* task) noexcept nogil:
@@ -97,7 +97,7 @@ cdef int screen_node(Worker worker, Frame frame, const Task* task) except -1 nog
 
 
 cdef int bound_by_screen(Worker worker, Task* task, View parent, int side) except -1 nogil:
-    """Raise the bounds of a task that has a reach of three to nearly its best cost."""
+    """Raise the bounds of a task that has a height of three to nearly its best cost."""
     cdef double leaf_cost = worker._leaf_cost(task)
     if worker.config.is_final(leaf_cost, worker.sums):
         return worker._solve(task, None, parent, INFINITY, side)
@@ -130,11 +130,11 @@ cdef int bound_sides(Worker worker, Frame frame, int first, double upper) except
 
 cdef bint has_slices(Worker worker, Frame frame, const Task* task) noexcept nogil:
     """A tree's leaves may be too small on a slice alone, so a least size forbids its use."""
-    if frame.between == NULL or task.depth != 4 or task.reach != 4 or task.leaves != ANY:
+    if frame.between == NULL or task.depth != 4 or task.height != 4 or task.leaves != ANY:
         return False
     cdef Task side = task[0]
     cdef double n_splits = frame.splits.size
-    side.reach = 3
+    side.height = 3
     return (
         has_triples(worker)
         and task.budgets[0] == INFINITY

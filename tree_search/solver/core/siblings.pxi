@@ -11,7 +11,7 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 cdef enum:
-    # Further ones rule out little more.
+    # The number of solved siblings whose bounds a node takes. More would prune little more.
     MOST_SIMILAR = 4
     MOST_BYTES = 1 << 23
 

@@ -91,17 +91,17 @@ cdef class Worker:
         cdef Frame top = top_frame(self, depth, leaves)
         if top is None:
             return 0.0
-        return self._on_grid(top.splits.least_bound(ANY if top.reach == 1 else top.leaves))
+        return self._on_grid(top.splits.least_bound(ANY if top.height == 1 else top.leaves))
 
     def share_done(self, int depth, int leaves):
         """How much of the proof for these limits is done, going by the root's splits."""
         cdef Frame top = top_frame(self, depth, leaves)
         cdef double share = 0
-        if self.screen is not None and self.root.level == 0 and self.root.reach == depth:
+        if self.screen is not None and self.root.level == 0 and self.root.height == depth:
             share = SHARE_OF_SCREEN * self.screen.share_done
         if top is None or top.splits.size == 0:
             return share
-        cdef double n_open = top.count_open(ANY if top.reach == 1 else top.leaves)
+        cdef double n_open = top.count_open(ANY if top.height == 1 else top.leaves)
         return max(share, 1 - n_open / top.splits.size)
 
     cdef int _make_frame(self, int level, int side) except -1 with gil:
@@ -115,7 +115,7 @@ cdef class Worker:
     cdef inline void* _frame_for(self, const Task* task, int side) except NULL nogil:
         # A side is visited again for each share of the leaves, or after the other side's screen.
         # Then each side needs a frame of its own, to keep its bounds.
-        if self.config.max_leaves == ANY and not (task.reach == 3 and has_triples(self)):
+        if self.config.max_leaves == ANY and not (task.height == 3 and has_triples(self)):
             side = 0
         if self.frames[task.level][side] == NULL:
             self._make_frame(task.level, side)
@@ -154,13 +154,13 @@ cdef class Worker:
             depth, leaves = min(depth, useful - 1), ANY
         if depth < 30 and leaves >= 1 << depth:
             leaves = ANY
-        task.reach = min(depth, leaves - 1)
+        task.height = min(depth, leaves - 1)
         if self.config.prunes_by_penalty and leaves == ANY and depth >= useful - 1:
-            depth, task.reach = ANY, min(useful - 1, self.config.max_depth)
+            depth, task.height = ANY, min(useful - 1, self.config.max_depth)
         task.depth, task.leaves = depth, leaves
         # A rule may price a node by its level.
         if not self.config.has_rules and depth != ANY:
-            depth, leaves = task.reach, leaves if task.reach > 1 else ANY
+            depth, leaves = task.height, leaves if task.height > 1 else ANY
         task.limits = <uint64_t>depth << 31 | leaves
 
     cdef void _recall(
@@ -208,14 +208,14 @@ cdef class Worker:
 
         # 1. The node as a leaf.
         cdef double leaf_cost = self._leaf_cost(task)
-        if task.reach == 0 or leaf_cost <= task.lower or self.config.is_final(leaf_cost, self.sums):
+        if task.height == 0 or leaf_cost <= task.lower or self.config.is_final(leaf_cost, self.sums):
             task.tree[0] = LEAF
             self._settle(task, leaf_cost)
             if self.config.laws.from_sums:
                 return 0
 
         # 2. The last two levels at once.
-        elif task.reach == 2 and self.config.has_depth_two:
+        elif task.height == 2 and self.config.has_depth_two:
             if self.screen is not None:
                 self.screen.is_at_top, self.screen.next_side = task == &self.root, -1
                 if above is not None:
@@ -238,7 +238,7 @@ cdef class Worker:
     cdef inline double _leaf_cost(self, const Task* task) except -1 nogil:
         """Also sets ``sums``, or at least their count of rows."""
         cdef double* n_rows = self.sums + self.config.statistics.n_sums - 1
-        if needs_sums(self.config, task.reach):
+        if needs_sums(self.config, task.height):
             self.config.statistics.sum_rows(task.rows, self.sums, &self.scratch)
         else:
             n_rows[0] = self.config.kernels.count_bits(task.rows, NULL, self.config.n_words)
@@ -270,7 +270,7 @@ cdef class Worker:
 
         If so, that is noted in the task.
         """
-        if not (self.config.prunes_by_penalty and self.config.has_depth_two and task.reach > 2):
+        if not (self.config.prunes_by_penalty and self.config.has_depth_two and task.height > 2):
             return False
         cdef double four_leaves = self._least_cost(task, 4)
         if not four_leaves - self.config.penalty < min(upper, leaf_cost) <= four_leaves:
@@ -289,7 +289,7 @@ cdef class Worker:
     cdef int _branch(
         self, Frame frame, Task* task, double leaf_cost, double upper
     ) except -1 nogil:
-        cdef int leaves = task.leaves if task.reach > 1 else ANY
+        cdef int leaves = task.leaves if task.height > 1 else ANY
         cdef double least
         task.tree[0], task.is_solved, task.budgeted_lower = LEAF, leaf_cost < upper, leaf_cost
         frame.best_cost, frame.best_position = min(leaf_cost, upper), -1
@@ -312,7 +312,7 @@ cdef class Worker:
         return 0
 
     cdef int _look_ahead(self, Frame frame, const Task* task) except -1 nogil:
-        if self.config.has_depth_two and task.reach > 2:
+        if self.config.has_depth_two and task.height > 2:
             if task.budgets[0] >= FEWEST_SPLITS_WORTH_LOOKING_AHEAD - 1:
                 frame.look_ahead(self.depth_two)
         return 0
@@ -324,7 +324,7 @@ cdef class Worker:
         cdef bint was_screened = frame.best_cost <= frame.screened_below
         if was_screened:
             order = frame.order_lowest_first(task.leaves)
-        elif task.reach == 3 and self.config.has_depth_two and not self.config.has_rules:
+        elif task.height == 3 and self.config.has_depth_two and not self.config.has_rules:
             order = frame.order_along_chains() if task.budgets[0] == INFINITY else NULL
         for k in range(frame.splits.size):
             position = k if order == NULL else order[k]
@@ -380,7 +380,7 @@ cdef class Worker:
     cdef inline bint _is_ruled_out(
         self, Frame frame, Task* task, Py_ssize_t position
     ) noexcept nogil:
-        cdef int leaves = task.leaves if task.reach > 1 else ANY
+        cdef int leaves = task.leaves if task.height > 1 else ANY
         cdef double bound = frame.splits.bound(frame.splits.visit_order[position], leaves)
         bound = max(bound, task.lower)
         if bound < self._cost_to_beat(frame, position):
@@ -394,7 +394,7 @@ cdef class Worker:
     ) except -1 nogil:
         """Settle one split of a node, or put it off."""
         cdef Py_ssize_t candidate = frame.splits.visit_order[position]
-        cdef int left, leaves = task.leaves if task.reach > 1 else ANY
+        cdef int left, leaves = task.leaves if task.height > 1 else ANY
         cdef int shares[2]
 
         # 1. Bounds, which hold under any budget.
@@ -415,7 +415,7 @@ cdef class Worker:
         # 3. Other threads.
         cdef uint64_t mark = mix(task.hash + candidate) | 1
         cdef bint is_mine = False
-        if self.cache.is_shared and task.reach > 1:
+        if self.cache.is_shared and task.height > 1:
             is_mine = self.signals.set_mark(mark)
             if may_put_off and not is_mine and self.signals.is_marked(mark):
                 return PUT_OFF
@@ -479,7 +479,7 @@ cdef class Worker:
         cdef Task* sides = frame.sides
         cdef Py_ssize_t span[2]
         cdef int leaves[2]
-        cdef int k, side, depth = 0 if task.reach == 1 else task.depth - (task.depth != ANY)
+        cdef int k, side, depth = 0 if task.height == 1 else task.depth - (task.depth != ANY)
         leaves[0], leaves[1], frame.candidate = left_leaves, right_leaves, candidate
         self.clock.tick(2 * self.config.n_words + 100)
         frame.view.split_rows(
@@ -523,7 +523,7 @@ cdef class Worker:
         self.cache.expect(frame.sides)
         for side in range(2):
             task = frame.sides + side
-            if task.reach == 0 and leaf_cost[side][candidate] < INFINITY:
+            if task.height == 0 and leaf_cost[side][candidate] < INFINITY:
                 task.tree[0], task.relaxed_lower = LEAF, 0
                 self._settle(task, leaf_cost[side][candidate])
                 continue

@@ -123,8 +123,8 @@ class Team:
                 continue
             report, member.pending = turn.result(), None
             # Most entries are of the last levels, and the client needs few of those.
-            least_reach = self._engine.config.free_levels + 1
-            self._engine.cache.add_entries(report.entries, least_reach)
+            least_height = self._engine.config.free_levels + 1
+            self._engine.cache.add_entries(report.entries, least_height)
             self._engine.remote_counters.update(report.counters)
             self._engine.remote_counters["remote_nodes"] += report.counters["nodes"]
             self._relay(report.entries, member)

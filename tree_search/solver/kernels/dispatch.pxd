@@ -68,7 +68,7 @@ cdef extern from "kernels/kernels.h" nogil:
     ctypedef struct Gains:
         double root[32]
         double stump[2][32]
-        double merit[2][32]
+        double score[2][32]
 
     ctypedef struct Run:
         const int32_t* rows
@@ -162,7 +162,7 @@ cdef extern from "kernels/kernels.h" nogil:
         void (*find_gains)(const Layout*, const Strip*, Gains*, Gains*) noexcept nogil
         void (*bound_gains)(const Layout*, const Strip*, Gains*) noexcept nogil
         void (*settle_stumps)(const Layout*, const Strip*, int, double[2][32]) noexcept nogil
-        void (*estimate_merits)(const Layout*, const Strip*, float*, float[2][32]) noexcept nogil
+        void (*estimate_scores)(const Layout*, const Strip*, float*, float[2][32]) noexcept nogil
 
     ctypedef struct Kernels:
         const char* name

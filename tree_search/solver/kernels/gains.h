@@ -43,8 +43,8 @@ INLINE void TYPED(signed_gains)(const Strip *strip, const Cell *restrict whole, 
         const double on_right = MAX(high_c[lane] - MAX(right, 0), MIN(right, 0) - low_c[lane]);
         gains->stump[0][lane] = MAX(gains->stump[0][lane], on_left);
         gains->stump[1][lane] = MAX(gains->stump[1][lane], on_right);
-        gains->merit[0][lane] = 0.5 * fabs(left);
-        gains->merit[1][lane] = 0.5 * fabs(right);
+        gains->score[0][lane] = 0.5 * fabs(left);
+        gains->score[1][lane] = 0.5 * fabs(right);
         gains->root[lane] = 0.5 * (fabs(left) + fabs(right) - fabs(left + right));
     }
 }
@@ -102,10 +102,10 @@ INLINE void TYPED(largest_stumps)(const Layout *layout, const Strip *strip,
             TYPED(find_allowed)(layout, strip, j, weight, allowed);
         }
         UNROLL for (int side = 0; side < 2; side++) EACH_LANE {
-            const Cell merit = most[2 * side][lane] + most[2 * side + 1][lane];
-            const Cell counted = limited ? (Cell)(merit * allowed[side][lane]) : merit;
+            const Cell score = most[2 * side][lane] + most[2 * side + 1][lane];
+            const Cell counted = limited ? (Cell)(score * allowed[side][lane]) : score;
             best[0][side][lane] = MAX(best[0][side][lane], counted);
-            if (limited) best[1][side][lane] = MAX(best[1][side][lane], merit);
+            if (limited) best[1][side][lane] = MAX(best[1][side][lane], score);
         }
     }
 }
@@ -156,7 +156,7 @@ static void TYPED(largest_gains)(const Layout *layout, const Strip *strip, int l
         for (int side = 0; side < 2; side++) EACH_LANE {
             const double gain = (double)best[kind][side][lane] - leaf[side][lane];
             out->stump[side][lane] = MAX(out->stump[side][lane], gain);
-            out->merit[side][lane] = leaf[side][lane];
+            out->score[side][lane] = leaf[side][lane];
         }
         EACH_LANE out->root[lane] = (double)leaf[0][lane] + leaf[1][lane] - leaf[2][lane];
     }
@@ -280,7 +280,7 @@ INLINE void TYPED(bound_pair_stumps)(const Layout *layout, const Strip *strip,
     }
 }
 
-/* Sets root and merit, and raises stump to `best`. */
+/* Sets root and score, and raises stump to `best`. */
 static void TYPED(finish_squared)(const Layout *layout, const Strip *strip,
                                   double best[2][LANES], Gains *gains) {
     const Cell *outer = strip->outer, *total = strip->total;
@@ -299,7 +299,7 @@ static void TYPED(finish_squared)(const Layout *layout, const Strip *strip,
         }
     for (int side = 0; side < 2; side++) EACH_LANE {
         gains->stump[side][lane] = MAX(gains->stump[side][lane], best[side][lane]);
-        gains->merit[side][lane] = squares[side][lane] / (weight[side][lane] + TINY);
+        gains->score[side][lane] = squares[side][lane] / (weight[side][lane] + TINY);
     }
     EACH_LANE {
         const double left = weight[0][lane], right = weight[1][lane];
@@ -363,7 +363,7 @@ static void TYPED(bound_gains)(const Layout *layout, const Strip *strip, Gains *
 }
 
 /* The same as what follows, for a weight and one value, and leaves of any size. */
-INLINE void TYPED(estimate_pair_merits)(const Layout *layout, const Strip *strip,
+INLINE void TYPED(estimate_pair_scores)(const Layout *layout, const Strip *strip,
                                         const Cell *restrict whole, float *restrict each,
                                         float (*restrict most)[LANES]) {
     UNPACK;
@@ -377,9 +377,9 @@ INLINE void TYPED(estimate_pair_merits)(const Layout *layout, const Strip *strip
         }
         UNROLL for (int side = 0; side < 2; side++) EACH_LANE {
             const float first = value[2 * side][lane], second = value[2 * side + 1][lane];
-            const float merit = first * rough_log(first / (weight[2 * side][lane] + SLIGHT)) +
+            const float score = first * rough_log(first / (weight[2 * side][lane] + SLIGHT)) +
                                 second * rough_log(second / (weight[2 * side + 1][lane] + SLIGHT));
-            each[side * LANES + lane] = merit;
+            each[side * LANES + lane] = score;
         }
         for (int side = 0; layout->needs_value && side < 2; side++) EACH_LANE {
             const float fewest = MIN(value[2 * side][lane], value[2 * side + 1][lane]);
@@ -390,19 +390,19 @@ INLINE void TYPED(estimate_pair_merits)(const Layout *layout, const Strip *strip
     }
 }
 
-static void TYPED(estimate_merits)(const Layout *layout, const Strip *strip, float *each,
+static void TYPED(estimate_scores)(const Layout *layout, const Strip *strip, float *each,
                                    float most[2][LANES]) {
     const size_t first = layout->first_value, end = first + layout->n_values;
     const int limited = layout->min_sup > 1 || layout->min_weight > 0;
     for (int side = 0; side < 2; side++) EACH_LANE most[side][lane] = -INFINITY;
     if (first == 1 && end == 2 && !limited) {
-        if (strip->whole) TYPED(estimate_pair_merits)(layout, strip, strip->whole, each, most);
-        else TYPED(estimate_pair_merits)(layout, strip, NULL, each, most);
+        if (strip->whole) TYPED(estimate_pair_scores)(layout, strip, strip->whole, each, most);
+        else TYPED(estimate_pair_scores)(layout, strip, NULL, each, most);
         return;
     }
     for (size_t j = 0; j < (size_t)strip->n_inner; j++, each += 2 * LANES) {
         ALIGNED Cell weight[4][LANES], value[4][LANES], allowed[2][LANES];
-        ALIGNED float per_weight[4][LANES], merit[4][LANES] = {{0}};
+        ALIGNED float per_weight[4][LANES], score[4][LANES] = {{0}};
         TYPED(sum_quadrants)(layout, strip, j, 0, layout->n_weights, weight);
         for (int q = 0; q < 4; q++)
             EACH_LANE per_weight[q][lane] = 1 / ((float)weight[q][lane] + SLIGHT);
@@ -410,11 +410,11 @@ static void TYPED(estimate_merits)(const Layout *layout, const Strip *strip, flo
             TYPED(sum_quadrants)(layout, strip, j, k, 1, value);
             for (int q = 0; q < 4; q++) EACH_LANE {
                 const float v = (float)value[q][lane];
-                merit[q][lane] += v * rough_log(v * per_weight[q][lane]);
+                score[q][lane] += v * rough_log(v * per_weight[q][lane]);
             }
         }
         for (int side = 0; side < 2; side++) EACH_LANE
-            each[side * LANES + lane] = merit[2 * side][lane] + merit[2 * side + 1][lane];
+            each[side * LANES + lane] = score[2 * side][lane] + score[2 * side + 1][lane];
         if (limited) {
             TYPED(find_allowed)(layout, strip, j, weight, allowed);
             for (int side = 0; side < 2; side++) EACH_LANE

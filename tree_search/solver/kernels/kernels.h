@@ -24,7 +24,7 @@ enum {
 
 typedef enum { CELL_INT16, CELL_INT32, CELL_FLOAT64 } CellType;
 
-/* A leaf's merit, which is its base less its error, in terms of its values v and weight w. */
+/* A leaf's score, which is its base less its error, in terms of its values v and weight w. */
 typedef enum {
     NO_FORMULA,
     SIGNED,   /* |v| / 2, of one value: the best of two predictions, by their difference */
@@ -79,7 +79,7 @@ typedef struct {
 typedef struct {
     double root[LANES];     /* error that the split removes; -inf if a side is too small */
     double stump[2][LANES]; /* most error that a further split of the side removes */
-    double merit[2][LANES]; /* the side's error as a leaf is its base minus this */
+    double score[2][LANES]; /* the side's error as a leaf is its base minus this */
 } Gains;
 
 /* Part of a sorted column, to be summed into the cells of one channel. */
@@ -195,7 +195,7 @@ typedef struct {
                           int n_classes, void *running, double *sums, void *cells,
                           void *inner, int n_channels);
     void (*subtract)(void *out, const void *whole, const void *part, ptrdiff_t n);
-    /* For SIGNED, LARGEST and SQUARED. Sets root and merit, and raises stump, so that inner
+    /* For SIGNED, LARGEST and SQUARED. Sets root and score, and raises stump, so that inner
      * splits may come in several calls. `relaxed` may be NULL, and must be if any leaf is
      * allowed; it gets the gains that ignore min_sup and min_weight. */
     void (*find_gains)(const Layout *layout, const Strip *strip, Gains *gains, Gains *relaxed);
@@ -204,10 +204,10 @@ typedef struct {
     void (*bound_gains)(const Layout *layout, const Strip *strip, Gains *gains);
     void (*settle_stumps)(const Layout *layout, const Strip *strip, int lane,
                           double stump[2][LANES]);
-    /* For LOG_RATIO. each[inner][side][lane] is the merit of the two leaves under a side, to
+    /* For LOG_RATIO. each[inner][side][lane] is the score of the two leaves under a side, to
      * within ESTIMATE_ERROR times the node's values, or -inf if one is too small. `most` gets
      * the largest over the inner splits. */
-    void (*estimate_merits)(const Layout *layout, const Strip *strip, float *each,
+    void (*estimate_scores)(const Layout *layout, const Strip *strip, float *each,
                             float most[2][LANES]);
 } CellKernels;
 

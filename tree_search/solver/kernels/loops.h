@@ -183,7 +183,7 @@ static void spread_bounds(double *left, double *right,
 #define CELL_KERNELS(Type)                                                  \
     {add_pairs_##Type, mirror_##Type, add_margins_##Type, add_run_##Type,   \
      add_class_run_##Type, subtract_##Type, find_gains_##Type,             \
-     bound_gains_##Type, settle_stumps_##Type, estimate_merits_##Type}
+     bound_gains_##Type, settle_stumps_##Type, estimate_scores_##Type}
 
 const Kernels JOIN(ISA, kernels) = {
     .name = QUOTE(ISA),

@@ -20,7 +20,7 @@ cdef class LogLoss(Loss):
         slope = 1 + log(classes.total_weight / np.min(classes.row_weights[:classes.n_rows]))
         super().__init__(classes, from_sums=True, is_superadditive=True, slope=slope)
         self.classes = classes
-        # The terms of `merit` are this large, and it is they that are rounded.
+        # The terms of `leaf_score` are this large, and it is they that are rounded.
         self.set_scale(classes.total_weight * log(classes.total_weight + classes.n_weights + 2))
 
     def measure(self, rows):
@@ -32,7 +32,7 @@ cdef class LogLoss(Loss):
     def resolves(self, double cost):
         return (cost == 0 and self.classes.has_integer_weights) or Loss.resolves(self, cost)
 
-    cdef double merit(self, const double* sums) noexcept nogil:
+    cdef double leaf_score(self, const double* sums) noexcept nogil:
         cdef double total = 0
         cdef int k
         for k in range(self.classes.n_weights):
@@ -40,7 +40,7 @@ cdef class LogLoss(Loss):
         return total - self.classes.weight_log_weight(self.classes.weight(sums))
 
     cdef double error(self, const double* sums) noexcept nogil:
-        return self.on_grid(-self.merit(sums))
+        return self.on_grid(-self.leaf_score(sums))
 
     cdef void tune_table(
         self, const double* sums, bint has_minimum, TablePlan* plan

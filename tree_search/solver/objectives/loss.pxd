@@ -74,7 +74,7 @@ cdef class Loss:
         self, const double* sums, bint has_minimum, TablePlan* plan
     ) noexcept nogil
     # With LOG_RATIO, the value of that formula, from the sums that the table holds.
-    cdef double merit(self, const double* sums) noexcept nogil
+    cdef double leaf_score(self, const double* sums) noexcept nogil
 
     # Any other loss may give this, if it is quicker than leaf_error: add lower bounds on the
     # errors of both sides of n_splits splits to out[side][split]. The matrix is a BitView's.

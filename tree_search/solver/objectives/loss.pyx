@@ -77,7 +77,7 @@ cdef class Loss:
     ) noexcept nogil:
         pass
 
-    cdef double merit(self, const double* sums) noexcept nogil:
+    cdef double leaf_score(self, const double* sums) noexcept nogil:
         return -self.error(sums)
 
     cdef int bound_leaves(

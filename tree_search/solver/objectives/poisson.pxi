@@ -50,7 +50,7 @@ cdef class Poisson(Loss):
         total = max(exposure.sum(), 1)
         residual = count - exposure * (count.sum() / total)
         base = xlogy(count, rates)
-        # The terms of `merit` are this large, and it is they that are rounded.
+        # The terms of `leaf_score` are this large, and it is they that are rounded.
         scale = np.abs(base).sum() + max(count.sum(), 1) * (1 + log(total / smallest(count)))
         values = [rounded(residual, np.abs(residual).sum()), exposure, count]
         values += in_two_parts(base, scale, len(base))
@@ -74,13 +74,13 @@ cdef class Poisson(Loss):
     def least_error(self, int n_leaves):
         return least_deviance(self.counts, self.exposures, n_leaves)
 
-    cdef double merit(self, const double* sums) noexcept nogil:
+    cdef double leaf_score(self, const double* sums) noexcept nogil:
         cdef double exposure = sums[<int>(WEIGHT if self.is_weight_exposure else EXPOSURE)]
         cdef double count = sums[<int>COUNT]
         return count * log(count / exposure) if count > 0 else 0
 
     cdef double error(self, const double* sums) noexcept nogil:
-        return self.on_grid(sums[<int>BASE] - self.merit(sums) + sums[<int>REST_OF_BASE])
+        return self.on_grid(sums[<int>BASE] - self.leaf_score(sums) + sums[<int>REST_OF_BASE])
 
     cdef void tune_table(
         self, const double* sums, bint has_minimum, TablePlan* plan

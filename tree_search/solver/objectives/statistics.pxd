@@ -22,7 +22,7 @@ cdef struct TablePlan:
     int* channel
     double* sign
     bint holds_weight  # whether the layout's w is the weight of the rows
-    double base_share  # a leaf's error is this times its rows' bases, less its merit
+    double base_share  # a leaf's error is this times its rows' bases, less its score
 
 
 cdef enum:

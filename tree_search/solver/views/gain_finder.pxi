@@ -99,7 +99,7 @@ cdef class GainFinder:
                 self._score_stumps(lane, NULL, gains)
             return 0
 
-        self.loss.kernels.cells[<int>self.layout.type].estimate_merits(
+        self.loss.kernels.cells[<int>self.layout.type].estimate_scores(
             &self.layout, self.strip, self.estimates, most
         )
         self.tolerance = 0
@@ -109,7 +109,7 @@ cdef class GainFinder:
             for side in range(2):
                 bound[side][lane] = max(
                     gains.stump[side][lane],
-                    most[side][lane] + self.tolerance - gains.merit[side][lane],
+                    most[side][lane] + self.tolerance - gains.score[side][lane],
                 )
             net[lane] = net_gain(gains.root[lane], bound[0][lane], bound[1][lane], goal.penalty, 4)
             top = lane if net[lane] > net[top] else top
@@ -141,14 +141,14 @@ cdef class GainFinder:
         cdef double* left = self.channels + LEFT * n
         cdef double* right = self.channels + RIGHT * n
         self._read_sides(0)
-        cdef double of_node = self._merit(self.channels + NODE * n)
+        cdef double of_node = self._score(self.channels + NODE * n)
         for lane in range(LANES):
             self._read_sides(lane)
             for side in range(2):
-                gains.merit[side][lane] = self._merit(self.channels + side * n)
+                gains.score[side][lane] = self._score(self.channels + side * n)
             gains.root[lane] = -INFINITY
             if self._is_allowed(left) and self._is_allowed(right):
-                gains.root[lane] = (gains.merit[0][lane] + gains.merit[1][lane]) - of_node
+                gains.root[lane] = (gains.score[0][lane] + gains.score[1][lane]) - of_node
 
     cdef int _score_stumps(self, int lane, const float* most, Gains* gains) except -1 nogil:
         cdef int side, k, n = self.layout.n_channels
@@ -159,7 +159,7 @@ cdef class GainFinder:
         cdef CellType type = self.layout.type
         self._read_sides(lane)
         for side in range(2):
-            best = gains.merit[side][lane] + gains.stump[side][lane]
+            best = gains.score[side][lane] + gains.stump[side][lane]
             if most != NULL:
                 needed = max(best, most[side * LANES + lane] - self.tolerance) - self.tolerance
                 if most[side * LANES + lane] < needed:
@@ -178,8 +178,8 @@ cdef class GainFinder:
                         corner = read(self.strip.inner, type, at) - corner
                     first[k], second[k] = corner, self.channels[side * n + k] - corner
                 if self._is_allowed(first) and self._is_allowed(second):
-                    best = max(best, self._merit(first) + self._merit(second))
-            gains.stump[side][lane] = max(gains.stump[side][lane], best - gains.merit[side][lane])
+                    best = max(best, self._score(first) + self._score(second))
+            gains.stump[side][lane] = max(gains.stump[side][lane], best - gains.score[side][lane])
         return self.clock.tick(self.strip.n_inner * (2 if most != NULL else 40 * n))
 
     cdef inline bint _is_allowed(self, const double* channels) noexcept nogil:
@@ -193,7 +193,7 @@ cdef class GainFinder:
             weight += channels[k]
         return weight >= self.layout.min_weight
 
-    cdef inline double _merit(self, const double* channels) noexcept nogil:
+    cdef inline double _score(self, const double* channels) noexcept nogil:
         cdef bint is_empty = True
         cdef int k, channel
         for k in range(self.loss.statistics.n_sums):
@@ -204,7 +204,7 @@ cdef class GainFinder:
             return 0
         if self.layout.formula == NO_FORMULA:
             return -self.loss.error(self.sums)
-        return self.loss.merit(self.sums)
+        return self.loss.leaf_score(self.sums)
 
 
 cdef inline double net_of_lane(

@@ -364,7 +364,7 @@ cdef class Sweep(DepthTwo):
             base[0], base[1] = cut.side[0], self.total_base - cut.side[0]
             for side in range(2):
                 cut.side[side] = (
-                    self.plan.base_share * base[side] - gains.merit[side][lane] + penalty
+                    self.plan.base_share * base[side] - gains.score[side][lane] + penalty
                 ) - max(gains.stump[side][lane] - penalty, 0)
                 if not self.config.laws.is_monotone:
                     cut.side[side] = penalty  # It says nothing of the cuts nearby.

@@ -61,7 +61,7 @@ cdef class GainFinder:
     cdef const Strip* strip
     cdef double tolerance  # of the estimates; infinite if there are none
 
-    # Sets root and merit, and raises stump. The first call for a strip's outer splits must
+    # Sets root and score, and raises stump. The first call for a strip's outer splits must
     # say so, and a later one needs a goal of -inf. `relaxed` is as for the kernel, but may
     # get upper bounds.
     cdef int find(
@@ -82,7 +82,7 @@ cdef class GainFinder:
     cdef void _score_roots(self, Gains* gains) noexcept nogil
     cdef int _score_stumps(self, int lane, const float* most, Gains* gains) except -1 nogil
     cdef bint _is_allowed(self, const double* channels) noexcept nogil
-    cdef double _merit(self, const double* channels) noexcept nogil
+    cdef double _score(self, const double* channels) noexcept nogil
 
 
 cdef inline double net_gain(

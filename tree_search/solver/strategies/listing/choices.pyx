@@ -78,7 +78,7 @@ cdef class ChoiceLister:
     cdef int _load(self, const uint64_t* rows, int depth) except -1 nogil:
         cdef bint from_sums = self.config.laws.from_sums
         memcpy(self.task.rows, rows, 8 * self.config.n_words)
-        self.task.depth = self.task.reach = depth
+        self.task.depth = self.task.height = depth
         self.task.leaves = ANY
         # A worker's frame has layers for the depth that is left at its level.
         cdef int level = max(self.config.max_depth - depth, 0) + 1

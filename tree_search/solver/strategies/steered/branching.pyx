@@ -191,7 +191,7 @@ cdef class SteeredSearch:
 
     cdef bint _is_budgeted(self, const Task* task) noexcept:
         cdef int k
-        for k in range(self.rule_budgets.n_budgets if task.reach > self.config.free_levels else 0):
+        for k in range(self.rule_budgets.n_budgets if task.height > self.config.free_levels else 0):
             if task.budgets[k] < INFINITY:
                 return True
         return False
@@ -203,7 +203,7 @@ cdef class SteeredSearch:
         cdef int useful = ANY if terms.is_forced else self.config.useful_leaves(n_rows, leaf_cost)
         cdef Answer answer
         self.n_nodes += 1
-        task.depth = task.reach = min(task.depth, task.leaves - 1, useful - 1)
+        task.depth = task.height = min(task.depth, task.leaves - 1, useful - 1)
         if task.depth < terms.least_depth or task.leaves < terms.least_leaves:
             return new_answer(INFINITY, None)
         if task.leaves >= min(useful, most_leaves(task.depth)):
@@ -409,9 +409,9 @@ cdef class SteeredSearch:
             side = first ^ k
             terms = self.after(node.terms, split, side)
             node.sides[side].depth, node.sides[side].leaves = task.depth - 1, leaves[side]
-            node.sides[side].reach = min(task.depth, leaves[side]) - 1
+            node.sides[side].height = min(task.depth, leaves[side]) - 1
             if (
-                node.sides[side].reach == 1
+                node.sides[side].height == 1
                 and self.config.laws.from_sums
                 and not (terms.is_forced or self._is_budgeted(node.sides + side))
             ):
