@@ -18,6 +18,11 @@ from ._exports import TreeExportsMixin
 from ._inputs import as_floats, check_classes, columns_of
 from ._members import check_promises, find_predictors
 
+_IGNORES_COSTS = (
+    "It predicts the likeliest class, and so ignores its members' cost_matrix. One "
+    "that is fitted or built anew predicts the cheapest."
+)
+
 
 def align_proba(model: Any, X: Any, classes: ArrayLike) -> NDArray:
     """Predict probabilities with one column for each of the given classes.
@@ -274,14 +279,17 @@ class GreedyEnsemble(TreeExportsMixin, VersionedEstimator):
     def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
         if "cost_matrix_" in state:
             return state
-        costs = None
+        # A saved model must open, and go on predicting what it did.
         try:
             costs = _check_members(state["models"], state["weights"], state["classes_"])
-        except ValueError as error:  # A saved model must open, and go on predicting.
+            fault = None if costs is None else _IGNORES_COSTS
+        except ValueError as error:
+            fault = str(error)
+        if fault is not None:
             warnings.warn(
-                f"This saved ensemble should be replaced. {error}", stacklevel=2
+                f"This saved ensemble should be replaced. {fault}", stacklevel=2
             )
-        return state | {"cost_matrix_": costs}
+        return state | {"cost_matrix_": None}
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         parts = (f"{row['model']}:{row['weight']:.2f}" for row in self.describe())

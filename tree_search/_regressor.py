@@ -9,15 +9,14 @@ from numpy.typing import NDArray
 from skgrove.tree_search._supervised import BaseSupervisedTree
 from skgrove.tree_search.export import Leaves, MeanLeaves, NumberLeaves
 from skgrove.tree_search.fitting.declaring import estimator
-from skgrove.tree_search.fitting.parameters import (
-    check_refit,
-)
+from skgrove.tree_search.fitting.parameters import check_refit
 from skgrove.tree_search.fitting.targets import Quantiles, Rates, UserNumbers, Values
 from skgrove.tree_search.fitting.training import TargetMaker
 from skgrove.tree_search.table import Table, check_length
 from skgrove.tree_search.table.outcomes import in_fitted_order, read_outputs
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, column_or_1d, get_tags
+from sklearn.utils.validation import check_is_fitted
 
 _ERROR_NAMES = {
     "absolute_error": "mean absolute error",
@@ -153,6 +152,26 @@ class DL85Regressor(RegressorMixin, BaseSupervisedTree):
         leaves = self.apply(X)
         values = self.tree_.value[:, :, 0]
         return (values if self.n_outputs_ > 1 else values[:, 0]).take(leaves, axis=0)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give R², or its mean over several targets.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            The rows, with the columns that ``fit`` saw.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs_)
+            Their targets. A frame's columns are matched by name, if ``fit`` saw names.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The share of the variance that the predictions explain.
+        """
+        check_is_fitted(self)
+        return float(super().score(X, self._read_outcomes(X, y), sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()

@@ -207,9 +207,10 @@ def saved_without_costs(tree):
     return pickle.dumps(model)
 
 
-def test_an_older_pickle_gets_its_costs_or_still_opens():
-    costed = pickle.loads(saved_without_costs(DL85Classifier(cost_matrix=COSTS)))
-    assert costed.predict([[1]]).tolist() == [1]
+def test_an_older_pickle_warns_and_predicts_as_it_did():
+    with pytest.warns(UserWarning, match="ignores its members' cost_matrix"):
+        costed = pickle.loads(saved_without_costs(DL85Classifier(cost_matrix=COSTS)))
+    assert costed.predict([[1]]).tolist() == [0]
     with pytest.warns(UserWarning, match="constraint"):
         model = pickle.loads(
             saved_without_costs(DL85Classifier(constraint=MinRecall(1)))

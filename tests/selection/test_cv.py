@@ -1,6 +1,7 @@
 """The cross-validated trees score what they say, and choose sensibly."""
 
 import pickle
+import time
 from functools import partial
 
 import numpy as np
@@ -330,3 +331,56 @@ def test_a_long_table_scores_fewer_folds_unless_they_are_asked_for():
     assert (model.fit(X, y).n_splits_, model.get_n_leaves()) == (2, 4)
     assert model.fit(X, y & (rng.random(len(X)) < 0.01)).n_splits_ == 5
     assert model.set_params(cv=5).fit(X, y).n_splits_ == 5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_held_out_rows_do_not_decide_a_folds_round_thresholds(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(60, 2))
+    y = X.sum(axis=1) + rng.normal(size=60)
+    options = {"max_depth": 1, "min_sup": 1, "max_thresholds": 8, "thresholds": "round"}
+    model = DL85RegressorCV(cv=KFold(2), search="exact", **options).fit(X, y)
+    check_against_grid(model, DL85Regressor(**options), "neg_mean_squared_error", X, y)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "f1"])
+@pytest.mark.parametrize("scoring", ["recall", "average_precision"])
+def test_a_named_scorer_scores_the_positive_class(table, criterion, scoring):
+    X, y = table[0][["job", "age"]], table[1]
+    model = DL85ClassifierCV(
+        max_depth=1, cv=KFold(2), criterion=criterion, scoring=scoring
+    )
+    with pytest.raises(ValueError, match="pos_label='no'"):
+        model.fit(X, y)
+    expected = model.fit(X, y == "no").best_score_
+    assert model.set_params(pos_label="no").fit(X, y).best_score_ == expected
+    assert model.set_params(pos_label=0).fit(X, 1 * (y != "no")).best_score_ == expected
+
+
+def test_a_policy_refuses_a_scorer_of_predictions():
+    with pytest.raises(ValueError, match="does not predict y"):
+        DL85PolicyCV(scoring="r2").fit([[0], [1]], [[0, 1], [1, 0]])
+
+
+def test_by_default_a_few_groups_get_a_fold_each(table):
+    X, _, y = table
+    model = DL85RegressorCV(max_depth=1).fit(X, y, groups=np.arange(400) % 3)
+    assert model.n_splits_ == 3
+
+
+@pytest.mark.parametrize("kind", [DL85Regressor, DL85RegressorCV])
+def test_several_targets_are_scored_by_name(table, kind):
+    X, y = table[0], pd.DataFrame({"u": table[2], "v": -table[2]})
+    model = kind(max_depth=1).fit(X, y)
+    assert model.score(X, y[["v", "u"]]) == model.score(X, y) > 0
+
+
+def test_a_slow_scorer_is_stopped_at_the_time_limit(table, monkeypatch):
+    X, _, y = table
+    calls, clock = [], time.perf_counter
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + 1000 * len(calls))
+    model = DL85RegressorCV(scoring=lambda *_: calls.append(1) or 0.0, **SMALL)
+    with pytest.warns(ConvergenceWarning, match="scored 0 of the folds"):
+        model.fit(X, y)
+    assert len(calls) == len(set(model.cv_results_["param_shrinkage"]))
+    assert model.get_n_leaves() > 1

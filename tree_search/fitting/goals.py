@@ -36,6 +36,11 @@ def class_factors(
     return np.array([class_weight.get(name, 1) for name in names], dtype=np.float64)
 
 
+def reads_pos_label(classifier: Any) -> bool:
+    has_goal = classifier.constraint is not None or classifier.criterion == "f1"
+    return has_goal or classifier.monotonic_cst is not None
+
+
 def find_positive_class(classifier: Any) -> int:
     """Its place in ``classes_``; 1 if nothing depends on it."""
     constraint, classes = classifier.constraint, classifier.classes_
@@ -46,12 +51,20 @@ def find_positive_class(classifier: Any) -> int:
             f"{constraint!r}."
         )
     if constraint is None and classifier.criterion != "f1":
-        if classifier.pos_label is not None and classifier.monotonic_cst is None:
+        if classifier.pos_label is not None and not reads_pos_label(classifier):
             raise ValueError(
                 "pos_label needs criterion='f1', a constraint or monotonic_cst."
             )
         return 1
     name = "criterion='f1'" if constraint is None else type(constraint).__name__
+    return positive_class_for(name, classifier, classes, _is_symmetric(constraint))
+
+
+def positive_class_for(
+    name: str, classifier: Any, classes: NDArray[Any], is_symmetric: bool = False
+) -> int:
+    """Its place among two classes, for the option of this name."""
+    constraint = classifier.constraint
     if len(classes) != 2:
         raise ValueError(
             f"Only binary classification is supported with {name}, but y has "
@@ -63,7 +76,7 @@ def find_positive_class(classifier: Any) -> int:
         raise ValueError(
             f"pos_label is {given[0]!r}, but the constraint's own is {given[1]!r}."
         )
-    if not places and _needs_pos_label(constraint, classes.tolist()):
+    if not places and not is_symmetric and classes.tolist() not in _PLAIN_PAIRS:
         first, second = classes.tolist()
         raise ValueError(
             f"{name} needs to know which class is the positive one. Set "
@@ -72,10 +85,9 @@ def find_positive_class(classifier: Any) -> int:
     return places.pop() if places else 1
 
 
-def _needs_pos_label(constraint: RateConstraint | None, classes: list[Any]) -> bool:
+def _is_symmetric(constraint: RateConstraint | None) -> bool:
     # A gap between the shares of all rows is the same for either class.
-    is_symmetric = constraint is not None and constraint.counts_negatives
-    return not is_symmetric and classes not in _PLAIN_PAIRS
+    return constraint is not None and constraint.counts_negatives
 
 
 def with_pos_label(state: dict[str, Any]) -> dict[str, Any]:
@@ -85,7 +97,7 @@ def with_pos_label(state: dict[str, Any]) -> dict[str, Any]:
     given = state.get("pos_label"), getattr(constraint, "pos_label", None)
     if has_goal and "classes_" in state and all(x is None for x in given):
         classes = state["classes_"].tolist()
-        if _needs_pos_label(constraint, classes):
+        if not _is_symmetric(constraint) and classes not in _PLAIN_PAIRS:
             return state | {"pos_label": classes[-1]}
     return state
 

@@ -26,7 +26,7 @@ from skgrove.tree_search.selection.results import plot_scores, tabulate
 from skgrove.tree_search.selection.routing import route, router_of
 from skgrove.tree_search.selection.scoring import ScorerScore, TargetScore
 from skgrove.tree_search.selection.validation import CrossValidation
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
@@ -82,6 +82,10 @@ class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta
         """``y`` as scorers and splitters can read it, once ``tree`` has read it."""
         return y
 
+    def _scored_class(self, tree: Any) -> Any:
+        """The label that ``scoring`` takes to be positive, if it needs one."""
+        return None
+
     def fit(
         self,
         X: Any,
@@ -123,6 +127,13 @@ class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta
         **tree_params: Any,
     ) -> Self:
         check_parameters(self, self._criteria)
+        predicts_y = is_classifier(self) or is_regressor(self)
+        if isinstance(self.scoring, str) and not predicts_y:
+            raise ValueError(
+                f"scoring={self.scoring!r} compares predictions with y, but "
+                f"{type(self).__name__} does not predict y. Pass None, or a function "
+                "of (estimator, X, y)."
+            )
         tree, bar = self._new_tree(), ProgressBar(type(self).__name__, self.verbose)
         with bar, controlled(self, bar) as control:
             data = read_data(tree, X, y, sample_weight=sample_weight, **tree_params)
@@ -148,7 +159,10 @@ class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta
             whole = prepare(tree, data, target, control)
             score_on: Any = partial(TargetScore, whole)
             if self.scoring is not None:
-                score_on = partial(ScorerScore, tree, self.scoring, X, y, to_scorer)
+                positive = self._scored_class(tree)
+                score_on = partial(
+                    ScorerScore, tree, self.scoring, positive, X, y, to_scorer
+                )
 
             efforts = choose_efforts(self.search, whole)
             validation = CrossValidation(tree, whole, efforts, control, bar)
@@ -177,8 +191,8 @@ class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta
             name, limit = describe_limit(self, not validation.ran_out_of_time)
             warn(
                 f"{limit} ran out, so another run may choose another tree; "
-                f"{self.n_splits_} folds were scored. Raise {name}, lower max_depth or "
-                "max_leaf_nodes, or set search='narrow'.",
+                f"it scored {self.n_splits_} of the folds. Raise {name}, lower "
+                "max_depth or max_leaf_nodes, or set search='narrow'.",
                 ConvergenceWarning,
             )
         elif self.best_params_["max_leaf_nodes"] == self._largest_size() > 2:

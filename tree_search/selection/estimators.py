@@ -12,9 +12,11 @@ from skgrove.tree_search._survival import DL85Survival
 from skgrove.tree_search.constraints import RateConstraint
 from skgrove.tree_search.fitting.certifying import warn_of_one_label
 from skgrove.tree_search.fitting.declaring import estimator
+from skgrove.tree_search.fitting.goals import positive_class_for, reads_pos_label
 from skgrove.tree_search.fitting.targets import CLASS_CRITERIA
 from skgrove.tree_search.selection.base import BaseTreeCV
 from skgrove.tree_search.selection.docstrings import with_cv_docs
+from skgrove.tree_search.selection.scoring import SCORES_OF_ONE_CLASS
 from skgrove.tree_search.table import encode_labels
 from skgrove.tree_search.table.outcomes import read_outputs
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -54,7 +56,8 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
         to make that up at random. With ``confidence``, the size is chosen without the
         rows that test the final labels.
     pos_label : label or None, default=None
-        The positive class, as in :class:`DL85Classifier`.
+        The positive class, as in :class:`DL85Classifier`, and of a ``scoring`` such as
+        ``"f1"`` or ``"recall"``.
     class_weight : dict, "balanced" or None, default=None
         A factor on the weights of each class's rows, in the fits and in the default
         score. The probabilities are then those of the reweighted rows.
@@ -135,7 +138,20 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
         tree = super()._new_tree()
         if self.criterion == "auto":
             tree.criterion = "gini" if self.constraint is None else "misclassification"
+        if self._scores_one_class() and not reads_pos_label(tree):
+            tree.pos_label = None
         return tree
+
+    def _scores_one_class(self) -> bool:
+        return isinstance(self.scoring, str) and self.scoring in SCORES_OF_ONE_CLASS
+
+    def _scored_class(self, tree: Any) -> Any:
+        # Of more than two classes, average precision is a mean over all.
+        is_mean = self.scoring == "average_precision" and len(tree.classes_) > 2
+        if not self._scores_one_class() or (is_mean and self.pos_label is None):
+            return None
+        name = f"scoring={self.scoring!r}"
+        return tree.classes_[positive_class_for(name, self, tree.classes_)]
 
     def _plain_target(self, y: Any, tree: Any) -> Any:
         return tree.classes_[encode_labels(y, tree.classes_)]
@@ -204,6 +220,8 @@ class DL85RegressorCV(RegressorMixin, BaseTreeCV):
 
     _tree_type = DL85Regressor
     _criteria = tuple(_SCORE_OF_CRITERION)
+
+    score = BaseTreeCV.score
 
     def _plain_target(self, y: Any, tree: Any) -> Any:
         outputs, _ = read_outputs(self, y)

@@ -38,7 +38,9 @@ def make_folds(
     if len(kept) < 2:
         raise ValueError("Cross-validation needs 2 rows or more, but got 1 sample.")
     rng = check_random_state(random_state)
-    cv = DEFAULT_FOLDS if cv is None else cv
+    if cv is None:
+        n_groups = len(np.unique(params["groups"])) if params else DEFAULT_FOLDS
+        cv = max(min(n_groups, DEFAULT_FOLDS), 2)
     if not isinstance(cv, Integral):
         pairs = check_cv(cv).split(X, y, **params)
     elif cv < 2:

@@ -1,5 +1,7 @@
 """The held-out scores of a fold's trees, at each amount of shrinkage."""
 
+import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
@@ -12,8 +14,9 @@ from skgrove.tree_search.fitting.steering import path_costs
 from skgrove.tree_search.fitting.targets import Partition, Target
 from skgrove.tree_search.fitting.training import Training
 from skgrove.tree_search.solver import Solution
+from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.table import take
-from sklearn.metrics import brier_score_loss, get_scorer, make_scorer
+from sklearn import metrics
 
 _MEANS_OF_PROBABILITIES = (
     "neg_log_loss",
@@ -23,18 +26,49 @@ _MEANS_OF_PROBABILITIES = (
 )
 """These scorers need a row of every class, and rows of no weight do not change them."""
 
+SCORES_OF_ONE_CLASS = {
+    "f1": (metrics.f1_score, "predict"),
+    "precision": (metrics.precision_score, "predict"),
+    "recall": (metrics.recall_score, "predict"),
+    "jaccard": (metrics.jaccard_score, "predict"),
+    "average_precision": (metrics.average_precision_score, "predict_proba"),
+}
+"""The named scorers that depend on the positive class, with what each one reads."""
+
+
+def _scorer_of(scoring: Any, blank: Any, positive: Any) -> Any:
+    """By themselves, scikit-learn's named scorers take 1 to be the positive class."""
+    if scoring == "neg_brier_score" and len(getattr(blank, "classes_", ())) == 2:
+        # The score is the same for either class, but text labels must name one.
+        return metrics.make_scorer(
+            metrics.brier_score_loss,
+            response_method="predict_proba",
+            greater_is_better=False,
+            pos_label=blank.classes_[1],
+        )
+    if positive is None:
+        return metrics.get_scorer(scoring)
+    metric, method = SCORES_OF_ONE_CLASS[scoring]
+    return metrics.make_scorer(metric, response_method=method, pos_label=positive)
+
 
 class Score(ABC):
     """Scores trees on some rows. Higher is better."""
 
     def __call__(
-        self, fold: Training, solutions: list[Solution], amounts: NDArray[np.float64]
+        self,
+        fold: Training,
+        solutions: list[Solution],
+        amounts: NDArray[np.float64],
+        deadline: float = math.inf,
     ) -> NDArray[np.float64]:
         """The scores by solution and amount. Many sizes have the same tree."""
         known: dict[bytes, list[float]] = {}
         keys = [_key(solution) for solution in solutions]
         for key, solution in zip(keys, solutions, strict=True):
             if key not in known:
+                if time.perf_counter() > deadline:
+                    raise OutOfTime()
                 known[key] = list(self._scores(fold, solution, amounts.tolist()))
         return np.array([known[key] for key in keys])
 
@@ -94,26 +128,21 @@ class ScorerScore(Score):
     """What a scikit-learn scorer makes of fitted estimators, on the user's own rows.
 
     ``params`` go to the scorer; those with an entry for each row are narrowed too.
+    ``positive`` is the class for one of the ``SCORES_OF_ONE_CLASS``, or else None.
     """
 
     def __init__(
         self,
         blank: Any,
         scoring: Any,
+        positive: Any,
         X: Any,
         y: Any,
         params: dict[str, Any],
         rows: NDArray[np.intp],
     ) -> None:
-        self._blank, self._scorer, n_given = blank, get_scorer(scoring), len(rows)
-        if scoring == "neg_brier_score" and len(blank.classes_) == 2:
-            # The score is the same for either class, but text labels must name one.
-            self._scorer = make_scorer(
-                brier_score_loss,
-                response_method="predict_proba",
-                greater_is_better=False,
-                pos_label=blank.classes_[1],
-            )
+        self._blank, n_given = blank, len(rows)
+        self._scorer = _scorer_of(scoring, blank, positive)
         if scoring in _MEANS_OF_PROBABILITIES:
             firsts = np.unique(y, return_index=True)[1]
             rows = np.append(rows, firsts[~np.isin(y[firsts], y[rows])])

@@ -1,6 +1,7 @@
 """The searches of one cross-validated fit, which share a table and a time limit."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from skgrove.tree_search.selection.folds import Fold
 from skgrove.tree_search.selection.results import usable_folds
 from skgrove.tree_search.selection.scoring import Score, TargetScore
 from skgrove.tree_search.solver import Control, Solution, solve, solve_sizes
+from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.steering import NoTreeObeys
 
 _FIRST_SHARE_OF_TIME = 0.4
@@ -63,6 +65,13 @@ class CrossValidation:
         self.sizes = range(least, blank.max_leaf_nodes + 1)
         self.ran_out_of_time = self.lacks_memory = False
         self._first = self._path(whole, efforts[0], _FIRST_SHARE_OF_TIME)
+        # Scoring a fold and choosing a size each send the rows down a tree of every
+        # size. The searches must end early enough to leave time for both.
+        started = time.perf_counter()
+        whole.tree(self._first.solutions[len(self.sizes) // 2])
+        walks = len(self.sizes) * (time.perf_counter() - started)
+        self._control = replace(control, deadline=control.deadline - 2 * walks)
+        self._end_of_scoring = control.deadline
 
     def score_folds(
         self, folds: list[Fold], score_on: Callable[[NDArray[np.intp]], Score]
@@ -94,13 +103,16 @@ class CrossValidation:
             if training.candidates.stopped or not (path.is_whole or is_needed):
                 break
             score = score_on(fold.test)
-            by_effort[0].append(score(training, path.solutions, self.amounts))
+            if (scores := self._scores(score, training, path)) is None:
+                break
+            by_effort[0].append(scores)
             if len(by_effort) > 1:
                 path = self._path(training, self._efforts[1], own_share)
-                if path.is_whole:
-                    by_effort[1].append(score(training, path.solutions, self.amounts))
-                else:
+                scores = self._scores(score, training, path) if path.is_whole else None
+                if scores is None:
                     del by_effort[1]
+                else:
+                    by_effort[1].append(scores)
         shape = -1, len(self._first.solutions), len(self.amounts)
         return [np.array(scores).reshape(shape) for scores in by_effort]
 
@@ -141,6 +153,16 @@ class CrossValidation:
                 return fitted_copy(blank, training, solution)
         return fitted_copy(blank, whole, selection.solution)
 
+    def _scores(
+        self, score: Score, fold: Training, path: Path
+    ) -> NDArray[np.float64] | None:
+        """None if the time ran out, as a scorer may be slower than the search."""
+        try:
+            return score(fold, path.solutions, self.amounts, self._end_of_scoring)
+        except OutOfTime:
+            self.ran_out_of_time = True
+            return None
+
     def _choose(
         self, scores: NDArray[np.float64], path: Path, with_penalty: bool
     ) -> choice.Choice:
@@ -165,13 +187,15 @@ class CrossValidation:
         return choice.choose_with_penalty(scores, errors, variances, is_allowed, whole)
 
     def _prepare(self, rows: NDArray[np.intp]) -> Training:
-        """Choose candidate splits for a fold's rows, from the bins of the whole table.
+        """Choose candidate splits for a fold's rows, from the whole table as it was read.
 
         So all folds agree on the classes, and on each column's kind and levels.
         """
         whole, data = self._whole, self._whole.data
         counts = np.bincount(rows, minlength=len(data.weights))
         target = data.make_target(data.weights * counts)
+        if not whole.candidates.binned.serves_subsets:
+            return prepare(self._blank, data, target, self._control)
         binned = whole.candidates.binned.of_rows(whole.target.places_of(target.kept))
         return prepare(self._blank, data, target, self._control, binned)
 
@@ -207,4 +231,4 @@ class CrossValidation:
 
 def _proves(proof: Solution, other: Solution) -> bool:
     """Whether one search shows that the other's tree is optimal too."""
-    return proof.status == "optimal" and math.isclose(proof.error, other.error)
+    return proof.status == "optimal" and math.isclose(proof.objective, other.objective)

@@ -100,6 +100,15 @@ class BinnedTable:
                 found[column] = np.isnan(self.reader.nonzero_values(column)).any()
         return found
 
+    @property
+    def serves_subsets(self) -> bool:
+        """Whether ``of_rows`` gives what binning those rows would, or near enough.
+
+        Round thresholds follow from the values that are present. That matters only in a
+        short table: a long one takes them from a sample in any case.
+        """
+        return not self.is_round or self.n_rows > sampling.SHORT_TABLE_ROWS
+
     def of_rows(self, rows: NDArray[np.intp]) -> "BinnedTable":
         """The table of these rows, in the same bins."""
         taken = {

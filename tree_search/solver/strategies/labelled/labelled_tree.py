@@ -161,5 +161,6 @@ class SummedTree:
         while before != n_leaves:
             before = n_leaves
             kept = prune(0, np.zeros_like(inside[0]))
+        del prune  # It refers to itself, and that cycle would keep the rows alive.
         error = error_of(inside[0])
         return LabelledTree(np.array(kept, np.int32), error, error + penalty * n_leaves)

@@ -90,17 +90,19 @@ def _knapsack_labels(relaxation: Relaxation, tree: SummedTree) -> Nodes | None:
     frontier, clock = Frontier(limit.width, math.inf), Clock(Signals())
     labels = np.array([[NEGATIVE], [POSITIVE]], dtype=np.int32)
 
-    def front_of(node: int) -> Front:
+    fronts: dict[int, Front] = {}
+    for node in range(len(tree.nodes) - 1, 0, -1):
         if tree.nodes[node] < 0:
             measures = tree.sums[node] @ relaxation.measures
             order = measures[:, 1].argsort()
-            return Front(measures[order], labels[order])
-        left, right = front_of(node + 1), front_of(tree.rights[node])
+            fronts[node] = Front(measures[order], labels[order])
+            continue
+        left, right = fronts.pop(node + 1), fronts.pop(tree.rights[node])
         front = frontier.join(NO_TREES, tree.nodes[node], left, right, math.inf, clock)
         kept = np.sort(front.measures[:, 2].argsort(kind="stable")[:_MOST_POINTS])
-        return Front(front.measures[kept], front.trees[kept])
+        fronts[node] = Front(front.measures[kept], front.trees[kept])
 
-    left, right = front_of(1), front_of(tree.rights[0])
+    left, right = fronts[1], fronts[tree.rights[0]]
     cost, i, j = cheapest_pair(left, right, limit.low, limit.high)
     if cost == math.inf:
         return None
