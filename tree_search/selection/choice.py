@@ -6,9 +6,9 @@ The constants were chosen on the tuning half of the benchmarks' raw tables.
 import math
 from typing import NamedTuple
 
-from skgrove.tree_search._tree import Tree
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search._tree import Tree
 from skgrove.tree_search.fitting.training import Training
 
 SHRINKAGES = np.array([0.0, 2.0, 5.0, 10.0, 20.0, 40.0, 80.0, 160.0])

@@ -66,12 +66,12 @@ class CrossValidation:
         self.ran_out_of_time = self.lacks_memory = False
         self._first = self._path(whole, efforts[0], _FIRST_SHARE_OF_TIME)
         # Scoring a fold and choosing a size each send the rows down a tree of every
-        # size. The searches must end early enough to leave time for both.
-        started = time.perf_counter()
+        # size. The searches leave time for one of those, so that their last fold counts.
+        started = time.thread_time()
         whole.tree(self._first.solutions[len(self.sizes) // 2])
-        walks = len(self.sizes) * (time.perf_counter() - started)
-        self._control = replace(control, deadline=control.deadline - 2 * walks)
-        self._end_of_scoring = control.deadline
+        walks = len(self.sizes) * (time.thread_time() - started)
+        self._control = replace(control, deadline=control.deadline - walks)
+        self._end_of_scoring = control.deadline + walks
 
     def score_folds(
         self, folds: list[Fold], score_on: Callable[[NDArray[np.intp]], Score]
@@ -187,7 +187,7 @@ class CrossValidation:
         return choice.choose_with_penalty(scores, errors, variances, is_allowed, whole)
 
     def _prepare(self, rows: NDArray[np.intp]) -> Training:
-        """Choose candidate splits for a fold's rows, from the whole table as it was read.
+        """Choose candidate splits for a fold's rows, from the table that was read.
 
         So all folds agree on the classes, and on each column's kind and levels.
         """

@@ -136,10 +136,8 @@ class SummedTree:
         n_leaves = sizes[0]
         cost = error_of(inside[0]) + penalty * n_leaves
 
-        def prune(node: int, outside: Floats) -> list[int]:
+        def try_as_leaf(node: int, outside: Floats) -> None:
             nonlocal cost, n_leaves
-            if codes[node] < 0:
-                return [codes[node]]
             remaining = n_leaves - sizes[node] + 1
             for label, code in enumerate((NEGATIVE, POSITIVE)):
                 leaf = np.zeros_like(outside)
@@ -148,19 +146,27 @@ class SummedTree:
                 if new_cost <= cost * (1 + ROUNDING / 100):
                     codes[node], inside[node], sizes[node] = code, leaf, 1
                     cost, n_leaves = new_cost, remaining
-                    return [code]
-            left, right = node + 1, self.rights[node]
-            kept = [codes[node], *prune(left, outside + inside[right])]
-            kept += prune(right, outside + inside[left])
-            inside[node] = inside[left] + inside[right]
-            sizes[node] = sizes[left] + sizes[right]
-            return kept
+                    return
 
         # Each pruning changes what the other subtrees can afford.
         before = None
         while before != n_leaves:
-            before = n_leaves
-            kept = prune(0, np.zeros_like(inside[0]))
-        del prune  # It refers to itself, and that cycle would keep the rows alive.
+            before, kept = n_leaves, []
+            waiting = [(0, np.zeros_like(inside[0]), 0)]
+            while waiting:
+                node, outside, n_sides_done = waiting.pop()
+                left, right = node + 1, self.rights[node]
+                if n_sides_done == 2:
+                    inside[node] = inside[left] + inside[right]
+                    sizes[node] = sizes[left] + sizes[right]
+                elif n_sides_done == 1:
+                    waiting += (node, outside, 2), (right, outside + inside[left], 0)
+                else:
+                    if codes[node] >= 0:
+                        try_as_leaf(node, outside)
+                    kept.append(codes[node])
+                    if codes[node] >= 0:
+                        left_outside = outside + inside[right]
+                        waiting += (node, outside, 1), (left, left_outside, 0)
         error = error_of(inside[0])
         return LabelledTree(np.array(kept, np.int32), error, error + penalty * n_leaves)
