@@ -12,6 +12,7 @@ A slice has few rows, so its screen is quicker than a side's.
 from cpython.time cimport perf_counter
 from libc.math cimport INFINITY
 
+from skgrove.tree_search.solver.runtime.platform cimport yield_core
 from skgrove.tree_search.solver.search_config cimport ANY
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 
@@ -23,6 +24,7 @@ cdef double SHARE_TRIED_WITH_TIGHT_SLOPE = costs.SHARE_TRIED_WITH_TIGHT_SLOPE
 # seconds, or so large a share of those that are left. Past a multiple of those, it is not begun.
 cdef double LONG_SECONDS = 5, LONG_SHARE = 0.3, HOPELESS_SHARE = 3
 cdef double SHARE_BEFORE_LONG_SCREEN = 0.15
+cdef Py_ssize_t NANOSECONDS_OF_A_YIELD = 20_000
 
 
 cdef inline bint has_triples(Worker worker) noexcept nogil:
@@ -96,8 +98,30 @@ cdef int screen_node(Worker worker, Frame frame, const Task* task) except -1 nog
     return 0
 
 
+cdef inline uint64_t mark_of_screen(const Task* task) noexcept nogil:
+    return mix(task.hash - 1) | 1
+
+
 cdef int bound_by_screen(Worker worker, Task* task, View parent, int side) except -1 nogil:
-    """Raise the bounds of a task that has a height of three to nearly its best cost."""
+    """Raise the bounds of a task that has a height of three to nearly its best cost.
+
+    If another thread is doing that, its result comes sooner than this one's would.
+    """
+    cdef uint64_t mark = mark_of_screen(task)
+    cdef bint is_mine = worker.cache.is_shared and worker.signals.set_mark(mark)
+    if worker.cache.is_shared and not is_mine and worker.signals.is_marked(mark):
+        while worker.signals.is_marked(mark):
+            yield_core()
+            worker.clock.tick(NANOSECONDS_OF_A_YIELD)
+        worker._recall(task, task.lower, INFINITY, 0)
+        return 0
+    screen_task(worker, task, parent, side)
+    if is_mine:
+        worker.signals.clear_mark(mark)
+    return 0
+
+
+cdef int screen_task(Worker worker, Task* task, View parent, int side) except -1 nogil:
     cdef double leaf_cost = worker._leaf_cost(task)
     if worker.config.is_final(leaf_cost, worker.sums):
         return worker._solve(task, None, parent, INFINITY, side)
@@ -118,8 +142,14 @@ cdef int bound_sides(Worker worker, Frame frame, int first, double upper) except
     cdef Task* sides = frame.sides
     cdef double n_rows, n_splits = frame.splits.size
     cdef int k, side
+    if worker.cache.is_shared and worker.signals.is_marked(mark_of_screen(sides + first)):
+        first = 1 - first
     for k in range(2):
         side = first ^ k
+        if sides[side].is_solved or sides[side].height != 3:
+            continue
+        if k and worker.cache.is_shared:  # Another thread may have screened it meanwhile.
+            worker._recall(sides + side, sides[side].lower, INFINITY, 0)
         n_rows = frame.splits.side_rows(side, frame.candidate)
         if sides[side].is_solved or sides[0].budgeted_lower + sides[1].budgeted_lower >= upper:
             continue
@@ -155,6 +185,8 @@ cdef int bound_by_slices(
     cdef double expected, spare, lacking, slice_work, prior = upper / 16
     cdef double side_work = worker.screen.nanoseconds(frame.splits.n_rows / 2.0, frame.splits.size)
     cdef double* between = frame.between + frame.splits.chain[candidate]
+    if worker.cache.is_shared:  # This only learns what other threads know of the two sides.
+        worker.solve_sides(frame, task, candidate, ANY, ANY, -INFINITY)
     while frame.splits.bound(candidate, ANY) < upper:
         frame.find_run(candidate, run)
         if run[1] - run[0] < 2:

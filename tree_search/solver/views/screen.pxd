@@ -193,17 +193,12 @@ cdef class Screen:
     cdef double splits_worth(self, double n_rows, double n_splits) noexcept nogil
     cdef double nanoseconds(self, double n_rows, double n_splits) noexcept nogil
 
-    cdef int _lay_out_axes(self, NodeSplits splits, int leaves, double upper) noexcept nogil
-    cdef uint16_t* _make_steps(self, int number, NodeSplits splits, uint16_t* out) noexcept nogil
     cdef Py_ssize_t _lay_out_scores(self, int depth) noexcept nogil
-    cdef int _read_rows(self, const uint64_t* rows, const double* sums) except -1 nogil
     cdef int _begin_panel(self, const Axis* inner, int start) noexcept nogil
     cdef int _add_rows(
         self, int32_t* cells, int start, int end, const Axis* minor, Py_ssize_t low, Py_ssize_t high
     ) except -1 nogil
     cdef int _score_pairs(self, int first) except -1 nogil
-    cdef int32_t* _move_column(self, int32_t* column) noexcept nogil
-    cdef int _sort_rows(self, int first) except -1 nogil
     cdef int _score_triples(self, int first, int second) except -1 nogil
     cdef int _fill_cube(self, int first, int second, int start, int end) except -1 nogil
     cdef void _convert(self, NodeSplits splits, int depth, int n_screened) noexcept nogil

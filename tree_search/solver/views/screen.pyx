@@ -10,22 +10,20 @@ that the bounds leave, exactly and in its own order. The screen never changes wh
 
 cimport cython
 from libc.math cimport INFINITY, floor
-from libc.stdint cimport UINT32_MAX
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from skgrove.tree_search.solver.kernels.dispatch cimport (
-    ENDS_SPLIT,
     LISTED_TOGETHER,
     MOST_VECTOR_LANES,
     NO_SCORE_BYTE,
-    ONE_CLASS,
-    STARTS_CHAIN,
     n_groups,
 )
 from skgrove.tree_search.solver.runtime.row_sets cimport mix
 from skgrove.tree_search.solver.search_config cimport ANY
 
+include "axes.pxi"
 include "bundles.pxi"
+include "node_rows.pxi"
 include "rounding.pxi"
 include "screening.pxi"
 
@@ -107,9 +105,9 @@ cdef class Screen:
             node = mix(node + splits.split[k])
         cdef bint is_shared = self.is_at_top and self.screening.join(node)
         # Threads know different bounds, but must lay the axes out alike.
-        cdef int n_wanted = self._lay_out_axes(splits, leaves, INFINITY if is_shared else upper)
+        cdef int n_wanted = lay_out_axes(self, splits, leaves, INFINITY if is_shared else upper)
         cdef Py_ssize_t n_scores = self._lay_out_scores(depth), n_best = 6 * self.panel.stride
-        self._read_rows(rows, splits.sums)
+        read_rows(self, rows, splits.sums)
         if depth == 3 and self.rounding.scoring.n_channels == 2:
             self.rounding.growth *= 1 + 1.01 * self.kernels.division_error
         memset(self.best, NO_SCORE_BYTE, 4 * n_best)
@@ -123,7 +121,7 @@ cdef class Screen:
                     self.axes + first, self.n_lanes, self.best, self.panel.stride
                 )
             elif first + 2 < self.n_axes:
-                self._sort_rows(first)
+                sort_rows(self, first)
             for second in range(first, self.n_axes if depth == 3 else 0):
                 self._score_triples(first, second)
             n_own += 1
@@ -180,31 +178,6 @@ cdef class Screen:
             n_scores += axis.n_splits * axis.n_planes * axis.stride if depth == 3 else 0
         return n_scores
 
-    cdef int _read_rows(self, const uint64_t* rows, const double* sums) except -1 nogil:
-        """Give each axis the bins of the node's rows alone, and round those rows."""
-        cdef const Py_ssize_t* edges = &self.config.statistics.stratum_starts[0]
-        cdef Py_ssize_t k, n = 0
-        for k in range(self.config.statistics.n_strata):
-            n += self.kernels.list_rows(rows, NULL, edges[k], edges[k + 1], self.places + n)
-            self.stratum_starts[k + 1] = n
-        self.n_rows = n
-        self.rounding.round(self.places, self.stratum_starts, sums)
-        # The last axes fill a whole word, as they are moved most often.
-        cdef Py_ssize_t place, n_idle = -self.n_axes & 3
-        cdef const uint8_t* bins[4]
-        cdef const uint8_t* merged[4]
-        for place in range(n_idle + self.n_axes):
-            k = max(place - n_idle, 0)
-            self.axes[k].bins, self.axes[k].shift = self.columns[place // 4], place % 4 * 8
-            bins[place % 4] = self.bundles.bins[self.bundle_of[k]]
-            merged[place % 4] = self.bin_maps + k * MOST_BINS
-            if place % 4 == 3:
-                gather_bins(bins, merged, self.places, n, self.axes[k].bins)
-                self.clock.tick(3 * n)
-        self.spare_column = <int32_t*>self.columns[n_groups(self.n_axes, 4)]
-        self.spare_numbers = self.all_spare_numbers
-        return 0
-
     cdef int _begin_panel(self, const Axis* inner, int start) noexcept nogil:
         """Take the axes from `start` on that fill one panel, and return their end."""
         cdef int end = start + 1, lanes = self.kernels.vector_lanes
@@ -253,51 +226,6 @@ cdef class Screen:
             start = end
         self.pair_width = self.panel.width
         return 0
-
-    cdef int _sort_rows(self, int first) except -1 nogil:
-        """By the first axis's bins, so that each slice of a cube is filled in the first cache."""
-        cdef RoundedRows* rounded = &self.rounding.rows
-        cdef const uint32_t* bins = self.axes[first].bins
-        cdef int32_t* places = self.places
-        cdef int32_t counts[MOST_BINS]
-        cdef uint32_t* moved = NULL
-        cdef Py_ssize_t k, at, n = self.n_rows
-        cdef int shift = self.axes[first].shift
-        memset(counts, 0, sizeof(counts))
-        for k in range(n):
-            at = bins[k] >> shift & 255
-            places[k] = counts[at]
-            counts[at] = places[k] + 1
-        for k in range(self.axes[first].n_bins):
-            self.slices[k + 1] = self.slices[k] + counts[k]
-        for k in range(n):
-            places[k] += <int32_t>self.slices[bins[k] >> shift & 255]
-        if rounded.form == ONE_CLASS:
-            memcpy(self.spare_column, rounded.classes, n)
-            move_bytes(<uint8_t*>self.spare_column, places, n, rounded.classes)
-        for k in range(first + 1, self.n_axes):
-            if k == first + 1 or self.axes[k].shift == 0:
-                moved = <uint32_t*>self._move_column(<int32_t*>self.axes[k].bins)
-                self.clock.tick(n)
-            self.axes[k].bins = moved
-        if rounded.weights != NULL:
-            rounded.weights = self._move_column(rounded.weights)
-        if rounded.n_numbers == 1:
-            rounded.numbers = self._move_column(rounded.numbers)
-        else:
-            move_numbers(rounded.numbers, rounded.n_numbers, places, n, self.spare_numbers)
-            rounded.numbers, self.spare_numbers = self.spare_numbers, rounded.numbers
-        return 0
-
-    cdef int32_t* _move_column(self, int32_t* column) noexcept nogil:
-        """Put the rows in their `places` in the spare column, which this one then becomes."""
-        cdef int32_t* moved = self.spare_column
-        cdef const int32_t* places = self.places
-        cdef Py_ssize_t k
-        for k in range(self.n_rows):
-            moved[places[k]] = column[k]
-        self.spare_column = column
-        return moved
 
     cdef int _score_triples(self, int first, int second) except -1 nogil:
         """Two axes with the second and each later one."""
@@ -392,107 +320,6 @@ cdef class Screen:
                     known = splits.lower[side] + layer * splits.stride + k
                     known[0] = max(known[0], bound)
 
-    cdef int _lay_out_axes(self, NodeSplits splits, int leaves, double upper) noexcept nogil:
-        """One for each bundle with a split. Those that `upper` leaves open come first, and their
-        number is returned. Triples of the other axes alone need no score."""
-        cdef const int32_t* bundle_of_chain = self.bundles.bundle_of
-        cdef uint64_t is_closed, key
-        cdef Py_ssize_t k, at, n_bins = 0
-        cdef int bundle, n_open = 0
-        cdef uint16_t* steps = self.steps
-        cdef Axis* axis
-        memset(self.keys, 255, 8 * self.bundles.size)
-        memset(self.next_lanes, 0, 4 * self.bundles.size)
-        for k in range(splits.size):
-            bundle = bundle_of_chain[splits.chain[k]]
-            is_closed = upper < INFINITY and splits.bound(k, leaves) >= upper
-            self.keys[bundle] = min(self.keys[bundle], is_closed << 32 | splits.score[k])
-            self.next_lanes[bundle] += 1
-        self.n_axes = self.n_lanes = 0
-        for bundle in range(self.bundles.size):
-            if self.next_lanes[bundle]:
-                at, key = self.n_axes, self.keys[bundle]
-                while at and self.keys[self.bundle_of[at - 1]] > key:
-                    self.bundle_of[at] = self.bundle_of[at - 1]
-                    at -= 1
-                self.bundle_of[at] = bundle
-                self.n_axes += 1
-                n_open += key <= UINT32_MAX
-
-        for k in range(self.n_axes):
-            axis, bundle = self.axes + k, self.bundle_of[k]
-            axis.first_split, axis.n_splits = self.n_lanes, self.next_lanes[bundle]
-            self.next_lanes[bundle] = <int32_t>self.n_lanes
-            self.n_lanes += axis.n_splits
-            for at in range(axis.first_split, self.n_lanes):
-                self.axis_of[at] = <int32_t>k
-        for k in range(splits.size):
-            bundle = bundle_of_chain[splits.chain[k]]
-            self.lanes[k] = self.next_lanes[bundle]
-            self.candidates[self.lanes[k]] = <int32_t>k
-            self.next_lanes[bundle] += 1
-        for k in range(self.n_axes):
-            steps = self._make_steps(<int>k, splits, steps)
-            self.axes[k].first_bin = n_bins
-            n_bins += self.axes[k].n_bins
-        return n_open
-
-    cdef uint16_t* _make_steps(self, int number, NodeSplits splits, uint16_t* out) noexcept nogil:
-        """Merge the bins that none of an axis's splits tell apart, and write its steps."""
-        cdef Axis* axis = self.axes + number
-        cdef const int32_t* candidates = self.candidates + axis.first_split
-        cdef const uint8_t* left_bins = self.bundles.left_bins
-        cdef uint8_t* merged = self.bin_maps + number * MOST_BINS
-        cdef int32_t* divided = self.divided  # by group of bins, the part that a split took off
-        cdef int32_t groups[MOST_BINS]
-        cdef int32_t last_split[MOST_BINS]
-        cdef Py_ssize_t span[2]
-        cdef Py_ssize_t k, at, bin
-        cdef int32_t first_new, n_made = 1
-        cdef int flag
-        memset(groups, 0, sizeof(groups))
-        divided[0] = 0
-        for k in range(axis.n_splits):
-            find_new_bins(self.bundles, splits, candidates, k, span)
-            first_new = n_made
-            for at in range(span[0], span[1]):
-                bin = left_bins[at]
-                if divided[groups[bin]] < first_new:
-                    divided[groups[bin]], divided[n_made] = n_made, 0
-                    n_made += 1
-                groups[bin] = divided[groups[bin]]
-
-        memset(divided, -1, 4 * n_made)
-        axis.n_bins = 0
-        for bin in range(self.bundles.n_bins(self.bundle_of[number])):
-            if divided[groups[bin]] < 0:
-                divided[groups[bin]], last_split[axis.n_bins] = axis.n_bins, -1
-                axis.n_bins += 1
-            merged[bin] = <uint8_t>divided[groups[bin]]
-
-        axis.steps = out
-        for k in range(axis.n_splits):
-            flag = STARTS_CHAIN if find_new_bins(self.bundles, splits, candidates, k, span) else 0
-            for at in range(span[0], span[1]):
-                bin = merged[left_bins[at]]
-                if last_split[bin] != k:
-                    last_split[bin], out[0], flag = <int32_t>k, <uint16_t>(bin | flag), 0
-                    out += 1
-            (out - 1)[0] |= ENDS_SPLIT
-        axis.n_steps = <int>(out - axis.steps)
-        return out
-
-
-cdef inline bint find_new_bins(
-    Bundles bundles, NodeSplits splits, const int32_t* candidates, Py_ssize_t k, Py_ssize_t* span
-) noexcept nogil:
-    """The span of `left_bins` that a candidate adds to the one before; true if it starts anew."""
-    cdef int chain = splits.chain[candidates[k]]
-    cdef bint is_first = k == 0 or splits.chain[candidates[k - 1]] != chain
-    span[0] = bundles.starts[chain] if is_first else bundles.ends[splits.split[candidates[k - 1]]]
-    span[1] = bundles.ends[splits.split[candidates[k]]]
-    return is_first
-
 
 cdef inline double work_at(const NodeWork* work, double n, double s) noexcept nogil:
     return 1000 + n * work.per_row + s * s * (
@@ -530,35 +357,3 @@ cdef double bytes_for_triples(Bundles bundles) noexcept:
     cdef double n_channels = bundles.config.statistics.n_sums
     cdef double cube = n_channels * bundles.most_bins ** 2 * (PANEL_LANES + bundles.most_splits)
     return 4 * (cube + count_scores(bundles, True) + count_by_lane(bundles))
-
-
-cdef void gather_bins(
-    const uint8_t** bins, const uint8_t** merged, const int32_t* rows, Py_ssize_t n, uint32_t* out
-) noexcept nogil:
-    """Four axes at once."""
-    cdef Py_ssize_t k, row
-    for k in range(n):
-        row = rows[k]
-        out[k] = (
-            merged[0][bins[0][row]]
-            | merged[1][bins[1][row]] << 8
-            | merged[2][bins[2][row]] << 16
-            | <uint32_t>merged[3][bins[3][row]] << 24
-        )
-
-
-cdef void move_bytes(
-    const uint8_t* values, const int32_t* places, Py_ssize_t n, uint8_t* out
-) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(n):
-        out[places[k]] = values[k]
-
-
-cdef void move_numbers(
-    const int32_t* numbers, Py_ssize_t width, const int32_t* places, Py_ssize_t n, int32_t* out
-) noexcept nogil:
-    cdef Py_ssize_t k, at
-    for k in range(n):
-        for at in range(width // 4):
-            memcpy(out + width * places[k] + 4 * at, numbers + width * k + 4 * at, 16)
