@@ -13,6 +13,15 @@ from skgrove.tree_search.solver import (
     kernels,
     solve,
 )
+from skgrove.tree_search.solver.objectives.leaf_losses import (
+    Gini,
+    LeastCost,
+    LogLoss,
+    Misclassification,
+    Poisson,
+    SquaredError,
+)
+from skgrove.tree_search.solver.objectives.statistics import ClassWeights, Moments
 from skgrove.tree_search.solver.splits import IN_BITS, bin_type
 from solver.plans import PLANS, force_plan
 from solver.test_losses import LOSSES, draw_case
@@ -148,4 +157,47 @@ def test_slices_hide_no_tree_of_depth_four(name, seed, monkeypatch):
     for plan in ("bits", None), ("histogram", 1):
         force_plan(monkeypatch, *plan)
         results.append(search(splits, case.make(), settings, n_threads=1 + seed // 2))
+    assert results[0] == results[1]
+
+
+def draw_hard_loss(rng, n_rows, bins):
+    """Weights and targets of many magnitudes, which strain the screen's rounding."""
+    weights = [
+        np.ones(n_rows),
+        10 ** rng.uniform(-6, 0, n_rows),
+        np.where(rng.random(n_rows) < 0.02, 1e6, 1) * rng.uniform(1, 2, n_rows),
+        rng.integers(1, 10**6, n_rows).astype(float),
+    ][rng.integers(4)]
+    y = rng.normal(size=n_rows) + [0, 1, 300][rng.integers(3)] * (bins > bins.mean())
+    y[rng.integers(n_rows)] += rng.choice([0, 1000])
+    n_classes = int(rng.choice([2, 3, 12]))
+    classes = rng.geometric(0.6, n_rows).clip(max=n_classes).astype(np.intp) - 1
+    counts = np.exp(y.clip(-9, 9)) * (rng.random(n_rows) < 0.7)
+    costs = np.abs(y[:, None] * rng.normal(size=(n_rows, min(n_classes, 5))))
+    return [
+        lambda: SquaredError(Moments(y[:, None], weights)),
+        lambda: SquaredError(Moments(np.column_stack([y, classes / 1e3]), weights)),
+        lambda: Gini(ClassWeights(classes, n_classes, weights)),
+        lambda: LogLoss(ClassWeights(classes, n_classes, weights)),
+        lambda: Misclassification(ClassWeights(classes, n_classes, weights)),
+        lambda: Poisson(counts * weights, weights, weights, True),
+        lambda: LeastCost(costs * weights[:, None], weights),
+    ][rng.integers(7)], weights
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_rounding_hides_no_tree(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    n_rows, is_wide = int(rng.choice([30, 200, 1200])), seed % 10 == 0
+    splits, X = draw_table(rng, n_rows, *((2, 256) if is_wide else (4, 9)))
+    make, weights = draw_hard_loss(rng, n_rows, X[:, 0])
+    settings = Settings(
+        max_depth=int(rng.integers(2, 4 if is_wide else 5)),
+        min_sup=int(rng.choice([1, 1, 4])),
+        min_weight=rng.choice([0, 0, 1e-7, 0.05]) * weights.sum(),
+    )
+    results = []
+    for plan in ("bits", None), ("histogram", 0):
+        force_plan(monkeypatch, *plan)
+        results.append(search(splits, make(), settings))
     assert results[0] == results[1]

@@ -129,11 +129,11 @@ _TABLE_SCORES = {"signed": 0.03, "largest": 0.08, "squared": 0.25, "log_ratio": 
 """Nanoseconds to score one cell of a pair table, for each channel."""
 
 _COUNTED_CELL, _VALUED_CELL = 0.0012, 0.008
-"""Nanoseconds to add a row to one cell of a pair table: by counting bits, or by value."""
+"""Nanoseconds to add a row to a cell of a pair table: as a bit, or by its value."""
 
 
 _PACKED_CELL = 0.017
-"""Nanoseconds for each row and split, to pack a node's bits and weigh their overlaps."""
+"""Nanoseconds for each row and split, to pack a node's bits and weigh overlaps."""
 
 _SHARE_MOVED = 0.3
 """Of a node's rows, those by which a pair table moves from one split to the next."""
@@ -231,6 +231,9 @@ def _screen_beats_bits(shape: Shape) -> bool:
 _FRAMES_ALWAYS_NEEDED = 5
 """Deeper frames take their memory only when the search reaches them."""
 
+SCREEN_SHARE = 0.25
+"""Of the memory, the most that one thread's screen of depth three may take."""
+
 LEAST_CACHE_SHARE = 0.25
 """Of the memory that is left once the first frame has been made."""
 
@@ -255,7 +258,7 @@ def view_bytes(view: ViewName, shape: Shape) -> float:
         by_row += (12 + 8 * n_views + 25 * has_depth_two) * shape.n_chains
         by_row += 9 * n_views + (12 + 8 * has_depth_two) * n_sums
     else:
-        # The table is copied if the solver sorts its rows, and a screen copies a node's.
+        # The table is copied if its rows are sorted, and a screen copies a node's.
         by_row += (shape.is_one_hot + has_depth_two) * shape.n_bundles
         by_row += n_views + 18 * has_depth_two
         by_split += (40 + 24 * n_sums) * n_views
@@ -284,8 +287,8 @@ def search_bytes(
 ) -> float:
     """The large arrays of a search on one thread, told before its splits are made.
 
-    Its chains have ``n_cuts``. They are ``n_bits`` bits, and the chains of ``n_columns``
-    columns of bins. The target has ``n_slots`` classes or coordinates.
+    Its chains have ``n_cuts``. They are ``n_bits`` bits, and the chains of
+    ``n_columns`` columns of bins. The target has ``n_slots`` classes or coordinates.
     """
     n_splits, most_bins = float(n_cuts.sum()), int(n_cuts.max(initial=0)) + 1
     depth = int(min(settings.max_depth, n_splits, n_rows // settings.min_sup - 1))
@@ -310,7 +313,7 @@ def search_bytes(
 # Identical rows.
 
 _LEAST_ROWS_TO_MERGE, _LEAST_DEPTH_TO_MERGE = 2000, 3
-"""Rows, and levels. A smaller or shallower search ends before merging rows would pay."""
+"""Rows, and levels. A smaller or shallower search ends before merging would pay."""
 
 _ROWS_PER_GROUP = {True: 16, False: 3}
 """Merge identical rows only if a group has at least this many rows on average. The key
@@ -324,6 +327,17 @@ def most_groups_worth_merging(n_rows: int, max_depth: int, has_classes: bool) ->
     return n_rows // _ROWS_PER_GROUP[has_classes]
 
 
+DEPTH_FOR_EQUAL_ROWS = 5
+"""Levels. From this depth, every node is bounded by the error that identical rows force
+on it. Shallower trees seldom come near that error, so it only bounds their root."""
+
+SEARCH_PER_GROUPING = 20
+"""That bound is found once the search has run this many times as long as it takes."""
+
+MOST_SECONDS_TO_GROUP = 0.15
+"""Grouping does not read the clock, so rows that would take longer are not grouped."""
+
+
 def seconds_to_group(splits: Splits) -> float:
     """Roughly how long it takes to group identical rows and to price the groups."""
     row_bytes = splits.bits.shape[1] + 4 * len(splits.columns)
@@ -331,6 +345,12 @@ def seconds_to_group(splits: Splits) -> float:
 
 
 # Proofs.
+
+SECONDS_ALONE = 3e-4
+"""A job that ends sooner is not worth waking another thread for."""
+
+CUTS_TRIED = 32
+"""Bounds leave about this many of a chain's cuts to be tried, however long it is."""
 
 PRUNING = 8
 """At each level, bounds and the cache leave a proof about one split in this many."""
@@ -345,7 +365,7 @@ _ROWS_OF_OVERHEAD = 256
 """The fixed cost of a depth-two solve, in rows."""
 
 FEW_FRONT_CELLS = 50_000
-"""Cells in all depth-two tables. Up to here, a rate's proof is quicker with no bounds."""
+"""Cells in all depth-two tables. Up to here, a rate's proof is quicker unbounded."""
 
 
 def paths_of_proof(width: int, n_levels: int) -> float:

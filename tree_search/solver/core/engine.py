@@ -10,10 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver import costs
 from skgrove.tree_search.solver.core.cache import Cache
-from skgrove.tree_search.solver.core.equal_rows import (
-    group_equal_rows,
-    seconds_to_group,
-)
+from skgrove.tree_search.solver.core.equal_rows import group_equal_rows
 from skgrove.tree_search.solver.core.tree_builder import TreeBuilder
 from skgrove.tree_search.solver.core.worker import PartWorker, Worker
 from skgrove.tree_search.solver.objectives.loss import Loss
@@ -43,20 +40,7 @@ from skgrove.tree_search.solver.views.sorted_view import SortedView
 from skgrove.tree_search.solver.views.view import View
 
 _COUNTERS = ("nodes", "cache_hits", "depth_two_solves", "bound_prunes")
-# A job that ends sooner is not worth waking a thread for.
-_SECONDS_ALONE = 3e-4
-# Bounds leave about this many of a chain's cuts to be tried, however long it is.
-_CUTS_TRIED = 32
-# Shallower trees seldom come near the error that equal rows force on them. There it
-# only bounds the root, once a rule has ended the search, or it has run this many times
-# as long as finding it.
-_DEPTH_FOR_EQUAL_ROWS = 5
-_SEARCH_PER_GROUPING = 20
-# Grouping rows does not read the clock.
-_MOST_SECONDS_TO_GROUP = 0.15
-# A screen of depth three may take this share of the memory, for each thread.
-_SCREEN_SHARE = 0.25
-# The screen numbers a row's class in one byte, and is slow with many channels.
+# The screen holds a row's class in one byte.
 _MOST_CHANNELS_TO_SCREEN = 250
 
 
@@ -79,7 +63,7 @@ class Engine:
         self.config = SearchConfig(splits, loss, settings, bool(rules), self.memory)
         self.signals = Signals()
         self.n_splits = splits.n_splits
-        self.width = int(np.minimum(splits.n_cuts, _CUTS_TRIED).sum())
+        self.width = int(np.minimum(splits.n_cuts, costs.CUTS_TRIED).sum())
         """About how many splits a node has to try."""
         self.least_cost = self.config.penalty
         self.n_distinct_rows: int | None = None
@@ -109,12 +93,12 @@ class Engine:
             raise OverBudget(self.memory.taken + needed)
 
         self._ungrouped: Splits | None = None
-        is_quick = seconds_to_group(splits) <= _MOST_SECONDS_TO_GROUP
+        is_quick = costs.seconds_to_group(splits) <= costs.MOST_SECONDS_TO_GROUP
         if loss.laws["is_superadditive"] and self.width and is_quick:
             self._ungrouped = splits
         if (
             self._ungrouped is not None
-            and self.config.max_depth >= _DEPTH_FOR_EQUAL_ROWS
+            and self.config.max_depth >= costs.DEPTH_FOR_EQUAL_ROWS
         ):
             self.config.keep_forced_errors(self._find_forced_errors(self._ungrouped))
         self.cache.lay_out()
@@ -184,7 +168,7 @@ class Engine:
                 bundles,
                 costs.screen_work(shape) if has_triples else None,
                 costs.split_work(view, shape),
-                _SCREEN_SHARE * self.memory.left,
+                costs.SCREEN_SHARE * self.memory.left,
             )
         return HistogramView(bundles) if view == "histogram" else BitView(config)
 
@@ -207,8 +191,10 @@ class Engine:
     def bound_by_equal_rows(self, seconds_searched: float) -> None:
         """Raise ``least_cost``, if that is now cheap beside the search."""
         splits = self._ungrouped
-        if splits and seconds_searched > _SEARCH_PER_GROUPING * seconds_to_group(
+        if (
             splits
+            and seconds_searched
+            > costs.SEARCH_PER_GROUPING * costs.seconds_to_group(splits)
         ):
             self._find_forced_errors(splits)
 
@@ -298,7 +284,7 @@ class Engine:
 
         if self._screening is not None:
             self._screening.begin_job(bool(others))
-        leader.clock.call_regularly(attend, _SECONDS_ALONE)
+        leader.clock.call_regularly(attend, costs.SECONDS_ALONE)
         try:
             return leader.run(job, on_tree)
         except Stopped as stop:

@@ -6,12 +6,6 @@ from skgrove.tree_search.solver.runtime.equal_rows import number_equal_rows
 from skgrove.tree_search.solver.splits import Splits
 
 
-def seconds_to_group(splits: Splits) -> float:
-    """A rough figure for grouping the rows and pricing the groups."""
-    row_bytes = splits.bits.shape[1] + 4 * len(splits.columns)
-    return splits.n_rows * (1e-6 + 5e-9 * row_bytes + 1e-11 * splits.n_rows)
-
-
 def group_equal_rows(
     splits: Splits, order: NDArray[np.intp]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -208,7 +208,8 @@ cdef class Worker:
 
         # 1. The node as a leaf.
         cdef double leaf_cost = self._leaf_cost(task)
-        if task.height == 0 or leaf_cost <= task.lower or self.config.is_final(leaf_cost, self.sums):
+        cdef bint is_best = leaf_cost <= task.lower or self.config.is_final(leaf_cost, self.sums)
+        if task.height == 0 or is_best:
             task.tree[0] = LEAF
             self._settle(task, leaf_cost)
             if self.config.laws.from_sums:

@@ -39,7 +39,7 @@ cdef struct Scratch:
 cdef class Statistics:
     cdef const Kernels* kernels
     # The solver sorts the rows into strata, which are counted with bit operations.
-    cdef readonly object reordering  # the caller's number of each row, as int32; None if it is the same
+    cdef readonly object reordering  # the caller's number of each row, or None if it is the same
     cdef object wide_order  # made only when `order` is asked for
     cdef readonly Py_ssize_t n_rows
     cdef int n_strata

@@ -174,6 +174,7 @@ cdef class Screen:
     cdef int32_t* pairs
     cdef int32_t* triple_cells
     cdef float* scores
+    cdef Py_ssize_t n_scores  # that are kept; at depth two the axes take turns, and none is
     cdef float* best  # [leaves - 2][side][lane]
     cdef double* side_sums
 
@@ -182,6 +183,12 @@ cdef class Screen:
     cdef int find_gains(
         self, const uint64_t* rows, NodeSplits splits, int depth, int leaves, double upper
     ) except -1 nogil
+    # The first step of that: make the axes and read the rows. Returns how many axes are open.
+    cdef int lay_out(
+        self, const uint64_t* rows, NodeSplits splits, int depth, int leaves, double upper
+    ) except -1 nogil
+    # The next: score the boxes of one axis with itself and with each later one.
+    cdef int score_pairs(self, int first) except -1 nogil
     # Raise the bounds of a node with this limit on depth from the gains of `screened` levels.
     cdef void raise_bounds(self, NodeSplits splits, int screened, int depth) noexcept nogil
     # Say that the next solve of depth two is for a side of a candidate.
@@ -193,12 +200,10 @@ cdef class Screen:
     cdef double splits_worth(self, double n_rows, double n_splits) noexcept nogil
     cdef double nanoseconds(self, double n_rows, double n_splits) noexcept nogil
 
-    cdef Py_ssize_t _lay_out_scores(self, int depth) noexcept nogil
     cdef int _begin_panel(self, const Axis* inner, int start) noexcept nogil
     cdef int _add_rows(
         self, int32_t* cells, int start, int end, const Axis* minor, Py_ssize_t low, Py_ssize_t high
     ) except -1 nogil
-    cdef int _score_pairs(self, int first) except -1 nogil
     cdef int _score_triples(self, int first, int second) except -1 nogil
     cdef int _fill_cube(self, int first, int second, int start, int end) except -1 nogil
     cdef void _convert(self, NodeSplits splits, int depth, int n_screened) noexcept nogil

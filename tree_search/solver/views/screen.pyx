@@ -100,14 +100,13 @@ cdef class Screen:
         cdef uint64_t node = depth
         cdef Py_ssize_t k
         cdef int second, n_own = 0
-        self.screened, self.next_side = NULL, -1
         for k in range(splits.size if self.is_at_top else 0):
             node = mix(node + splits.split[k])
         cdef bint is_shared = self.is_at_top and self.screening.join(node)
         # Threads know different bounds, but must lay the axes out alike.
-        cdef int n_wanted = lay_out_axes(self, splits, leaves, INFINITY if is_shared else upper)
-        cdef Py_ssize_t n_scores = self._lay_out_scores(depth), n_best = 6 * self.panel.stride
-        read_rows(self, rows, splits.sums)
+        upper = INFINITY if is_shared else upper
+        cdef int n_wanted = self.lay_out(rows, splits, depth, leaves, upper)
+        cdef Py_ssize_t n_scores = self.n_scores, n_best = 6 * self.panel.stride
         if depth == 3 and self.rounding.scoring.n_channels == 2:
             self.rounding.growth *= 1 + 1.01 * self.kernels.division_error
         memset(self.best, NO_SCORE_BYTE, 4 * n_best)
@@ -115,7 +114,7 @@ cdef class Screen:
 
         cdef int first = self.screening.take_axis() if is_shared else 0
         while first < n_wanted:
-            self._score_pairs(first)
+            self.score_pairs(first)
             if depth == 2:
                 self.kernels.score_trees(
                     self.axes + first, self.n_lanes, self.best, self.panel.stride
@@ -165,10 +164,13 @@ cdef class Screen:
             net = max(net, gain - (size + 1) * self.config.penalty)
         return net
 
-    cdef Py_ssize_t _lay_out_scores(self, int depth) noexcept nogil:
-        """Returns how many are kept to the end. At depth two, each axis uses the room in turn."""
+    cdef int lay_out(
+        self, const uint64_t* rows, NodeSplits splits, int depth, int leaves, double upper
+    ) except -1 nogil:
+        cdef int n_open = lay_out_axes(self, splits, leaves, upper)
         cdef Py_ssize_t k, n_scores = 0
         cdef Axis* axis
+        self.screened, self.next_side = NULL, -1
         self.panel.stride = self.n_lanes + PADDING
         self.panel.pairs = self.pairs if depth == 3 else NULL
         for k in range(self.n_axes):
@@ -176,7 +178,9 @@ cdef class Screen:
             axis.scores, axis.n_planes = self.scores + n_scores, 8 if depth == 3 else 4
             axis.stride = self.panel.stride - axis.first_split
             n_scores += axis.n_splits * axis.n_planes * axis.stride if depth == 3 else 0
-        return n_scores
+        self.n_scores = n_scores
+        read_rows(self, rows, splits.sums)
+        return n_open
 
     cdef int _begin_panel(self, const Axis* inner, int start) noexcept nogil:
         """Take the axes from `start` on that fill one panel, and return their end."""
@@ -204,8 +208,8 @@ cdef class Screen:
             low += n
         return 0
 
-    cdef int _score_pairs(self, int first) except -1 nogil:
-        """One axis with itself and each later one. Their histograms stay in `pair_cells`."""
+    cdef int score_pairs(self, int first) except -1 nogil:
+        """The histograms stay in `pair_cells`, for the triples that repeat an axis."""
         cdef const Axis* axis = self.axes + first
         cdef int32_t* cells
         cdef int end, start = first

@@ -58,16 +58,14 @@ cdef class PricedScreen:
         if depth == 3 or self.best == NULL:
             screen.find_gains(node.task.rows, node.splits, depth, ANY, INFINITY)
         else:
-            screen._lay_out_axes(node.splits, ANY, INFINITY)
-            screen._lay_out_scores(depth)
-            screen._read_rows(node.task.rows, node.splits.sums)
+            screen.lay_out(node.task.rows, node.splits, depth, ANY, INFINITY)
         if self.best == NULL:
             screen.raise_bounds(node.splits, depth, depth)
             return 0
         self._begin(node.splits, depth)
         for axis in range(screen.n_axes):
             if depth == 2:  # Here the axes take turns with one room for their scores.
-                screen._score_pairs(axis)
+                screen.score_pairs(axis)
             self._read_axis(screen.axes + axis, depth)
         return self._convert(search, node)
 
