@@ -8,7 +8,6 @@ from libc.string cimport memcpy
 from skgrove.tree_search.solver.objectives.statistics cimport Scratch
 from skgrove.tree_search.solver.runtime.clock cimport Clock, Signals
 from skgrove.tree_search.solver.runtime.memory cimport copy_to_array
-from skgrove.tree_search.solver.runtime.row_sets cimport list_rows
 from skgrove.tree_search.solver.search_config cimport ANY, GREEDY, LEAF, STUMP, SearchConfig
 from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 from skgrove.tree_search.solver.views.view cimport View
@@ -73,26 +72,6 @@ cdef class TreeBuilder:
             copy_to_array(self.costs, self.size, np.float64),
             copy_to_array(self.leaf_costs, self.size, np.float64),
         )
-
-    def leaf_rows(self, const int[::1] tree):
-        """The caller's row numbers in each leaf of a whole tree."""
-        leaves = []
-        self.partial_tree = &tree[0]
-        self._list_leaves(self.config.all_rows, 0, leaves)
-        return leaves
-
-    cdef int _list_leaves(self, const uint64_t* rows, int level, list leaves) except -1:
-        cdef uint64_t* sides = self.sides + 2 * level * self.config.n_words
-        cdef int split = self._read()
-        cdef Py_ssize_t n
-        if split == LEAF:
-            n = list_rows(rows, NULL, 0, self.config.n_rows, self.config.scratch.rows)
-            listed = np.asarray(<int32_t[:n]>self.config.scratch.rows)
-            leaves.append(self.config.statistics.order[listed])
-            return 0
-        self.source.split_rows(split, rows, sides, sides + self.config.n_words)
-        self._list_leaves(sides, level + 1, leaves)
-        return self._list_leaves(sides + self.config.n_words, level + 1, leaves)
 
     cdef inline int _read(self) noexcept nogil:
         cdef int wanted = self.partial_tree[0]
