@@ -13,10 +13,17 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from goals import is_monotone, predicts_monotonely
+from goals import f1_error, holds, is_monotone, predicts_monotonely, rate
 from search.problems import RULES, SWITCHES, draw_rules, draw_weights, pick
 from search.problems import unruly_row_error as unruly
-from skgrove import DL85Classifier, DL85Cluster, DL85Policy, DL85Regressor
+from skgrove import (
+    DemographicParity,
+    DL85Classifier,
+    DL85Cluster,
+    DL85Policy,
+    DL85Regressor,
+    MinRecall,
+)
 
 LOSSES = (
     "misclassification",
@@ -368,6 +375,61 @@ def check_steered_monotone(rng, **params):
     assert model.train_error_ + penalties + request.fees_of(model) == close_to(expected)
     assert model.history_["lower_bound"].max() <= expected * (1 + 1e-7)
     assert predicts_monotonely(model, axes, signs, X)
+
+
+def check_steered_labels(rng, **params):
+    """F1 with forced splits and interactions, or a rate with forced splits."""
+    depth, n_rows = pick(rng, (1, 2, 3, 3)), int(rng.integers(10, 17))
+    X = draw_table(rng, n_rows, (4, 3, 2))
+    weights = pick(rng, (np.ones(n_rows), rng.random(n_rows) + 0.1))
+    y, groups = (rng.permutation(np.arange(n_rows) % 2) for _ in range(2))
+    request, limits = (
+        draw_request(rng, X, weights, depth, 0),
+        draw_limits(rng, depth, 0.3),
+    )
+    request.feature_costs, given = None, {}
+    constraint = pick(rng, (None, MinRecall(0.8), DemographicParity(0.1)))
+    if constraint:
+        request.interaction_cst = None
+        request.forced_splits = request.forced_splits or {"column": "b"}
+    if isinstance(constraint, DemographicParity):
+        given["sensitive_features"] = groups
+
+    @cache
+    def labellings(rows, used, route, depth):
+        """Each set of positive rows, with the fewest leaves that give it."""
+        found = {} if request.forced_at(route) else {0: 1, rows: 1}
+        for _, *sides in (
+            request.choices(rows, used, route, limits["min_sup"]) if depth else ()
+        ):
+            both = (labellings(*side, depth - 1).items() for side in sides)
+            for (a, m), (b, n) in itertools.product(*both):
+                found[a | b] = min(found.get(a | b, m + n), m + n)
+        return found
+
+    def cost_of(predicted, leaves):
+        penalties = limits["leaf_penalty"] * leaves
+        if not constraint:
+            return f1_error(predicted, y, weights) + penalties
+        is_met = holds(constraint, rate(constraint, predicted, y, groups, weights))
+        return np.where(is_met, (predicted != y) @ weights + penalties, np.inf)
+
+    every = labellings((1 << n_rows) - 1, frozenset(), (), depth).items()
+    every = [each for each in every if each[1] <= (limits["max_leaf_nodes"] or 99)]
+    criterion = "misclassification" if constraint else "f1"
+    model = DL85Classifier(criterion=criterion, constraint=constraint, **request.params)
+    model.set_params(**limits | draw_options(rng) | params)
+    if not every:
+        with pytest.raises(ValueError, match="forced_splits"):
+            model.fit(X, y, weights, **given)
+        return
+    masks, leaves = np.array(every).T
+    expected = cost_of(masks[:, None] >> np.arange(n_rows) & 1, leaves).min()
+    model.fit(X, y, weights, **given)
+    assert model.status_ == "optimal"
+    assert request.fees_of(model) == 0
+    assert cost_of(model.predict(X), model.get_n_leaves()) == close_to(expected)
+    assert model.history_["lower_bound"].max() <= expected * (1 + 1e-7) + 1e-9
 
 
 def close_to(cost):

@@ -44,9 +44,8 @@ def _refusals() -> Iterator[tuple[str, str, str]]:
         yield first, second, "each needs a search of its own"
     for option, strategy in _STRATEGIES.items():
         yield from ((option, *refusal) for refusal in strategy.refuses.items())
-    for option in ("near_optimal_trees", "constraint", "max_share", "criterion='f1'"):
-        for parameter in STEERING_PARAMETERS:
-            yield option, parameter, "its search cannot be steered"
+    for parameter in STEERING_PARAMETERS:
+        yield "near_optimal_trees", parameter, "the listing of trees cannot be steered"
     yield from _OTHER_PAIRS
 
 

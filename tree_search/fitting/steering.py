@@ -78,24 +78,7 @@ class Requests:
         self, candidates: Candidates, weights: NDArray[np.float64]
     ) -> Steering:
         """The same in terms of split numbers."""
-        columns = candidates.split_columns
-
-        def numbered(node: Forced | None) -> Forced | None:
-            if node is None:
-                return None
-            own: Any = np.flatnonzero(columns == node.column)
-            if node.tests is not None:
-                _check_range(node.tests[0], candidates.binned, node.name)
-                own = candidates.numbered(node.tests)
-            if not len(own):
-                raise NoTreeObeys(
-                    f"{node.name} cannot be met: no test of that column divides the "
-                    "rows. Give it a 'threshold' or 'levels', or force another column."
-                )
-            sides = numbered(node.sides[0]), numbered(node.sides[1])
-            return replace(node, tests=tuple(own.tolist()), sides=sides)
-
-        forced = numbered(self.forced)
+        forced, columns = _numbered(self.forced, candidates), candidates.split_columns
         return Steering(columns, forced, self.interactions, self.costs, weights)
 
 
@@ -237,6 +220,22 @@ def _read_levels(given: Any, levels: tuple[Any, ...], name: str) -> tuple[int, .
     if not codes:
         raise ValueError(f"{name} has no 'levels'. List those that go left.")
     return tuple(sorted(codes))
+
+
+def _numbered(node: Forced | None, candidates: Candidates) -> Forced | None:
+    if node is None:
+        return None
+    own: Any = np.flatnonzero(candidates.split_columns == node.column)
+    if node.tests is not None:
+        _check_range(node.tests[0], candidates.binned, node.name)
+        own = candidates.numbered(node.tests)
+    if not len(own):
+        raise NoTreeObeys(
+            f"{node.name} cannot be met: no test of that column divides the rows. "
+            "Give it a 'threshold' or 'levels', or force another column."
+        )
+    left, right = (_numbered(side, candidates) for side in node.sides)
+    return replace(node, tests=tuple(own.tolist()), sides=(left, right))
 
 
 def _check_range(question: Question, binned: BinnedTable, name: str) -> None:

@@ -58,14 +58,14 @@ class F1(Labelled):
         super().__init__(rows, problem)
         self._positive = float(self._root.sums[0, 1])
         self._is_quick = self._settings.max_depth > 2 and not self._has_rules
-        self._size = 2
+        self._size = max(problem.least_leaves, 2)
         """No tree of fewer leaves beats the settled one."""
         self._last_size_due = 0
         """Each size up to this one gets a weighted search of its own."""
         self._open_search(self._weighting(is_one_size=False), deadline)
 
     def _label(self, tree: SummedTree) -> LabelledTree:
-        return tree.pruned(f1_labels(tree), f1_error, self._settings.leaf_penalty)
+        return self._pruned(tree, f1_labels(tree), f1_error)
 
     def _take_steps(self, run: Run) -> None:
         settings = self._settings

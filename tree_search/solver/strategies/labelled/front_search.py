@@ -17,6 +17,7 @@ from skgrove.tree_search.solver.runtime.clock import Clock, Signals
 from skgrove.tree_search.solver.runtime.memory import Memory
 from skgrove.tree_search.solver.search_config import SearchConfig
 from skgrove.tree_search.solver.statement import Problem
+from skgrove.tree_search.solver.steering import Forced
 from skgrove.tree_search.solver.strategies.labelled.fronts import (
     Frontier,
     ShallowFronts,
@@ -44,13 +45,22 @@ class Subproblem(NamedTuple):
     path: Path
     depth: int
     leaves: int
+    forced: Forced | None = None
+
+    @property
+    def has_room(self) -> bool:
+        """Whether the limits allow its forced splits."""
+        forced = self.forced
+        return not forced or (
+            forced.depth <= self.depth and forced.n_leaves <= self.leaves
+        )
 
     def limited(self, leaves: int) -> "Subproblem":
         """The same rows with at most so many leaves. Idle limits are dropped, so that
         equal subproblems have equal keys."""
         leaves = min(self.leaves, leaves)
         depth = min(self.depth, leaves - 1)
-        return Subproblem(self.path, depth, ANY if leaves >= 2**depth else leaves)
+        return self._replace(depth=depth, leaves=ANY if leaves >= 2**depth else leaves)
 
 
 class Branch(NamedTuple):
@@ -74,7 +84,8 @@ class FrontSearch:
     ) -> None:
         splits, settings = problem.splits, problem.settings
         self.relaxation, self._limit = relaxation, relaxation.limit
-        self.root = Subproblem((), settings.max_depth, ANY).limited(
+        self._problem, forced = problem, problem.steering and problem.steering.forced
+        self.root = Subproblem((), settings.max_depth, ANY, forced).limited(
             settings.max_leaves or ANY
         )
         rows, penalty = self._limit.rows, self._limit.penalty
@@ -138,9 +149,12 @@ class FrontSearch:
             self._engine.close()
 
     def branches(self, node: Subproblem) -> Iterator[Branch]:
-        for split in self._shallow.splits_at(node.path) if node.depth else ():
+        below = node.forced.sides if node.forced else (None, None)
+        for split in self._splits_at(node):
             left, right = (
-                Subproblem((*node.path, (split, side)), node.depth - 1, ANY)
+                Subproblem(
+                    (*node.path, (split, side)), node.depth - 1, ANY, below[side]
+                )
                 for side in (0, 1)
             )
             if node.leaves == ANY:
@@ -148,9 +162,31 @@ class FrontSearch:
                 continue
             most = min(2**left.depth, node.leaves - 1)
             for share in range(node.leaves - most, most + 1):
-                yield Branch(
-                    split, left.limited(share), right.limited(node.leaves - share)
-                )
+                sides = left.limited(share), right.limited(node.leaves - share)
+                if all(side.has_room for side in sides):
+                    yield Branch(split, *sides)
+
+    def _splits_at(self, node: Subproblem) -> Iterator[int]:
+        if not (node.depth and node.has_room):
+            return
+        if node.forced is None:
+            yield from self._shallow.splits_at(node.path)
+            return
+        # The shallow fronts might drop a forced split as the duplicate of another.
+        splits, settings = self._problem.splits, self._problem.settings
+        sizes, rows = (
+            self._limit.rows.worth(self._limit.rows.sizes),
+            np.arange(splits.n_rows),
+        )
+        for split, side in node.path:
+            rows = rows[splits.goes_left(split, rows) != side]
+        for split in node.forced.tests or ():
+            goes_left = splits.goes_left(split, rows)
+            if all(
+                len(own) >= settings.min_sup and sizes[own].sum() >= settings.min_weight
+                for own in (rows[goes_left], rows[~goes_left])
+            ):
+                yield split
 
     def least_excesses(self, branch: Branch, bound: float) -> tuple[float, float]:
         """The least excess of each side. Both are exact if their sum is in bound."""
@@ -178,6 +214,8 @@ class FrontSearch:
         # No subtree has a use for more levels or leaves than the whole tree has.
         node = Subproblem(node.path, min(node.depth, config.max_depth), node.leaves)
         node = node.limited(config.max_leaves)
+        if self.root.forced and len(node.path) + node.depth > config.max_depth:
+            return self._limit.penalty  # Forced splits lie deeper than the engine goes.
         upper = bound / config.loss.unit + config.loss.quantum
         job = Job(node.path, node.depth, node.leaves, upper, [math.inf])
         least = self._engine.run(job, _ignore, self._poll).budgeted_lower
@@ -201,12 +239,14 @@ class FrontSearch:
             self._counters["cache_hits"] += 1
             return front
         self._counters["nodes"] += 1
-        if node.depth <= 2:
+        if node.depth <= 2 and not node.forced:
             front = self._shallow.front(
                 node.path, min(node.leaves, 2**node.depth), bound
             )
         else:
-            front = self._shallow.front(node.path, 1, bound)
+            front = (
+                NO_TREES if node.forced else self._shallow.front(node.path, 1, bound)
+            )
             for branch in self.branches(node):
                 least = self.least_excesses(branch, bound)
                 if sum(least) <= bound:

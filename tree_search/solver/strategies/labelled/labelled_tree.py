@@ -117,11 +117,16 @@ class SummedTree:
         return np.array([sums[~is_positive].sum(axis=0), sums[is_positive].sum(axis=0)])
 
     def pruned(
-        self, nodes: Nodes, error_of: Callable[[Floats], float], penalty: float
+        self,
+        nodes: Nodes,
+        error_of: Callable[[Floats], float],
+        penalty: float,
+        forced: set[int],
     ) -> LabelledTree:
         """Label this tree, and make a leaf of each subtree that gains nothing.
 
-        ``error_of(confusion)`` is infinite where the constraint is broken.
+        ``error_of(confusion)`` is infinite where the constraint is broken. The nodes
+        that are ``forced`` stay.
         """
         codes = nodes.tolist()
         # By node, the confusion of its subtree and the number of its leaves.
@@ -139,7 +144,9 @@ class SummedTree:
         def try_as_leaf(node: int, outside: Floats) -> None:
             nonlocal cost, n_leaves
             remaining = n_leaves - sizes[node] + 1
-            for label, code in enumerate((NEGATIVE, POSITIVE)):
+            for label, code in enumerate(
+                () if node in forced else (NEGATIVE, POSITIVE)
+            ):
                 leaf = np.zeros_like(outside)
                 leaf[label] = self.sums[node]
                 new_cost = error_of(outside + leaf) + penalty * remaining

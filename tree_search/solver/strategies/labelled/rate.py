@@ -60,6 +60,7 @@ class Rate(Labelled):
 
     refuses: ClassVar = {
         **Labelled.refuses,
+        "interaction_cst": "its last two levels are solved over all the columns",
         "another criterion": "it gives the tree of fewest errors, or of least cost",
     }
 
@@ -108,7 +109,7 @@ class Rate(Labelled):
 
     def _label(self, tree: SummedTree) -> LabelledTree:
         limit = self._limit
-        return tree.pruned(rate_labels(limit, tree), limit.error_of, limit.penalty)
+        return self._pruned(tree, rate_labels(limit, tree), limit.error_of)
 
     def _weighting(self, is_quick: bool) -> Weighting:
         penalty, most = self._limit.penalty, self._settings.max_leaves
@@ -195,7 +196,7 @@ class Rate(Labelled):
     def _settle_on(self, run: Run, nodes: Nodes | None) -> None:
         if nodes is not None:
             tree, limit = self._summed(nodes), self._limit
-            self._settle(run, tree.pruned(nodes, limit.error_of, limit.penalty))
+            self._settle(run, self._pruned(tree, nodes, limit.error_of))
 
     def _close_gap(self, run: Run) -> None:
         run.check_clock()

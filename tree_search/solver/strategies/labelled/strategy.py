@@ -3,6 +3,8 @@
 import math
 from abc import abstractmethod
 from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar, NamedTuple
@@ -15,13 +17,14 @@ from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.runtime.memory import OverBudget
 from skgrove.tree_search.solver.search_rules import RankPrice, SearchRule
 from skgrove.tree_search.solver.statement import Found, Problem, Progress, Solution
-from skgrove.tree_search.solver.strategies.additive.strategy import Additive
 from skgrove.tree_search.solver.strategies.labelled.labelled_tree import (
+    Floats,
     LabelledTree,
     Nodes,
     SummedTree,
 )
 from skgrove.tree_search.solver.strategies.labelled.rows import Rows
+from skgrove.tree_search.solver.strategies.steered.strategy import plain_strategy
 
 _SEARCH_PER_LABELLING = 5
 """After labelling the tree of an unfinished search, search this many times as long."""
@@ -43,7 +46,7 @@ class Weighting(NamedTuple):
             problem,
             loss=partial(rows.priced, self.prices, settings.min_weight > 0),
             settings=settings,
-            strategy=Additive,
+            strategy=plain_strategy(problem),
             rules=_greedy_rules if self.is_quick else problem.rules,
         ).with_max_leaves(self.max_leaves)
 
@@ -73,6 +76,7 @@ class Labelled(Strategy):
 
     refuses: ClassVar = {
         "error_function": "the goal is defined by the numbers of right and wrong rows",
+        "feature_costs": "its searches weigh the errors anew, but could not so weigh fees",
     }
 
     is_proven = False
@@ -86,9 +90,28 @@ class Labelled(Strategy):
         self._open: tuple[Weighting, Search] | None = None
         self._last_labelled: tuple[SummedTree, LabelledTree] | None = None
         self._next_labelling = 0.0
-        self._root = self._summed(np.array([LEAF], dtype=np.int32))
+        self._root = self._summed(self._least_tree())
         self._settled = self._best = self._label(self._root)
         """The best tree of the finished steps, and the best with the open one's."""
+
+    def _least_tree(self) -> Nodes:
+        """One leaf, or the forced splits alone, which any weighted search starts with."""
+        if self.problem.least_leaves == 1:
+            return np.array([LEAF], dtype=np.int32)
+        weighting = Weighting(
+            (1.0,) * self._rows.n_kinds, 0.0, self.problem.least_leaves
+        )
+        with closing(
+            Search.of(weighting.applied_to(self.problem, self._rows))
+        ) as search:
+            return search.solution.tree
+
+    def _pruned(
+        self, tree: SummedTree, nodes: Nodes, error_of: Callable[[Floats], float]
+    ) -> LabelledTree:
+        steering = self.problem.steering
+        forced = steering.forced_nodes(nodes) if steering else set()
+        return tree.pruned(nodes, error_of, self._settings.leaf_penalty, forced)
 
     @abstractmethod
     def _label(self, tree: SummedTree) -> LabelledTree:

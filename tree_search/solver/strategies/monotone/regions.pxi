@@ -1,6 +1,7 @@
 # The records of the search for monotone subtrees.
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
@@ -15,6 +16,18 @@ cdef struct Option:
     # If the sides are leaves, their values to within `blur`, which is otherwise infinite.
     double values[2]
     double blur
+
+
+# A placed leaf that a node's leaves may have to be in order with.
+cdef struct Neighbour:
+    Route route
+    int order  # as LeafOrder.compare gives it for the node
+    double value
+    uint64_t columns  # a bit, modulo 64, for each column whose test may end that relation
+
+
+cdef enum:
+    MOST_NEIGHBOURS = 16
 
 
 # A node of the tree in hand: its rows, the route to it, and the ways to split it.
@@ -55,7 +68,7 @@ cdef class Subtree:
 @cython.no_gc
 cdef class Clash:
     cdef Region right
-    cdef list splits  # so far, from the test above the two sides
+    cdef int sign  # of the test above the two sides
     cdef Py_ssize_t n_outside  # the leaves that were placed before
     cdef double lower, upper  # of the two sides together
     cdef Subtree best
@@ -80,6 +93,24 @@ cdef inline Route extended(Route route, int step, int* steps) noexcept nogil:
     return Route(steps, route.length + 1)
 
 
+cdef inline bint may_agree(
+    LeafOrder order, Route route, const Option* stump, const Neighbour* neighbours, int n
+) noexcept:
+    """False if one of a stump's leaves is surely out of order with a neighbour of its node."""
+    cdef int steps[MAX_DEPTH + 1]
+    cdef const Neighbour* other
+    cdef int k, side
+    for k in range(n if stump.blur < INFINITY else 0):
+        other = neighbours + k
+        for side in range(2):
+            if other.order * (stump.values[side] - other.value) > stump.blur and (
+                not other.columns & order.column_bit(stump.split)
+                or order.compare(extended(route, 2 * stump.split + side, steps), other.route)
+            ):
+                return False
+    return True
+
+
 cdef inline bint is_forced(Region node) noexcept:
     return node.terms is not None and node.terms.is_forced
 
@@ -95,3 +126,15 @@ cdef void* allocate(size_t size) except NULL:
     if block == NULL:
         raise MemoryError()
     return block
+
+
+cdef tuple splits_of(leaves, int level):
+    """The subtree, in preorder, whose root is at this level and which has these leaves."""
+    cdef Region leaf = leaves[0]
+    if leaf.route.length == level:
+        return (LEAF,)
+    sides = [], []
+    for leaf in leaves:
+        sides[leaf.route.steps[level] & 1].append(leaf)
+    split = leaf.route.steps[level] >> 1
+    return (split, *splits_of(sides[0], level + 1), *splits_of(sides[1], level + 1))

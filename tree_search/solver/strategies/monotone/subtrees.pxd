@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 
 
 # The steps from the root to a leaf. A step is twice its test's number, plus 1 for right.
@@ -30,3 +30,6 @@ cdef class LeafOrder:
         self, Route first, Route second, int test, bint counts_missing
     ) noexcept nogil
     cdef bint _admits_level(self, Route route, int test, Py_ssize_t level) noexcept nogil
+
+    cdef inline uint64_t column_bit(self, int test) noexcept nogil:
+        return <uint64_t>1 << (self.column[test] & 63)

@@ -113,16 +113,14 @@ cdef class SubtreeSearch:
         self.top, self.placed = nodes.pop(at), list(nodes.values())
         self._limit(self.top, depth, leaves)
         outside = self.fees + sum([(<Region>leaf).cost for leaf in self.placed])
-
-        def grafted(Subtree subtree):
-            return Priced(outside + subtree.cost, before + subtree.splits + after)
-
-        self.on_subtree = on_tree and (lambda subtree: on_tree(grafted(subtree)))
+        self.on_subtree = on_tree and (
+            lambda subtree: on_tree(grafted(before, subtree, after, outside))
+        )
         try:
             found = self._search(self.top, upper - outside)
         finally:
             self.top = self.placed = self.on_subtree = None
-        return None if found is None else grafted(found)
+        return None if found is None else grafted(before, found, after, outside)
 
     cdef list _leaves(self, tuple splits):
         """Each leaf's place in the preorder, and its node. It sets ``fees``."""
@@ -285,19 +283,18 @@ cdef class SubtreeSearch:
             option.lower[side] = self.config.loss.error(sums[side]) + self.config.penalty
         return True
 
-    cdef bint _may_agree(self, Region node, const Option* option) except -1:
-        """False if a stump's leaves are surely out of order with those that are placed."""
-        cdef int steps[MAX_DEPTH + 1]
+    cdef int _find_neighbours(self, Region node, Neighbour* found) except -1:
+        """List some of them if the node's choices are stumps, and return their number."""
         cdef Region other
-        cdef Route route
-        cdef int side, order
-        for side in range(2 if option.blur < INFINITY else 0):
-            route = extended(node.route, 2 * option.split + side, steps)
-            for other in self.placed:
-                order = self.order.compare(route, other.route)
-                if order and order * (option.values[side] - self._value(other)) > option.blur:
-                    return False
-        return True
+        cdef int step, order, n = 0
+        for other in self.placed if node.depth == 1 else ():
+            order = self.order.compare(node.route, other.route)
+            if order and n < MOST_NEIGHBOURS:
+                found[n] = Neighbour(other.route, order, self._value(other), 0)
+                for step in other.route.steps[:other.route.length]:
+                    found[n].columns |= self.order.column_bit(step >> 1)
+                n += 1
+        return n
 
     cdef bint _mean_agrees(self, Region node) except -1:
         """If all of a node's leaves must be on one side of a placed leaf, so must their mean."""
@@ -384,12 +381,14 @@ cdef class SubtreeSearch:
         if node.cost < upper and self._agrees(node, self.placed):
             best, upper = new_subtree(node.cost, (LEAF,), (node,)), node.cost - self.margin
         self._open(node, upper)
+        cdef Neighbour neighbours[MOST_NEIGHBOURS]
+        cdef int n_neighbours = self._find_neighbours(node, neighbours)
         for k in range(node.n_choices):
             if max(bound(node.choices + k), node.lower) >= upper:
                 break
             if node is self.top:  # Nothing is left of its earlier choices' nodes.
                 self.taken = 0
-            if not self._may_agree(node, node.choices + k):
+            if not may_agree(self.order, node.route, node.choices + k, neighbours, n_neighbours):
                 continue
             found = self._best_with(node, node.choices + k, upper - node.choices[k].fee)
             if found is not None:
@@ -428,7 +427,8 @@ cdef class SubtreeSearch:
         if node.depth == 1:
             return None
         cdef Clash clash = Clash.__new__(Clash)
-        clash.right, clash.splits, clash.n_outside = right, [choice.split], len(self.placed)
+        clash.right, clash.n_outside = right, len(self.placed)
+        clash.sign = <int>self.order.sign[choice.split]
         clash.lower, clash.upper = cost, upper
         self._list_left(clash, (left, None), left.lower, on_right)
         return clash.best
@@ -441,7 +441,8 @@ cdef class SubtreeSearch:
         """
         if waiting is None:
             leaves = tuple(self.placed[clash.n_outside :]) + right.leaves
-            clash.best = new_subtree(least + right.cost, tuple(clash.splits) + right.splits, leaves)
+            splits = splits_of(leaves, clash.right.route.length - 1)
+            clash.best = new_subtree(least + right.cost, splits, leaves)
             clash.upper = clash.best.cost - self.margin
             return 0
         cdef Region first, second, node = waiting[0]
@@ -453,24 +454,29 @@ cdef class SubtreeSearch:
         least -= node.lower
         if least + node.cost + right.cost < clash.upper and self._agrees(node, self.placed):
             self.placed.append(node)
-            clash.splits.append(LEAF)
             if not self._agrees(node, right.leaves):
                 allowed = self._best(clash.right, clash.upper - least - node.cost)
             if allowed is not None:
                 self._list_left(clash, waiting[1], least + node.cost, allowed)
             self.placed.pop()
-            clash.splits.pop()
         self._open(node, clash.upper - least - right.cost)
+        cdef Neighbour neighbours[MOST_NEIGHBOURS]
+        cdef int n_neighbours = self._find_neighbours(node, neighbours)
         for k in range(node.n_choices):
             choice = node.choices + k
             if max(least + bound(choice) + right.cost, clash.lower) >= clash.upper:
                 break
-            if not self._may_agree(node, choice):
+            if not may_agree(self.order, node.route, choice, neighbours, n_neighbours):
                 continue
             first, second = sides = self._sides(node, choice)
             if self._sides_fit(sides, choice, clash.upper - least - choice.fee - right.cost):
-                clash.splits.append(choice.split)
+                # The side that is most out of order goes first, as it fails soonest.
+                if clash.sign * (self._value(second) - self._value(first)) > 0:
+                    first, second = second, first
                 both = choice.fee + first.lower + second.lower
                 self._list_left(clash, (first, (second, waiting[1])), least + both, right)
-                clash.splits.pop()
         return 0
+
+
+cdef object grafted(tuple before, Subtree subtree, tuple after, double cost_outside):
+    return Priced(cost_outside + subtree.cost, before + subtree.splits + after)
