@@ -1,4 +1,4 @@
-"""Random steered problems, and an exhaustive search that shares no code with the solver.
+"""Random steered problems, and exhaustive search for their optima.
 
 Each ``check_*`` draws one and compares a fit with it. Its further ``params`` go to the
 estimator, and must not change the optimum.
@@ -53,7 +53,7 @@ def splits_of(column):
 
 @dataclass
 class Request:
-    """A table with the three parameters. Rows beyond the weights are not for training."""
+    """A table and the three parameters. Rows beyond the weights are not fitted."""
 
     X: pd.DataFrame
     weights: np.ndarray

@@ -127,7 +127,7 @@ def test_a_warm_start_resumes_and_reports(loans):
     ("options", "words"),
     [
         ({"monotonic_cst": {"home": 1}}, "'home', a category with no order"),
-        ({"monotonic_cst": {"salary": 1}}, "'salary', which is not a column"),
+        ({"monotonic_cst": {"salary": 1}}, "'salary', which X does not have"),
         ({"monotonic_cst": [1, 0]}, "each of the 4 columns"),
         ({"monotonic_cst": [2, 0, 0, 0]}, "only -1, 0 and 1"),
         ({"monotonic_cst": SIGNS, "error_function": min}, "with error_function"),

@@ -106,7 +106,7 @@ def test_a_bad_request_is_named(loans, params, message):
 
 
 def test_near_optimal_trees_are_refused(loans):
-    with pytest.raises(ValueError, match="near_optimal_trees .* forced_splits"):
+    with pytest.raises(ValueError, match=r"near_optimal_trees .* forced_splits"):
         DL85Classifier(forced_splits=TOP).near_optimal_trees(*loans)
 
 

@@ -246,7 +246,7 @@ def _check_range(question: Question, binned: BinnedTable, name: str) -> None:
             (values <= question.threshold).any() and (values > question.threshold).any()
         ):
             raise NoTreeObeys(
-                f"{name} cannot be met: all of the column's values lie on one side of it."
+                f"{name} cannot be met: all the column's values lie on one side."
             )
 
 

@@ -20,7 +20,7 @@ _FREE_TO_CHANGE = {
     "shrinkage",
 }
 
-# These act only through the splits, the weights and the requests, which are compared instead.
+# These act only through the splits, weights and requests, which are compared.
 _SEEN_IN_DATA = {
     "categorical_features",
     "class_weight",

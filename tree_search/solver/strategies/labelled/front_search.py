@@ -84,7 +84,8 @@ class FrontSearch:
     ) -> None:
         splits, settings = problem.splits, problem.settings
         self.relaxation, self._limit = relaxation, relaxation.limit
-        self._problem, forced = problem, problem.steering and problem.steering.forced
+        self._problem = problem
+        forced = problem.steering.forced if problem.steering else None
         self.root = Subproblem((), settings.max_depth, ANY, forced).limited(
             settings.max_leaves or ANY
         )

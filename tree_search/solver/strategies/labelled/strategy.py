@@ -76,7 +76,7 @@ class Labelled(Strategy):
 
     refuses: ClassVar = {
         "error_function": "the goal is defined by the numbers of right and wrong rows",
-        "feature_costs": "its searches weigh the errors anew, but could not so weigh fees",
+        "feature_costs": "its searches price errors alone",
     }
 
     is_proven = False
@@ -95,7 +95,7 @@ class Labelled(Strategy):
         """The best tree of the finished steps, and the best with the open one's."""
 
     def _least_tree(self) -> Nodes:
-        """One leaf, or the forced splits alone, which any weighted search starts with."""
+        """One leaf, or the forced splits alone, as a weighted search starts."""
         if self.problem.least_leaves == 1:
             return np.array([LEAF], dtype=np.int32)
         weighting = Weighting(

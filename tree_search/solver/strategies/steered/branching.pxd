@@ -42,6 +42,10 @@ cdef class Answer:
 # The node that is open at one level.
 @cython.final
 cdef class Level:
+    cdef SearchConfig config
+    cdef SplitSums split_sums
+    cdef const Py_ssize_t[::1] columns  # by split
+    cdef double most_ratio  # as the search's
     cdef NodeSplits splits
     cdef uint64_t* keys
     cdef double* table
@@ -54,6 +58,11 @@ cdef class Level:
     cdef double upper  # the cost to beat
     cdef bint is_screened
     cdef Answer answer
+
+    cdef int list_splits(self, double leaf_cost) except -1
+    cdef double bound(self, Py_ssize_t candidate, int left_leaves) noexcept
+    cdef void put_lowest_first(self, int first, int last) noexcept
+    cdef void spread(self, Py_ssize_t candidate, int side, int leaves, Answer answer) noexcept
 
 
 # Bounds both sides of all the splits of a shallow node at once.
@@ -125,14 +134,8 @@ cdef class SteeredSearch:
     cdef Answer _search(self, Task* task, Terms terms, tuple path, double leaf_cost, double upper)
     cdef int _take(self, Level node, double cost, tuple tree) except -1
     cdef int _ask_engine(self, Level node) except -1
-    cdef int _list_splits(self, Level node, double leaf_cost) except -1
     cdef int _branch(self, Level node, double leaf_cost) except -1
-    cdef double _bound(self, Level node, Py_ssize_t candidate, int left_leaves) noexcept
-    cdef void _put_lowest_first(self, Level node, int first, int last) noexcept
     cdef bint _admits(self, Level node, const Node* described, Py_ssize_t position) except -1
     cdef double _try(self, Level node, Py_ssize_t candidate, const int* leaves) except -1
     cdef int _fill_side_tables(self, Level node, Py_ssize_t candidate) except -1
     cdef Answer _stump(self, const uint64_t* rows, Terms terms, const double* table)
-    cdef void _spread(
-        self, Level node, Py_ssize_t candidate, int side, int leaves, Answer answer
-    ) noexcept

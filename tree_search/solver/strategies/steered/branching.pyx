@@ -2,12 +2,14 @@
 
 A node first asks the engine for its best subtree without the steering. That is a lower bound,
 and the answer if it obeys and pays nothing. Otherwise the node tries its allowed splits. The
-cuts of a chain bound each other, as their sides are nested and have the same terms.
+cuts of a chain bound each other, as their sides are nested and have the same terms. In the
+last three levels the screen bounds them all at once, and the engine is seldom needed.
+
+Under the rules' budgets an answer has two bounds: one on all trees, and one within the budgets.
 """
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport UINT32_MAX
 from libc.string cimport memcpy
 
 from skgrove.tree_search.solver.core.worker cimport Worker
@@ -20,6 +22,7 @@ from skgrove.tree_search.solver.runtime.clock import listening_clock
 from skgrove.tree_search.solver.steering import NoTreeObeys
 
 include "terms.pxi"
+include "level.pxi"
 include "priced_screen.pxi"
 
 cdef enum:
@@ -147,7 +150,7 @@ cdef class SteeredSearch:
             memory = self.config.memory
             set_aside, before, memory.set_aside = memory.set_aside, memory.taken, 0
             try:
-                self.levels.append(Level(self.split_sums, len(self.levels), layers))
+                self.levels.append(Level(self, len(self.levels), layers))
             finally:
                 memory.set_aside = max(set_aside - (memory.taken - before), 0)
             self.room -= memory.taken - before
@@ -185,7 +188,8 @@ cdef class SteeredSearch:
         self.source.split_rows(split, rows, sides[0].rows, sides[1].rows)
         for side in range(2):
             if fees < INFINITY:
-                own = self._price(splits, sides[side].rows, self.after(terms, split, side), level + 1)
+                below = self.after(terms, split, side)
+                own = self._price(splits, sides[side].rows, below, level + 1)
                 cost, fees = cost + own[0], fees + own[1]
         return cost, fees
 
@@ -282,38 +286,6 @@ cdef class SteeredSearch:
             self._take(node, sum(self._price(iter(tree), task.rows, node.terms, task.level)), tree)
         return 0
 
-    cdef int _list_splits(self, Level node, double leaf_cost) except -1:
-        """Fill and sort ``node.splits``. A fee counts against a split's heuristic score."""
-        cdef NodeSplits splits = node.splits
-        cdef Terms terms = node.terms
-        cdef Py_ssize_t chain, split, k, last = self.config.statistics.n_sums - 1
-        cdef const double* left
-        cdef double n_before, worst = 0, error = leaf_cost - self.config.penalty
-        self.split_sums.fill(node.task.rows, terms.chains, node.table)
-        splits.begin(self.split_sums.totals(node.table), False, True)
-        self.clock.tick(splits.n_rows * terms.chains.shape[0] + 50 * self.config.n_splits)
-        for chain in terms.chains:
-            n_before = 0
-            for split in range(self.split_sums.firsts[chain], self.split_sums.firsts[chain + 1]):
-                left = node.table + split * self.split_sums.width
-                if left[last] == n_before or terms.is_forced and not terms.is_wanted[split]:
-                    continue
-                n_before = left[last]
-                if min(n_before, splits.n_rows - n_before) >= self.config.min_sup:
-                    splits.add(<int>split, <int>chain, left)
-        if terms.most_price and error > 0:
-            for k in range(splits.size):
-                worst = max(worst, splits.score[k])
-            for k in range(splits.size):
-                share = terms.prices[self.columns[splits.split[k]]] * node.weight / error
-                splits.score[k] = <unsigned int>min(splits.score[k] + share * worst, UINT32_MAX)
-            for k in range(splits.size):
-                splits.best = k if splits.score[k] < splits.score[splits.best] else splits.best
-        if terms.is_forced and not splits.size:
-            self.unmet = terms.state.forced
-        splits.sort(node.keys)
-        return 0
-
     cdef int _branch(self, Level node, double leaf_cost) except -1:
         cdef NodeSplits splits = node.splits
         cdef Task* task = node.task
@@ -323,21 +295,24 @@ cdef class SteeredSearch:
         cdef double bound, least = node.answer.cost
         cdef bint is_admitted
         cdef Node described
-        self._list_splits(node, leaf_cost)
+        node.list_splits(leaf_cost)
+        self.clock.tick(splits.n_rows * node.terms.chains.shape[0] + 50 * self.config.n_splits)
+        if node.terms.is_forced and not splits.size:
+            self.unmet = node.terms.state.forced
         if task.leaves != ANY:
             last = min(task.leaves - 1, most_leaves(task.depth - 1))
             first = task.leaves - last
             splits.add_layers(last)
         if node.is_screened and splits.size:
             self.screen.raise_bounds(self, node)
-            self._put_lowest_first(node, first, last)
+            node.put_lowest_first(first, last)
         self.rule_budgets.describe(splits, task.level, leaf_cost, &described)
         for position in range(splits.size):
             candidate = splits.visit_order[position]
             is_admitted = False
             for left in range(first, last + 1):
                 leaves[0], leaves[1] = left, ANY if left == ANY else task.leaves - left
-                bound = self._bound(node, candidate, left)
+                bound = node.bound(candidate, left)
                 if max(bound, node.answer.lower) < node.upper and not is_admitted:
                     is_admitted = self._admits(node, &described, position)
                 if max(bound, node.answer.lower) < node.upper and is_admitted:
@@ -347,27 +322,6 @@ cdef class SteeredSearch:
                     return 0
         node.answer.lower = max(node.answer.lower, least)
         return 0
-
-    cdef double _bound(self, Level node, Py_ssize_t candidate, int left_leaves) noexcept:
-        cdef int right_leaves = ANY if left_leaves == ANY else node.task.leaves - left_leaves
-        return (
-            node.terms.prices[self.columns[node.splits.split[candidate]]] * node.weight
-            + node.splits.side_bound(0, left_leaves, candidate)[0]
-            + node.splits.side_bound(1, right_leaves, candidate)[0]
-        )
-
-    cdef void _put_lowest_first(self, Level node, int first, int last) noexcept:
-        """Begin the order of visit with the split of the lowest bound."""
-        cdef int* order = <int*>node.splits.visit_order
-        cdef Py_ssize_t position, lowest = 0
-        cdef double bound, least = INFINITY
-        cdef int left
-        for position in range(node.splits.size):
-            for left in range(first, last + 1):
-                bound = self._bound(node, order[position], left)
-                if bound < least:
-                    least, lowest = bound, position
-        order[0], order[lowest] = order[lowest], order[0]
 
     cdef bint _admits(self, Level node, const Node* described, Py_ssize_t position) except -1:
         """Whether the rules let a split be tried. If so, this sets its sides' budgets."""
@@ -434,19 +388,20 @@ cdef class SteeredSearch:
             costs[side], trees[side] = max(costs[side], answer.cost), answer.tree
             if answer.tree is not None:
                 costs[side] = answer.cost
-            self._spread(node, candidate, side, leaves[side], answer)
+            node.spread(candidate, side, leaves[side], answer)
             if answer.cost == INFINITY:
                 return INFINITY
         if trees[0] is not None and trees[1] is not None:
             if fee + costs[0] + costs[1] < node.upper:
                 self._take(node, fee + costs[0] + costs[1], (split,) + trees[0] + trees[1])
-        return self._bound(node, candidate, leaves[0])
+        return node.bound(candidate, leaves[0])
 
     cdef int _fill_side_tables(self, Level node, Py_ssize_t candidate) except -1:
         """Sum the smaller side, and subtract it from the node."""
         cdef NodeSplits splits = node.splits
         cdef int side = splits.side_rows(1, candidate) < splits.side_rows(0, candidate)
-        cdef const Py_ssize_t[::1] chains = self.after(node.terms, splits.split[candidate], 0).chains
+        cdef Terms below = self.after(node.terms, splits.split[candidate], side)
+        cdef const Py_ssize_t[::1] chains = below.chains
         self.split_sums.fill(node.sides[side].rows, chains, self.side_tables[side])
         self.split_sums.subtract(
             node.table, self.side_tables[side], chains, self.side_tables[1 - side]
@@ -485,41 +440,3 @@ cdef class SteeredSearch:
         if self.config.loss.needed_sum < 0:
             answer.of_supersets = any_size
         return answer
-
-    cdef void _spread(
-        self, Level node, Py_ssize_t candidate, int side, int leaves, Answer answer
-    ) noexcept:
-        """Keep the bound on one side of a split, and carry it along the split's chain.
-
-        More rows never cost less, unless they allow a split that was too small or is forced.
-        Fewer rows save at most the slope of the loss, and their fees.
-        """
-        cdef NodeSplits splits = node.splits
-        cdef Py_ssize_t k
-        cdef Py_ssize_t span[2]
-        cdef int layer
-        cdef double* lower
-        cdef double bound, above = answer.of_supersets, slope = self.config.laws.slope
-        if not self.config.has_minimum:
-            above = answer.lower
-        if node.terms.most_price:
-            slope += node.terms.most_price * (node.task.depth - 1) * self.most_ratio
-        span[0], span[1] = candidate, candidate + 1
-        if self.config.laws.is_monotone and answer.lower < INFINITY and not (
-            node.terms.is_forced and node.terms.state.forced.sides[side] is not None
-        ):
-            splits.find_chain(candidate, span)
-        for k in range(span[0], span[1]):
-            if k == candidate:
-                bound = answer.lower
-            elif (k < candidate) == side:
-                bound = above
-            else:
-                bound = answer.lower - slope * abs(
-                    splits.weight_left[k] - splits.weight_left[candidate]
-                )
-            # What bounds a larger tree bounds a smaller one.
-            for layer in range(splits.layer(leaves) + 1):
-                lower = splits.lower[side] + layer * splits.stride + k
-                if bound > lower[0]:
-                    lower[0] = bound

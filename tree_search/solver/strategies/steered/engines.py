@@ -82,7 +82,7 @@ class Engines:
 
     @contextmanager
     def working(self, run: Run) -> Iterator[None]:
-        """Within this, ``relax`` uses the engines, with the run's threads and cluster."""
+        """Within this, ``relax`` uses the engines, with threads and a cluster."""
         with ExitStack() as stack:
             stack.enter_context(run.working(self.whole, self._whole.problem))
             self._working = run, stack, {self._whole}

@@ -74,7 +74,8 @@ cdef class PricedScreen:
 
     cdef void _begin(self, NodeSplits splits, int depth) noexcept:
         cdef Py_ssize_t lane, n_lanes = self.screen.n_lanes
-        memset(self.best, NO_SCORE_BYTE, (24 if depth == 3 else 8) * self.columns.shape[0] * n_lanes)
+        cdef Py_ssize_t n_best = (6 if depth == 3 else 2) * self.columns.shape[0] * n_lanes
+        memset(self.best, NO_SCORE_BYTE, n_best * sizeof(float))
         for lane in reversed(range(n_lanes)):
             self.lane_places[lane] = self.places[splits.split[self.screen.candidates[lane]]]
             self.run_ends[lane] = lane + 1

@@ -18,8 +18,8 @@ from skgrove.tree_search.solver.strategies.additive.relaxation import (
     next_useful_step,
 )
 from skgrove.tree_search.solver.strategies.additive.strategy import Additive
-from skgrove.tree_search.solver.strategies.steered.engines import Engines
 from skgrove.tree_search.solver.strategies.steered.branching import SteeredSearch
+from skgrove.tree_search.solver.strategies.steered.engines import Engines
 
 _SHARE_FOR_ANSWERS = 1 / 4
 """The share of the memory for the steered search's cache; the engines have the rest."""
@@ -173,7 +173,7 @@ class Steered(EngineStrategy):
         elif self._discrepancies:
             del self._discrepancies[0]
         elif useful := next_useful_step(self._rules, step, shortfalls[1:]):
-            # A pass repeats the work of the last, so those that gain nothing skip ahead.
+            # A pass repeats the last one's work, so one that gains nothing skips ahead.
             self._step = min(max(useful, step + self._stride), LAST_STEP)
             self._stride *= 1 if self._cost < upper else 2
         else:

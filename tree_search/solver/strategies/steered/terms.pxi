@@ -16,7 +16,8 @@ cdef class Terms:
         self.least_price = by_chain.min(initial=INFINITY)
         self.most_price = by_chain[is_open].max(initial=0)
         most, widest = steering.interactions.most, max(map(len, state.groups))
-        self.is_plain = len(state.groups) == 1 and not self.most_price and widest <= (most or widest)
+        is_one_set = len(state.groups) == 1 and widest <= (most or widest)
+        self.is_plain = is_one_set and not self.most_price
         self.is_forced, self.least_leaves = forced is not None, 1
         if self.is_forced:
             self.least_depth, self.least_leaves = forced.depth, forced.n_leaves
@@ -37,16 +38,6 @@ cdef Answer new_answer(double cost, tuple tree):
     answer.lower = answer.cost = cost
     answer.tree = tree
     return answer
-
-
-@cython.final
-cdef class Level:
-    def __init__(self, SplitSums split_sums, int number, int most_layers):
-        cdef SearchConfig config = split_sums.config
-        self.splits, self.table = NodeSplits(config, most_layers), split_sums.new_table()
-        self.keys = <uint64_t*>config.memory.take(config.n_splits, 16)
-        for side in range(2):
-            self.sides[side].rows, self.sides[side].level = config.new_rows(), number + 1
 
 
 cdef inline int most_leaves(int depth) noexcept nogil:
