@@ -66,7 +66,7 @@ class CrossValidation:
         self.ran_out_of_time = self.lacks_memory = False
         self._first = self._path(whole, efforts[0], _FIRST_SHARE_OF_TIME)
         # Scoring a fold and choosing a size each send the rows down a tree of every
-        # size. The searches leave time for one of those, so that their last fold counts.
+        # size. The searches leave time for one of the two.
         started = time.thread_time()
         whole.tree(self._first.solutions[len(self.sizes) // 2])
         walks = len(self.sizes) * (time.thread_time() - started)
