@@ -384,3 +384,15 @@ def test_a_slow_scorer_is_stopped_at_the_time_limit(table, monkeypatch):
         model.fit(X, y)
     assert len(calls) == len(set(model.cv_results_["param_shrinkage"]))
     assert model.get_n_leaves() > 1
+
+
+def test_a_fold_that_trains_on_no_event_is_left_out(table):
+    X, is_first = table[0], np.arange(400) == 0
+    for model, y in (
+        (DL85SurvivalCV(**SMALL), np.c_[is_first, np.exp(table[2])]),
+        (DL85RegressorCV(criterion="poisson", **SMALL), 2.0 * is_first),
+        (DL85ClassifierCV(criterion="f1", **SMALL), is_first),
+    ):
+        assert model.fit(X, y).n_splits_ == 2
+        with pytest.raises(ValueError, match="No fold of cv"):
+            model.set_params(cv=[(np.arange(9, 400), np.arange(9))]).fit(X, y)

@@ -9,7 +9,8 @@ cv : int, splitter, iterable of (train, test) or None, default=None
     A number gives shuffled folds, among which each class is shared out evenly; a
     class may have fewer rows than there are folds. None is five such folds, but a long
     table scores only as many as hold out about 10,000 rows. For rows in time order,
-    pass :class:`~sklearn.model_selection.TimeSeriesSplit`.
+    pass :class:`~sklearn.model_selection.TimeSeriesSplit`. A fold is left out if its
+    training rows lack what the tree needs, such as any event.
 scoring : str, callable or None, default=None
     A scikit-learn scorer, or its name. None is minus the task's own mean error: by
     default the squared error, which for class probabilities is the Brier score. With

@@ -24,6 +24,10 @@ _FIRST_SHARE_OF_TIME = 0.4
 """The first search of all the rows may take this share of the time."""
 
 
+class _LacksRows(Exception):
+    """The target takes all the rows, but refuses those that a fold trains on."""
+
+
 class Path(NamedTuple):
     """A tree for each limit on leaves, from the least up."""
 
@@ -87,17 +91,20 @@ class CrossValidation:
             if self._control.seconds_left <= 0:
                 self.ran_out_of_time = True
                 break
-            training = self._prepare(fold.train)
             # A proof may not end, so it gets only its fold's share of the time.
             own_share = 1 / (len(folds) - number + 1)
             is_proof = self._efforts[0].limit is None
             share = own_share if is_proof else 1
             try:
+                training = self._prepare(fold.train)
                 path = self._path(training, self._efforts[0], share)
-            except NoTreeObeys:
-                # A rare level may lie wholly among the fold's held-out rows.
+            except (NoTreeObeys, _LacksRows) as error:
+                # A rare level, class or event may lie wholly among the held-out rows.
                 if number + 1 == len(folds) and not by_effort[0]:
-                    raise
+                    raise ValueError(
+                        "No fold of cv has training rows that a tree can be fitted to. "
+                        f"Use other folds, or a single tree. In the last one: {error}"
+                    ) from None
                 continue
             is_needed = is_proof or not by_effort[0]
             if training.candidates.stopped or not (path.is_whole or is_needed):
@@ -193,7 +200,10 @@ class CrossValidation:
         """
         whole, data = self._whole, self._whole.data
         counts = np.bincount(rows, minlength=len(data.weights))
-        target = data.make_target(data.weights * counts)
+        try:
+            target = data.make_target(data.weights * counts)
+        except ValueError as error:
+            raise _LacksRows(error) from None
         if not whole.candidates.binned.serves_subsets:
             return prepare(self._blank, data, target, self._control)
         binned = whole.candidates.binned.of_rows(whole.target.places_of(target.kept))
