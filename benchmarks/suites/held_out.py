@@ -43,9 +43,10 @@ def quality(full: bool) -> list[Case]:
     mean skill, and a term is a split or a slope. CART (depth 4), the linear model and
     FIGS (up to 20 splits) are tuned by cross-validation. Boosting is scikit-learn's
     histogram kind with early stopping. Text is one-hot for the peers, except for EBM,
-    which has one outer bag (its default 14 with ``--full``). Half of the tables helped
-    to choose our defaults, so the other half is listed apart. A table is split up to
-    five times. FIGS gives clipped probabilities, in place of its default softmax.
+    which has one outer bag in place of its default 14. Half of the tables helped to
+    choose our defaults, so the other half is listed apart. A table is split up to five
+    times. FIGS gives clipped probabilities, in place of its default softmax. The greedy
+    sum has ``exact=False``.
     """
     cases = []
     for seed in SEEDS:
@@ -53,13 +54,14 @@ def quality(full: bool) -> list[Case]:
             data, kind = load("split", table, seed), kind_of(table)
             jobs = {
                 SUM: untimed(Call(f"skgrove.TreeSum{kind}"), data),
+                "Greedy sum": untimed(
+                    Call(f"skgrove.TreeSum{kind}", exact=False), data
+                ),
                 TREE: untimed(Call(f"skgrove.DL85{kind}CV"), data),
                 "CART": untimed(recipe("cart", kind), data, "sklearn"),
                 "FIGS": untimed(recipe("figs", kind), data, "imodels"),
                 "Linear": untimed(recipe("linear", kind), data, "sklearn"),
-                "EBM": untimed(
-                    recipe("ebm", kind, 14 if full else 1), data, "interpret.glassbox"
-                ),
+                "EBM": untimed(recipe("ebm", kind, 1), data, "interpret.glassbox"),
                 BOOSTING: untimed(recipe("boosting", kind), data, "sklearn"),
                 "Forest": untimed(recipe("forest", kind), data, "sklearn"),
             }
