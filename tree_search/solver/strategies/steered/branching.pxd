@@ -101,6 +101,7 @@ cdef class SteeredSearch:
     cdef double least_ratio, most_ratio  # of a row's weight that pays to that in the statistics
     cdef int max_depth, max_leaves
     cdef readonly double margin  # by which a cost must fall, to be more than rounding
+    cdef readonly double root_lower  # the engine's bound in the last run, even an unfinished one
     cdef readonly uint64_t n_nodes, n_stumps
     cdef uint64_t n_cuts  # rises whenever a rule's budget limits an answer
 
@@ -135,6 +136,7 @@ cdef class SteeredSearch:
     cdef int _take(self, Level node, double cost, tuple tree) except -1
     cdef int _ask_engine(self, Level node) except -1
     cdef int _branch(self, Level node, double leaf_cost) except -1
+    cdef int _recall_engine_bounds(self, Level node, int leaves) except -1
     cdef bint _admits(self, Level node, const Node* described, Py_ssize_t position) except -1
     cdef double _try(self, Level node, Py_ssize_t candidate, const int* leaves) except -1
     cdef int _fill_side_tables(self, Level node, Py_ssize_t candidate) except -1

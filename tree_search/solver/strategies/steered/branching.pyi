@@ -14,6 +14,7 @@ class Answer:
 class SteeredSearch:
     clock: Clock
     margin: float
+    root_lower: float
     n_nodes: int
     n_stumps: int
     def __init__(

@@ -93,7 +93,7 @@ cdef class SteeredSearch:
             root.budgets[k] = job.budgets[k] if k < len(job.budgets) else INFINITY
             self.top.shortfalls[k] = INFINITY
         self.rule_budgets.begin_job(job.patience)
-        self.on_tree = on_tree
+        self.on_tree, self.root_lower = on_tree, 0
         try:
             answer = self._solve(&root, self.root_terms(), (), job.upper)
         finally:
@@ -282,6 +282,8 @@ cdef class SteeredSearch:
         cdef Task* task = node.task
         lower, tree = self.relax(node.path, node.terms.state, task.depth, task.leaves, node.upper)
         node.answer.lower = lower
+        if task.level == 0:
+            self.root_lower = lower
         if tree is not None and len(tree) < 2 * <Py_ssize_t>task.leaves:
             self._take(node, sum(self._price(iter(tree), task.rows, node.terms, task.level)), tree)
         return 0
@@ -306,6 +308,8 @@ cdef class SteeredSearch:
         if node.is_screened and splits.size:
             self.screen.raise_bounds(self, node)
             node.put_lowest_first(first, last)
+        elif task.depth > 3 and node.answer.lower > 0:
+            self._recall_engine_bounds(node, last)
         self.rule_budgets.describe(splits, task.level, leaf_cost, &described)
         for position in range(splits.size):
             candidate = splits.visit_order[position]
@@ -321,6 +325,19 @@ cdef class SteeredSearch:
                 if self.takes_first and node.answer.tree is not None:
                     return 0
         node.answer.lower = max(node.answer.lower, least)
+        return 0
+
+    cdef int _recall_engine_bounds(self, Level node, int leaves) except -1:
+        """Take what the engine has proven of each side. With no cost to beat, it only looks."""
+        cdef int side, split
+        cdef Py_ssize_t candidate
+        for candidate in range(node.splits.size):
+            split = node.splits.split[candidate]
+            self.clock.tick(50_000)
+            for side in range(2):
+                path, state = (*node.path, (split, side)), self.after(node.terms, split, side).state
+                lower, _ = self.relax(path, state, node.task.depth - 1, leaves, 0.0)
+                node.spread(candidate, side, leaves, new_answer(lower, None))
         return 0
 
     cdef bint _admits(self, Level node, const Node* described, Py_ssize_t position) except -1:

@@ -166,12 +166,19 @@ class Steered(EngineStrategy):
         except Restart:
             self._step, self._patience = min(step + 1, LAST_STEP), 2 * self._patience
             return
+        finally:
+            self._lower = max(self._lower, self._subtrees.root_lower)
         consider(answer.tree or (LEAF,))
         self._lower = max(self._lower, answer.lower)
         if min(shortfalls) == math.inf:
             self._lower = self._cost
         elif self._discrepancies:
             del self._discrepancies[0]
+            # A penalty or a limit on leaves may make a deep proof quick, so it must
+            # not wait long behind passes that gain nothing.
+            may_be_quick = settings.leaf_penalty or settings.max_leaves
+            if may_be_quick and discrepancy > 1 and not self._cost < upper:
+                self._discrepancies.clear()
         elif useful := next_useful_step(self._rules, step, shortfalls[1:]):
             # A pass repeats the last one's work, so one that gains nothing skips ahead.
             self._step = min(max(useful, step + self._stride), LAST_STEP)
