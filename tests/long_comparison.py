@@ -16,6 +16,7 @@ from functools import partial
 import numpy as np
 import oracle
 import pytest
+import steered
 from goals import CONSTRAINTS, check_budget, check_f1, check_monotone, check_rate
 from search.problems import HEURISTICS, RULES, SWITCHES, draw_rules, pick
 from skgrove.tree_search.solver import (
@@ -31,8 +32,16 @@ from solver.plans import PLANS, force_plan
 from solver.test_losses import LOSSES, draw_case, draw_splits
 
 FITS_PER_PROBLEM = 20
-GOALS = {"f1": check_f1, "monotone": check_monotone, "budget": check_budget} | {
-    kind.__name__: partial(check_rate, kind=kind) for kind in CONSTRAINTS
+GOALS = {
+    "f1": check_f1,
+    "monotone": check_monotone,
+    "budget": check_budget,
+    "steered": lambda rng: steered.check_steered(
+        rng, pick(rng, steered.LOSSES), with_path=rng.random() < 0.2
+    ),
+    "steered_monotone": steered.check_steered_monotone,
+    "steered_labels": steered.check_steered_labels,
+    **{kind.__name__: partial(check_rate, kind=kind) for kind in CONSTRAINTS},
 }
 
 

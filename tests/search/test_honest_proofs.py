@@ -8,7 +8,7 @@ import pytest
 from search.problems import Problem, close_to, draw_bits, noise
 from skgrove import DiscrepancyRule, DL85Classifier, DL85Regressor
 from skgrove.rules import Rule
-from skgrove.tree_search.solver.core import engine
+from skgrove.tree_search.solver import costs
 from skgrove.tree_search.solver.runtime.memory import OverBudget
 from skgrove.tree_search.solver.strategies.additive import strategy
 from sklearn.exceptions import ConvergenceWarning
@@ -37,13 +37,13 @@ def test_weights_of_any_spread(objective, rng):
 
 def test_warm_start_hears_of_an_error_function_that_changed():
     def error(counts):
-        losses = costs[1] * counts[1], costs[0] * counts[0]
+        losses = prices[1] * counts[1], prices[0] * counts[0]
         return min(losses), int(np.argmin(losses))
 
     X, y = noise(60, 6)
-    costs = [1, 1]
+    prices = [1, 1]
     model = DL85Classifier(max_depth=2, error_function=error, warm_start=True).fit(X, y)
-    costs[1] = 7
+    prices[1] = 7
     fresh = DL85Classifier(max_depth=2, error_function=error).fit(X, y)
     assert model.fit(X, y).to_text() == fresh.to_text()
     assert model.train_error_ == fresh.train_error_
@@ -114,7 +114,7 @@ def test_equal_rows_and_penalties_bound_an_unfinished_search(max_depth):
 
 @pytest.mark.parametrize("patience", [0, 1e30])
 def test_the_bound_after_a_rule_does_not_depend_on_the_clock(patience, monkeypatch):
-    monkeypatch.setattr(engine, "_SEARCH_PER_GROUPING", patience)
+    monkeypatch.setattr(costs, "SEARCH_PER_GROUPING", patience)
     X, y = noise(400, 40)
     X, y = np.vstack([X, X[:50]]), np.append(y, 1 - y[:50])
     model = DL85Classifier(discrepancy=DiscrepancyRule(limit=0)).fit(X, y)

@@ -24,6 +24,8 @@ cdef double SHARE_TRIED_WITH_TIGHT_SLOPE = costs.SHARE_TRIED_WITH_TIGHT_SLOPE
 # seconds, or so large a share of those that are left. Past a multiple of those, it is not begun.
 cdef double LONG_SECONDS = 5, LONG_SHARE = 0.3, HOPELESS_SHARE = 3
 cdef double SHARE_BEFORE_LONG_SCREEN = 0.15
+# In place of a task's count of visits, which the cache keeps: its bound is a whole screen's.
+cdef int SCREENED = -1
 cdef Py_ssize_t NANOSECONDS_OF_A_YIELD = 20_000
 
 
@@ -107,6 +109,8 @@ cdef int bound_by_screen(Worker worker, Task* task, View parent, int side) excep
 
     If another thread is doing that, its result comes sooner than this one's would.
     """
+    if task.is_solved or task.n_visits == SCREENED:
+        return 0
     cdef uint64_t mark = mark_of_screen(task)
     cdef bint is_mine = worker.cache.is_shared and worker.signals.set_mark(mark)
     if worker.cache.is_shared and not is_mine and worker.signals.is_marked(mark):
@@ -133,7 +137,7 @@ cdef int screen_task(Worker worker, Task* task, View parent, int side) except -1
         screen_node(worker, <Frame>frame, task)
     cdef double least = worker._on_grid((<Frame>frame).splits.least_bound(task.leaves))
     task.lower = max(task.lower, min(leaf_cost, least))
-    task.budgeted_lower = max(task.budgeted_lower, task.lower)
+    task.budgeted_lower, task.n_visits = max(task.budgeted_lower, task.lower), SCREENED
     return worker.cache.store(task)
 
 
@@ -215,6 +219,37 @@ cdef int bound_by_slices(
     return 0
 
 
+cdef int bound_with_neighbour(
+    Worker worker, Frame frame, Task* task, Py_ssize_t candidate, double upper
+) except -1 nogil:
+    """Screen the two sides that lie outside the slice between a candidate and an open neighbour.
+
+    They rule out both cuts if that slice can be spared. If not, they were needed anyway.
+    """
+    cdef Py_ssize_t other
+    cdef int side
+    for side in range(2):
+        other = candidate + 2 * side - 1
+        if is_in_chain(frame.splits, candidate, other) and frame.splits.bound(other, ANY) < upper:
+            if frame.splits.bound(candidate, ANY) < upper:
+                screen_side(worker, frame, task, candidate, 1 - side)
+            if frame.splits.bound(candidate, ANY) < upper:
+                screen_side(worker, frame, task, other, side)
+            break
+    return 0
+
+
+cdef int screen_side(
+    Worker worker, Frame frame, Task* task, Py_ssize_t candidate, int side
+) except -1 nogil:
+    cdef int leaves[2]
+    leaves[0] = leaves[1] = ANY
+    worker.solve_sides(frame, task, candidate, ANY, ANY, -INFINITY)  # This only opens them.
+    if frame.sides[side].height == 3:
+        bound_by_screen(worker, frame.sides + side, frame.view, side)
+    return frame.learn(candidate, leaves)
+
+
 # Slice k of a candidate's chain lies between candidates k - 1 and k. At the chain's two ends,
 # one of those is missing.
 
@@ -254,7 +289,5 @@ cdef double bound_slice(
     worker._limit(own, 3, ANY, ANY)
     own.hash = hash_rows(own.rows, worker.config.n_words, own.limits)
     worker._recall(own, 0, INFINITY, 0)
-    # A cached bound is taken to come from a screen if it is that close.
-    if not own.is_solved and 2 * own.lower <= slice_error(frame.splits, candidate, k):
-        bound_by_screen(worker, own, frame.view, 0)
+    bound_by_screen(worker, own, frame.view, 0)
     return max(own.lower - 8 * worker.config.penalty - worker.config.loss.slack, 0)

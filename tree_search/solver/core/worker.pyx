@@ -343,6 +343,8 @@ cdef class Worker:
         # Each pass of the rules searches a node again, to try a few more of its splits. When
         # those searches have cost about as much as trying every split, try every split, for
         # the bounds alone: they mostly rule the node out for all later passes.
+        if task.n_visits == SCREENED:
+            return 0
         task.n_visits += 1
         if self._sides_are_depth_two(task) and task != &self.root:
             if task.n_visits * SPLITS_PER_VISIT >= max(
@@ -424,6 +426,7 @@ cdef class Worker:
         # 4. The two sides, with each way to share the leaves between them.
         if has_slices(self, frame, task):
             bound_by_slices(self, frame, task, candidate, self._cost_to_beat(frame, position))
+            bound_with_neighbour(self, frame, task, candidate, self._cost_to_beat(frame, position))
         if leaves == ANY:
             self._try(frame, task, position, ANY, ANY)
         else:
