@@ -239,3 +239,15 @@ def test_bounds_between_similar_nodes_change_no_tree(name, limits, seed):
         solution = proven(splits, case.make(), similarity_lb=similarity_lb, **limits)
         trees.append(solution.tree.tolist())
     assert trees[0] == trees[1]
+
+
+@each_loss
+@pytest.mark.parametrize("seed", range(4))
+def test_a_least_weight_of_a_leaf_counts_weights(name, seed):
+    """Not exposures, which a table of rates holds in their place."""
+    rng = np.random.default_rng(seed)
+    splits, _ = draw_splits(rng, 60, 4, 5)
+    case = draw_case(name, rng, 60)
+    options = {"max_depth": 2, "min_weight": 0.15 * case.weights.sum()}
+    expected = least_cost(splits, case.make(), fast_d2=False, **options)
+    assert least_cost(splits, case.make(), **options) == pytest.approx(expected)

@@ -99,15 +99,13 @@ cdef class Loss:
     cdef void plan_table(
         self, const double* sums, int min_sup, double min_weight, TablePlan* plan
     ) noexcept nogil:
-        cdef int k, last = self.statistics.n_sums - 1
+        cdef int last = self.statistics.n_sums - 1
         cdef double common_weight = self.statistics.common_weight
-        for k in range(last + 1):
-            plan.channel[k], plan.sign[k] = k if k < last else -1, 1
-        plan.layout.type, plan.layout.formula = self.statistics.cell_type(sums), NO_FORMULA
-        plan.layout.n_channels, plan.layout.n_weights = last, self.statistics.n_weights
-        plan.holds_weight, plan.base_share, plan.layout.largest_value = True, 0, 0
+        plan_every_sum(self.statistics, sums, plan)
         if self.is_tuned:
             self.tune_table(sums, min_sup > 1 or min_weight > 0, plan)
+        if min_weight > 0 and not plan.holds_weight:  # The formula's table cannot size a leaf.
+            plan_every_sum(self.statistics, sums, plan)
 
         # Rows of equal weight need no channel to count them.
         if min_sup > 1 and common_weight and plan.holds_weight:
@@ -124,6 +122,15 @@ cdef class Loss:
         if min_sup > 1:
             plan.channel[last] = plan.layout.n_channels
             plan.layout.n_channels += 1
+
+
+cdef void plan_every_sum(Statistics statistics, const double* sums, TablePlan* plan) noexcept nogil:
+    cdef int k, last = statistics.n_sums - 1
+    for k in range(last + 1):
+        plan.channel[k], plan.sign[k] = k if k < last else -1, 1
+    plan.layout.type, plan.layout.formula = statistics.cell_type(sums), NO_FORMULA
+    plan.layout.n_channels, plan.layout.n_weights = last, statistics.n_weights
+    plan.holds_weight, plan.base_share, plan.layout.largest_value = True, 0, 0
 
 
 cdef class RowLoss(Loss):

@@ -274,7 +274,7 @@ cdef class Rounding:
         cdef double least = 0
         if layout.min_sup > 1:
             self.scoring.size_channel, least = self.scoring.n_channels - 1, layout.min_sup
-        elif layout.min_weight > 0 and self.plan.holds_weight:
+        elif layout.min_weight > 0:
             least = ceil(layout.min_weight * self.scales[0] * (1 - 1e-12) - self.lost_weight)
         elif layout.needs_value and self.keeps_every_value:
             self.scoring.size_channel, least = 1, 1
