@@ -34,7 +34,7 @@ from .tree_search.selection.estimators import (
 from .tree_search.tree_sets import TreeSet
 from .tree_search.trials import doubly_robust_scores
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ColumnSubset",

@@ -1,6 +1,7 @@
 """Models saved in each format version still open and give the same answers."""
 
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -53,10 +54,14 @@ def test_same_answers(saved, name):
 
 
 def test_trees_still_export(model, version):
+    if hasattr(model, "n_terms_"):
+        assert "base value" in model.to_text()
+        assert "CASE" in model.to_sql(dialect="standard")
+        return
     members = getattr(getattr(model, "ensemble_", model), "members_", [(1, model)])
     for _, member in members:
         tree = getattr(member, "estimator_", member)
-        assert tree.to_text().count("%; ") == tree.get_n_leaves()
+        assert len(re.findall(r"\(\d+ rows? = ", tree.to_text())) == tree.get_n_leaves()
         # Format 1 does not say how far a threshold may be rounded.
         rules, rounded = tree.to_rules(), tree.to_rules(precision=0)
         assert rounded == rules or version.name != "v1"
@@ -65,3 +70,15 @@ def test_trees_still_export(model, version):
 
 def test_has_every_parameter_of_today(model):
     assert clone(model).get_params().keys() == model.get_params().keys()
+
+
+@pytest.mark.filterwarnings("ignore:The best size is the largest")
+def test_fits_again(model, saved):
+    """On its own predictions, which are a target of the right kind."""
+    rows = np.tile(saved["rows"], (3, 1))
+    y = model.predict(rows)
+    if "Policy" in type(model).__name__:
+        y = np.c_[y, 1 - y]
+    elif "Survival" in type(model).__name__:
+        y = np.c_[y > 0, 1 / (y + 1)]
+    assert len(clone(model).fit(rows, y).predict(rows)) == len(rows)

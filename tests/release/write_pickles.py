@@ -52,6 +52,7 @@ def fitted_models():
     members = [tree.fit(X, labels) for _, tree in pool(DL85Classifier)]
     yield skgrove.GreedyEnsemble(members, [1, 2, 3], classes=voters.classes_), X
     yield from models_since_version_2(mixed, X, labels, target)
+    yield from models_since_version_3(mixed, X, labels, target)
 
 
 def models_since_version_2(mixed, X, labels, target):
@@ -80,6 +81,41 @@ def models_since_version_2(mixed, X, labels, target):
     yield drawn.fit(X, labels), X
 
 
+def models_since_version_3(mixed, X, labels, target):
+    table = {"categorical_features": [2], "max_depth": 2}
+    rewards, lifetimes = np.c_[target, -target], np.c_[target > 0, np.exp(target)]
+    steered = DL85Classifier(
+        thresholds={0: [0, 1]},
+        forced_splits={"column": 1},
+        interaction_cst=[[0, 1], [1, 2]],
+        feature_costs={0: 0.01},
+        **table,
+    )
+    recall = skgrove.MinRecall(0.6, confidence=0.8, pos_label="high")
+    for model, y in (
+        (steered, labels),
+        (
+            DL85Classifier(constraint=recall, **table),
+            np.where(target > 0, "high", "low"),
+        ),
+        (DL85Regressor(**table), rewards),
+        (skgrove.DL85Policy(max_share={0: 0.3}, **table), rewards),
+        (skgrove.DL85PolicyCV(cv=3, **table), rewards),
+        (skgrove.DL85SurvivalCV(cv=3, **table), lifetimes),
+        (skgrove.TreeSumClassifier(**table), labels),
+        (skgrove.TreeSumRegressor(**table), target),
+    ):
+        yield model.fit(mixed, y), mixed
+    yield steered.refit_leaves(mixed[:20], labels[:20]), mixed
+    dated = mixed.copy()
+    dated[:, 1] = [
+        f"2020-01-{day % 28 + 1:02}" for day in target.argsort().argsort() // 5
+    ]
+    yield DL85Regressor(max_depth=2).fit(dated, target), dated
+    shrunk = DL85Classifier(max_depth=2, shrinkage=5, criterion="gini")
+    yield shrunk.near_optimal_trees(X, target > 0, tolerance=0.01), X
+
+
 def main(version):
     folder = Path(__file__).parent / "pickles" / f"v{int(version)}"
     models = list(fitted_models())
@@ -92,7 +128,6 @@ def main(version):
         if isinstance(model, DL85Cluster):
             answers["score"] = np.array(model.score(rows))
         fixture = {"model": model, "rows": rows, "answers": answers}
-        # NumPy 1.26 reads NumPy 2's arrays only up to protocol 4.
         content = pickle.dumps(fixture, protocol=4)
         (folder / f"{type(model).__name__}-{number}.pickle").write_bytes(content)
 
