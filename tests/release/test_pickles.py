@@ -65,7 +65,10 @@ def test_trees_still_export(model, version):
         # Format 1 does not say how far a threshold may be rounded.
         rules, rounded = tree.to_rules(), tree.to_rules(precision=0)
         assert rounded == rules or version.name != "v1"
-        assert tree.to_sql(dialect="standard").count("THEN") >= tree.get_n_leaves() - 1
+        assert (
+            str(tree.to_sql(dialect="standard")).count("THEN")
+            >= tree.get_n_leaves() - 1
+        )
 
 
 def test_has_every_parameter_of_today(model):
@@ -77,7 +80,9 @@ def test_fits_again(model, saved):
     """On its own predictions, which are a target of the right kind."""
     rows = np.tile(saved["rows"], (3, 1))
     y = model.predict(rows)
-    if "Policy" in type(model).__name__:
+    if hasattr(model, "classes_"):
+        y[: len(model.classes_)] = model.classes_
+    elif "Policy" in type(model).__name__:
         y = np.c_[y, 1 - y]
     elif "Survival" in type(model).__name__:
         y = np.c_[y > 0, 1 / (y + 1)]
