@@ -12,6 +12,7 @@ from skgrove.tree_search.solver import (
     Splits,
     kernels,
     solve,
+    solve_sizes,
 )
 from skgrove.tree_search.solver.objectives.leaf_losses import (
     Gini,
@@ -201,3 +202,20 @@ def test_rounding_hides_no_tree(seed, monkeypatch):
         force_plan(monkeypatch, *plan)
         results.append(search(splits, make(), settings))
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("seed", [1227, 2585, *range(6)])
+def test_trees_of_each_size_tie_alike_in_any_order_of_visit(seed, monkeypatch):
+    """Two trees with the same leaves have costs that differ only by rounding."""
+    rng = np.random.default_rng(seed + 7000)
+    n_rows = int(rng.choice([60, 400, 2500]))
+    splits, _ = draw_table(rng, n_rows, 3, 10)
+    case = draw_case(FROM_SUMS[seed % 8], rng, n_rows)
+    problem = Problem(splits, case.make, Settings(4, 2, max_leaves=6), Additive)
+    paths = []
+    for plan in ("bits", None), ("histogram", 1):
+        force_plan(monkeypatch, *plan)
+        paths.append(
+            [found.tree.tolist() for _, found in solve_sizes(problem, Control())]
+        )
+    assert paths[0] == paths[1]

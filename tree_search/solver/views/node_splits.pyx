@@ -191,11 +191,11 @@ cdef class NodeSplits:
         cdef double least = INFINITY
         if leaves == ANY:
             return self.side_bound(0, ANY, candidate)[0] + self.side_bound(1, ANY, candidate)[0]
-        # What bounds a larger tree bounds a smaller one.
+        # What bounds a larger tree bounds a smaller one, whose cost may be rounded otherwise.
         for side in range(2):
             for layer in reversed(range(self.n_layers - 1)):
                 lower = self.lower[side] + layer * self.stride + candidate
-                lower[0] = max(lower[0], lower[self.stride])
+                lower[0] = max(lower[0], lower[self.stride] - self.config.loss.slack)
         self.share_leaves(candidate, leaves, shares)
         for left in range(shares[0], shares[1] + 1):
             least = min(
