@@ -39,7 +39,7 @@ setup: build/wheel groups ## Install all tools, so that targets can then run wit
 groups: $(VENV)/.created
 	$(MAKE) --jobs 1 $(GROUPS:%=$(VENV)/.group-%)
 
-demo: $(VENV)/.skgrove ## Fit a tree and set it beside CART's
+demo: $(VENV)/.skgrove ## Fit a sum and a tree, and set a proven tree beside CART's
 	"$(BIN)/python" demo.py
 
 test: $(VENV)/.skgrove $(VENV)/.group-test $(VENV)/.group-interop ## Test a built wheel

@@ -1,4 +1,4 @@
-# Other platforms, from Linux x86-64; doc/guide/installing.rst lists the tools they need.
+# Other platforms, from Linux x86-64; doc/architecture.rst lists the tools they need.
 
 .PHONY: cross arm windows instructions
 
