@@ -122,6 +122,9 @@ _EXACT_ADDITION = 1.2
 _BIN_TRANSFORM = 0.12
 """Nanoseconds to turn one number of a histogram from bins into splits."""
 
+_BUNDLE_TRIPLE = 600
+"""Nanoseconds that the histogram of three bundles costs, however small it is."""
+
 _BOX_SCORES = {"signed": 0.8, "largest": 0.55, "squared": 0.7, "log_ratio": 1.4}
 """Nanoseconds to score the eight boxes of three splits, for each channel."""
 
@@ -162,7 +165,8 @@ def screen_work(shape: Shape) -> NodeWork:
     by_cell += _BIN_TRANSFORM * (shape.n_bins / shape.n_splits) ** 3
     return NodeWork(
         per_row=_addition(shape) * (g**3 / 6 + g * g) + 4 * g + 8,
-        per_triple=triples * shape.n_channels * by_cell,
+        per_triple=triples * shape.n_channels * by_cell
+        + _BUNDLE_TRIPLE * (g / shape.n_splits) ** 3 / 6,
     )
 
 

@@ -58,7 +58,7 @@ cdef class SearchConfig:
 
     def _measure_root(self):
         """Returns its cost as a leaf."""
-        self.new_scratch(&self.scratch)
+        self.new_scratch(&self.scratch, False)
         self.all_rows, self.all_sums = self.new_rows(), self.new_sums()
         for word in range(self.n_words):
             self.all_rows[word] = range_mask(word, 0, self.n_rows)

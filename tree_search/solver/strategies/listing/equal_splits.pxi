@@ -20,6 +20,7 @@ cdef class EqualSplits:
         self.codes = <int32_t*>config.memory.take(n_long, 4 * config.n_rows)
         self.goes_left = <uint64_t*>config.memory.take(config.n_chains - n_long, 8 * n_words)
         self.factors = config.new_rows()
+        config.new_scratch(&config.scratch)  # Only this class lists a node's rows in it.
         self.hashes = <uint64_t*>config.memory.take(config.n_splits, 8)
         self.repeats = <bint*>config.memory.take(config.n_splits, sizeof(bint))
         self.matches = <int32_t*>config.memory.take(config.n_splits, 4)
