@@ -2,9 +2,9 @@
 A million rows
 ==============
 
-Where did women serve in the United States' armed forces in 2012? The table has a row for
-each of 1.4 million people. It goes in as it is, and the search proves that no other tree
-of six leaves and three levels gives better probabilities on it.
+Where did women serve in the United States' armed forces in 2012? The table has a row
+for each of 1.4 million people. It goes in as it is, and the search proves that no other
+tree of six leaves and three levels gives better probabilities on it.
 """
 
 import time
