@@ -239,7 +239,8 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
             # The search proved its bounds for other rows, and for another limit.
             self.lower_bound_ = 0.0
             self.history_["lower_bound"] = np.zeros(len(self.history_["error"]))
-            self.status_ = "certified" if self.status_ == "optimal" else self.status_
+            if self.status_ in ("optimal", "budget_exhausted"):
+                self.status_ = "certified"
             target = certification.whole
         self.train_rate_ = target.rate(self.tree_.label[leaves])
 

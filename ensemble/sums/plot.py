@@ -12,12 +12,12 @@ from .scorecard import ColumnEffect, Group, Line
 from .text import decimals_for
 
 _PANELS_IN_A_ROW = 4
-_PANEL_INCHES = 3.1, 2.5
+_PANEL_INCHES = 3.6, 2.5
 _HEADING_INCHES, _LEGEND_INCHES = 0.65, 0.2
-_MARGINS = 0.2, 0.2, 0.04, 0.17
+_MARGINS = 0.22, 0.2, 0.06, 0.17
 """Left, bottom, right and top, as shares of a panel."""
 
-_LETTERS_IN_A_LINE = 44
+_LETTERS_IN_A_LINE, _LETTERS_IN_A_TITLE = 44, 34
 _RAISES, _LOWERS = "#2f6f9f", "#c8553d"
 _PLAIN_TEXT = {"parse_math": False, "usetex": False}
 
@@ -62,7 +62,12 @@ def plot_groups(
             _PANEL_INCHES[1] - bottom - top,
         )
         panel = ax.inset_axes(bounds, transform=ax.transData)
-        title = textwrap.fill(group.title, _LETTERS_IN_A_LINE - 10, max_lines=2)
+        title = group.title
+        if len(title) > _LETTERS_IN_A_TITLE:
+            # A line break goes between conditions where it can.
+            title = title.replace(", where ", ",\nwhere ", 1)
+        if max(map(len, title.splitlines()), default=0) > _LETTERS_IN_A_TITLE:
+            title = textwrap.fill(group.title, _LETTERS_IN_A_TITLE, max_lines=2)
         panel.set_title(title, loc="left", size=size, weight="bold", **_PLAIN_TEXT)
         panel.tick_params(labelsize=0.85 * size)
         panel.spines[["top", "right"]].set_visible(False)
@@ -139,8 +144,10 @@ def _draw_bars(
         words = line.words
         if len(words) > n_letters:
             parts = words.split(" and ", 1)
+            n_lines = 2 if len(parts) == 1 else 1
             words = "\nand ".join(
-                textwrap.shorten(x, n_letters + 6, placeholder=" ...") for x in parts
+                textwrap.fill(x, n_letters + 8, max_lines=n_lines, placeholder=" ...")
+                for x in parts
             )
         panel.text(
             0,

@@ -175,7 +175,7 @@ def test_verbose_shows_progress_and_silence_is_the_default(capsys):
     DL85Classifier().fit(*random_bits())
     assert capsys.readouterr() == ("", "")
     error = DL85Classifier(verbose=1).fit(*random_bits()).train_error_
-    assert f"best error {error:g}, lower bound {error:g}" in capsys.readouterr().err
+    assert f"error {error:g}, gap 0%, lower bound {error:g}" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("is_terminal", [False, True])

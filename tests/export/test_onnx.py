@@ -81,6 +81,7 @@ def test_users_text_stays_text(hostile):
 
 
 def test_names_and_markers_must_not_clash():
+    pytest.importorskip("onnx")
     X = pd.DataFrame({"x": pd.Categorical(["", "a", None])})
     model = DL85Classifier().fit(X, [0, 1, 2])
     with pytest.raises(ValueError, match="missing_text='' is a level of column 'x'"):

@@ -53,7 +53,8 @@ def test_every_tree_reports_and_shows_an_empty_leaf(model, kind):
     X, y = pd.DataFrame({"x": x}), draw_target(kind, rng, x)
     model = pickle.loads(pickle.dumps(model.fit(X, y)))
     report = pd.DataFrame(model.leaf_report(X, y, sample_weight=x))
-    assert report["conditions"].tolist() == ["x <= 0.5", "x > 0.5"]
+    cut = 0 if model.thresholds == "round" else 0.5
+    assert report["conditions"].tolist() == [f"x <= {cut}", f"x > {cut}"]
     assert report["leaf"].tolist() == model.apply(X[:2]).tolist()
     assert report["rows"].tolist() == [0, 100]
     assert report[["share", "training_share"]].to_numpy().tolist() == [

@@ -224,7 +224,7 @@ def test_optimum_is_that_of_exhaustive_search(name, n_cuts, is_tuned):
     [{}, {"min_sup": 4}, {"max_leaves": 7}, {"max_depth": 7, "leaf_penalty": 0.04}],
     ids=str,
 )
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, 1, 10])
 def test_bounds_between_similar_nodes_change_no_tree(name, limits, seed):
     """On a table too large for exhaustive search, whose columns are much alike."""
     rng = np.random.default_rng(seed)

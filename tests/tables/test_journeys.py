@@ -119,6 +119,12 @@ def test_a_row_keeps_its_leaf(sort, data):
                 assert_array_equal(found, leaves[:n_rows])
 
 
+def test_listed_floats_that_a_csv_reader_rounds():
+    X = pd.DataFrame({"x": np.arange(1, 8) / 7})
+    model = DL85Regressor(max_depth=7, categorical_features=["x"]).fit(X, range(7))
+    assert_array_equal(model.predict(pd.read_csv(as_csv(X))), range(7))
+
+
 def test_a_csv_file_of_ordinary_columns_needs_no_message():
     X = pd.DataFrame(
         {

@@ -59,7 +59,10 @@ def test_warm_start_sees_costs_changed_in_place():
         ({"cost_matrix": [[-1, 2], [1, 0]]}, "negative cost: -1"),
         ({"cost_matrix": [[0, 1e308], [1e308, 0]]}, "cost_matrix overflows"),
         ({"cost_matrix": pd.DataFrame(COSTS, columns=["a", "b"])}, "is labelled"),
-        ({"cost_matrix": COSTS, "criterion": "f1"}, "cannot be used with cost_matrix"),
+        (
+            {"cost_matrix": COSTS, "criterion": "f1", "pos_label": "bad"},
+            "cannot be used with cost_matrix",
+        ),
         ({"cost_matrix": COSTS, "error_function": len}, "cost_matrix cannot be used"),
     ],
 )

@@ -134,7 +134,8 @@ class RiskLeaves(NumberLeaves):
             curve = self.curves[node]
             median = _median(curve.median, curve.times[-1], precision)
             phrases = [counted(curve.events, "event"), median]
-        return super().details(node, precision) + phrases
+        own = super().details(node, precision)
+        return [x.replace("observed", "observed risk") for x in own] + phrases
 
     def record(self, node: int) -> dict[str, Any]:
         record = super().record(node)

@@ -4,6 +4,7 @@ import inspect
 from dataclasses import dataclass
 from typing import TypeVar, dataclass_transform
 
+from skgrove.tree_search._messages import name_inherited_methods
 from skgrove.tree_search.splits import DEFAULT_MAX_THRESHOLDS
 
 _THRESHOLDS = """\
@@ -169,6 +170,7 @@ def estimator(cls: type[T]) -> type[T]:
     # Working the signature out anew in each get_params is most of the time of a clone.
     cls.__init__.__signature__ = inspect.signature(cls.__init__)  # type: ignore[attr-defined]
     fill_docstring(cls, _SHARED)
+    name_inherited_methods(cls)
     return cls
 
 

@@ -25,7 +25,7 @@ def controlled(estimator: Any, bar: ProgressBar | None = None) -> Iterator[Contr
     def show(now: Progress) -> None:
         if own_bar.is_shown:
             gap = describe_gap(now.objective, now.lower_bound)
-            details = f"pass {now.n_passes}, best error {now.error:.6g}, {gap}"
+            details = f"error {now.error:.6g}, {gap}"
             own_bar.show(now.share_done, details)
 
     started = time.perf_counter()
@@ -79,4 +79,4 @@ def report_status(estimator: Any, solution: Solution, leaf_limit: str) -> None:
 def describe_gap(objective: float, lower_bound: float) -> str:
     """How far from the optimum an unproven tree may be."""
     gap = (objective - lower_bound) / objective if objective else 0.0
-    return f"lower bound {lower_bound:.6g}, gap {math.ceil(1000 * max(gap, 0)) / 10:g}%"
+    return f"gap {math.ceil(1000 * max(gap, 0)) / 10:g}%, lower bound {lower_bound:.6g}"

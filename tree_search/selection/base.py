@@ -195,7 +195,7 @@ class BaseTreeCV(ClientMixin, ExportMixin, VersionedEstimator, metaclass=ABCMeta
                 "max_depth or max_leaf_nodes, or set search='narrow'.",
                 ConvergenceWarning,
             )
-        elif self.best_params_["max_leaf_nodes"] == self._largest_size() > 2:
+        elif self.get_n_leaves() == self._largest_size() > 2:
             is_full = self._largest_size() == 2 ** depth_limit(self)
             warn(
                 f"The best size is the largest that was tried, {self._largest_size()} "

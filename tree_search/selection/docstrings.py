@@ -78,7 +78,8 @@ tree_ : Tree
 status_ : str
     ``"optimal"`` if no tree of its size over the candidate splits has less training
     error; ``"narrow_by_design"`` if the search stayed near the greedy tree, which fits
-    less noise; ``"time_limit"``; or ``"budget_exhausted"`` if memory ran out.
+    less noise; ``"certified"`` under a constraint with a ``confidence``;
+    ``"time_limit"``; or ``"budget_exhausted"`` if memory ran out.
 feature_importances_ : ndarray of shape (n_features_in_,)
     Each column's share of the impurity that the tree's tests remove.
 n_features_in_ : int

@@ -158,15 +158,20 @@ class DL85ClassifierCV(ClassifierMixin, BaseTreeCV):
 
     def _score_name(self) -> str:
         if self.cost_matrix is not None:
-            return "minus the mean cost"
+            return "mean cost, negated"
         if self.constraint is not None:
-            return "minus the error rate"
+            return "error rate plus a charge for missing the limit, negated"
         return "f1" if self.criterion == "f1" else "neg_brier_score"
 
     @property
     def classes_(self) -> NDArray[Any]:
         """The sorted labels."""
         return self._exported_tree().classes_
+
+    @property
+    def train_rate_(self) -> float:
+        """The training rows' F1 score, recall or gap, as in :class:`DL85Classifier`."""
+        return self._exported_tree().train_rate_
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Give the shrunk share of each class in each row's leaf.
@@ -305,7 +310,7 @@ class DL85SurvivalCV(BaseTreeCV):
     _tree_type = DL85Survival
 
     def _score_name(self) -> str:
-        return "minus the mean deviance"
+        return "mean deviance, negated"
 
     @property
     def unique_times_(self) -> NDArray[np.float64]:
@@ -315,7 +320,11 @@ class DL85SurvivalCV(BaseTreeCV):
     def predict_survival_function(
         self, X: Any, return_array: bool = False
     ) -> NDArray[Any]:
-        """Predict as :meth:`DL85Survival.predict_survival_function` does."""
+        """Predict each row's chance of having had no event, as a function of time.
+
+        With ``return_array``, give the chances at ``unique_times_`` instead. See
+        :meth:`DL85Survival.predict_survival_function`.
+        """
         return self._exported_tree().predict_survival_function(X, return_array)
 
     def plot_survival(self, *args: Any, **options: Any) -> "Axes":

@@ -1,5 +1,6 @@
 """The table of every candidate's scores, and its plot."""
 
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -64,7 +65,7 @@ def plot_scores(
         none = amounts == 0
         ax.plot(sizes[none], means[none], ":", color="gray", label="no shrinkage")
     ax.plot(sizes[chosen], means[chosen], "o", color="C3", label="chosen")
-    ax.set(xlabel="most leaves", ylabel=f"held-out {score_name}")
+    ax.set(xlabel="most leaves", ylabel=textwrap.fill(f"held-out {score_name}", 40))
     ax.locator_params(axis="x", integer=True)
     ax.legend()
     return ax

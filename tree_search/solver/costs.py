@@ -274,10 +274,11 @@ def count_frames(
     depth: int, limits_leaves: bool, has_penalty: bool, free_levels: int
 ) -> int:
     """The most nodes that one thread can have open."""
-    if limits_leaves:
+    # A screen keeps a frame for each side whose height is three. Under a penalty, a
+    # side at any level may have that height.
+    if limits_leaves or has_penalty:
         return 2 * depth
-    # A screen of depth three keeps a frame for each side.
-    return depth + 1 if has_penalty else max(depth - free_levels, 1) + (depth > 3)
+    return max(depth - free_levels, 1) + (depth > 3)
 
 
 def search_bytes(

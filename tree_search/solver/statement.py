@@ -63,7 +63,6 @@ class Progress(NamedTuple):
     """How far a search has got, in the user's units."""
 
     seconds: float
-    n_passes: int
     error: float
     objective: float
     """The error with the penalties and fees."""

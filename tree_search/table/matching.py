@@ -31,6 +31,9 @@ from skgrove.tree_search.table.values import (
     some,
 )
 
+_READERS_ERROR = 1e-15
+"""By this share, a float that a CSV reader gives may differ from the written one."""
+
 
 def level_codes(
     cells: Cells, levels: tuple[Level, ...], had_missing: bool = False
@@ -164,6 +167,10 @@ class _LevelIndex:
                 f"categories were {fitted} in fit."
             )
         codes = self._by_meaning.get((form, key), [])
+        if isinstance(value, float):
+            # A reader's error in the last digit can change how the key is rounded.
+            for factor in 1 - _READERS_ERROR, 1 + _READERS_ERROR:
+                codes = codes or self._by_meaning.get(meaning(value * factor), [])
         if is_text and form == NUMBERS:  # As text, "007" and "7" may be two codes.
             return [code for code in codes if not isinstance(self._levels[code], str)]
         return codes

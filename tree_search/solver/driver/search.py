@@ -194,7 +194,6 @@ class Search:
         best = self._strategy.best
         return Progress(
             self._control.seconds,
-            self._counters()["passes"],
             best.error,
             best.objective,
             self._lower_bound,
