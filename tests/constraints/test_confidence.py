@@ -189,3 +189,10 @@ def test_bad_input(options, arguments, message):
 def test_rows_in_groups_are_refused():
     with pytest.raises(ValueError, match="confidence cannot be used with groups"):
         DL85ClassifierCV(constraint=SURE).fit(X, Y, groups=np.arange(300) % 9)
+
+
+def test_a_cross_validated_tree_says_that_it_is_certified():
+    X, y, _ = sample(1500)
+    model = DL85ClassifierCV(constraint=SURE, max_leaf_nodes=4, search="narrow")
+    assert model.fit(X, y).status_ == "certified"
+    assert model.train_rate_ == pytest.approx(model.predict(X)[y == 1].mean())

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from chains import splits_of_codes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -16,7 +17,7 @@ from skgrove import (
     TopKRule,
 )
 from skgrove.tree_search.fitting import merging
-from skgrove.tree_search.solver import Splits, costs
+from skgrove.tree_search.solver import costs
 from skgrove.tree_search.solver.runtime.equal_rows import number_equal_rows
 from sklearn.base import clone
 
@@ -121,7 +122,7 @@ def test_groups_are_those_of_numpy(seed, widths):
     rng = np.random.default_rng(seed)
     parts = [(rng.random((50, width)) < 0.06).astype(np.uint8) for width in widths]
     bits, codes, further = parts
-    splits = Splits.of_codes(np.full(widths[1], 2, np.int32), bits, codes.T)
+    splits = splits_of_codes(np.full(widths[1], 2, np.int32), bits, codes.T)
     table = np.hstack([*parts, np.zeros((50, 1))])
     expected = np.sort(np.unique(table, axis=0, return_index=True)[1])
     groups, firsts = number_equal_rows(splits, further, len(expected))

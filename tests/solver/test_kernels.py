@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from chains import splits_of_codes
 from skgrove.tree_search import solver
 from skgrove.tree_search.solver import kernels
 from skgrove.tree_search.solver.objectives.leaf_losses import (
@@ -16,7 +17,7 @@ def make_splits(rng, n_rows, n_bits, n_chains, n_cuts):
     """The solver's splits, and whether each row goes left at each."""
     bits = rng.random((n_rows, n_bits)) < rng.uniform(0.05, 0.95, n_bits)
     codes = rng.integers(n_cuts + 1, size=(n_chains, n_rows), dtype=np.int32)
-    splits = solver.Splits.of_codes(
+    splits = splits_of_codes(
         np.array([1] * n_bits + [n_cuts] * n_chains, dtype=np.int32),
         np.packbits(bits, axis=1, bitorder="little"),
         codes,

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import oracle
 import pytest
+from chains import splits_of_codes
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from skgrove.tree_search.solver import Additive, Problem, Settings, Splits, solve
+from skgrove.tree_search.solver import Additive, Problem, Settings, solve
 from skgrove.tree_search.solver.objectives.leaf_losses import (
     Gini,
     LeastCost,
@@ -133,7 +134,7 @@ def draw_splits(rng, n_rows, n_chains, n_cuts):
     """The solver's splits, and a table that has the same ones."""
     codes = rng.integers(n_cuts + 1, size=(n_chains, n_rows), dtype=np.int32)
     no_bits = np.zeros((n_rows, 0), dtype=np.uint8)
-    return Splits.of_codes(np.full(n_chains, n_cuts, np.int32), no_bits, codes), codes.T
+    return splits_of_codes(np.full(n_chains, n_cuts, np.int32), no_bits, codes), codes.T
 
 
 def proven(splits, loss, **options):
@@ -230,7 +231,7 @@ def test_bounds_between_similar_nodes_change_no_tree(name, limits, seed):
     rng = np.random.default_rng(seed)
     codes = rng.integers(3, size=90) + rng.integers(3, size=(4, 90))
     no_bits = np.zeros((90, 0), dtype=np.uint8)
-    splits = Splits.of_codes(np.full(4, 4, np.int32), no_bits, codes.astype(np.int32))
+    splits = splits_of_codes(np.full(4, 4, np.int32), no_bits, codes.astype(np.int32))
     case = draw_case(name, rng, 90)
     limits = {"max_depth": 4 + seed} | limits
     limits["leaf_penalty"] = limits.get("leaf_penalty", 0) * case.error(np.arange(90))

@@ -3,6 +3,7 @@
 import numpy as np
 import oracle
 import pytest
+from chains import splits_of_codes
 from skgrove import DiscrepancyRule
 from skgrove.tree_search.solver import (
     Additive,
@@ -152,7 +153,7 @@ def test_slices_hide_no_tree_of_depth_four(name, seed, monkeypatch):
     signal = [case.error(np.array([0, row])) for row in range(1, 3000)]
     bins[0, 1:][np.array(signal) > np.median(signal)] //= 2
     no_bits = np.zeros((3000, 0), dtype=np.uint8)
-    splits = Splits.of_codes(np.full(3, 11, np.int32), no_bits, bins)
+    splits = splits_of_codes(np.full(3, 11, np.int32), no_bits, bins)
     penalty = (seed == 1) * 1e-3 * case.error(np.arange(3000))
     settings, results = Settings(4, leaf_penalty=penalty), []
     for plan in ("bits", None), ("histogram", 1):

@@ -1,6 +1,5 @@
 """The candidate splits, as the solver reads them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -49,21 +48,6 @@ class Splits:
     ranks: tuple[NDArray[np.int32], ...]
     """For the chains that have a column, in order, the rank of each bin of that column,
     from 0 to the chain's ``n_cuts``."""
-
-    @classmethod
-    def of_codes(
-        cls, n_cuts: NDArray[np.int32], bits: NDArray[np.uint8], codes: Sequence[Bins]
-    ) -> "Splits":
-        """Chains of one cut are in ``bits``; ``codes`` has each other's rank by row."""
-        is_long = n_cuts > 1
-        sizes = (n_cuts[is_long] + 1).tolist()
-        return cls(
-            n_cuts,
-            bits,
-            tuple(c.astype(bin_type(n)) for c, n in zip(codes, sizes, strict=True)),
-            np.where(is_long, is_long.cumsum() - 1, IN_BITS).astype(np.int32),
-            tuple(np.arange(n, dtype=np.int32) for n in sizes),
-        )
 
     @property
     def n_rows(self) -> int:
