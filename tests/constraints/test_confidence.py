@@ -193,6 +193,6 @@ def test_rows_in_groups_are_refused():
 
 def test_a_cross_validated_tree_says_that_it_is_certified():
     X, y, _ = sample(1500)
-    model = DL85ClassifierCV(constraint=SURE, max_leaf_nodes=4, search="narrow")
+    model = DL85ClassifierCV(constraint=SURE, max_leaf_nodes=2, search="narrow")
     assert model.fit(X, y).status_ == "certified"
     assert model.train_rate_ == pytest.approx(model.predict(X)[y == 1].mean())

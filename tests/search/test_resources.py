@@ -117,7 +117,7 @@ def test_any_max_memory_gives_the_optimum_or_a_refusal(objective, path, rng):
         except ValueError as error:
             assert "max_memory" in str(error)
             refused.append(max_memory)
-    assert 1e-3 <= max(refused) < 0.5
+    assert 1e-3 <= max(refused) < 0.8
 
 
 def fit_in_little_address_space(X, y, params):

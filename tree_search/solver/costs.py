@@ -253,7 +253,7 @@ def view_bytes(view: ViewName, shape: Shape) -> float:
     # One view builds trees. As in Engine, room is held for those of the first levels.
     n_later = frames_always_needed(shape.n_frames - 1) / (1 - LEAST_CACHE_SHARE)
     n_views = 2 + n_later
-    by_row, by_split = 4.0 if shape.is_from_sums else 12.0, 70 * n_views
+    by_row, by_split = 0.0 if shape.is_from_sums else 12.0, 70 * n_views
     if view == "bits":
         n_lanes = 32 * math.ceil(n_splits / 32)
         by_row += (2 + has_depth_two + 2 * n_views) * n_lanes / 8 + 4 * n_views
