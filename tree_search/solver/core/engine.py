@@ -112,6 +112,7 @@ class Engine:
         self.run_shared: Callable[..., Outcome] | None = None
         """Takes the place of ``run_here`` while other machines share the jobs."""
         self.remote_counters: Counter[str] = Counter()
+        self._counters_when_alone: dict[str, int] = {}
 
     @property
     def leader(self) -> Worker:
@@ -276,6 +277,7 @@ class Engine:
 
         def attend() -> None:
             if self._pool is not None and not helping:
+                self._counters_when_alone = self.counters()
                 self.cache.is_shared = True
                 helping.extend(self._pool.submit(help_with, other) for other in others)
             while found:
@@ -311,6 +313,9 @@ class Engine:
         return self.leader.share_done(depth, leaves)
 
     def counters(self) -> dict[str, int]:
+        """While other threads are counting, these are from before they joined."""
+        if self.cache.is_shared:
+            return self._counters_when_alone
         counters = {
             name: sum(getattr(worker, name) for worker in self._workers)
             for name in _COUNTERS

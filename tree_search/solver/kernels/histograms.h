@@ -85,7 +85,8 @@ static void add_rounded_batch(uint32_t *cells, uint32_t width, const Axis *axes,
         SIMD for (int i = 0; i < n_rows; i++)
             places[j][i] = (bins[i] >> shift & 255) * width + within[i] + offset;
     }
-#define ADD(n, n_numbers, form) add_rounded_to(cells, places, n, pairs, numbers, n_numbers, n_rows, form)
+#define ADD(n, n_numbers, form) \
+    add_rounded_to(cells, places, n, form == TWO_NUMBERS ? pairs : NULL, numbers, n_numbers, n_rows, form)
 #define ADD_ALL(n_numbers, form)                                                    \
     (n_axes == 4 ? ADD(4, n_numbers, form) : n_axes == 3 ? ADD(3, n_numbers, form) \
      : n_axes == 2 ? ADD(2, n_numbers, form) : ADD(1, n_numbers, form))

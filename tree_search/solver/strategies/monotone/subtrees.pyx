@@ -213,7 +213,7 @@ cdef class SubtreeSearch:
 
     cdef int _list_by_engine(self, Region node, double budget) except -1:
         cdef Py_ssize_t k, n
-        cdef const Choice* choice
+        cdef Choice* choice
         cdef Option* option
         with nogil:
             n = self.lister.list_choices(node.rows, node.depth, node.leaves, budget)
