@@ -47,13 +47,18 @@ def test_a_search_stopped_at_once_has_a_bound_above_zero(name):
 def test_the_share_done_never_falls(monkeypatch):
     monkeypatch.setattr(search, "_SECONDS_BETWEEN_REPORTS", 0)
     monkeypatch.setattr(costs, "QUICK_PROOF_WORK", 0)
-    rng = np.random.default_rng(0)
-    splits, _ = draw_splits(rng, 300, 4, 15)
-    problem = Problem(splits, draw_case("gini", rng, 300).make, Settings(4), Additive)
-    shares = []
-    solve(problem, Control(on_progress=lambda now: shares.append(now.share_done)))
-    assert shares == sorted(shares)
-    assert any(0 < share < 1 for share in shares) and shares[-1] <= 1
+    rng, shares = np.random.default_rng(0), []
+    control = Control(on_progress=lambda now: shares.append(now.share_done))
+    # The search reports by the clock, so a quick machine needs a larger problem.
+    for n_chains in 4, 6, 9, 14, 21:
+        splits, _ = draw_splits(rng, 300, n_chains, 15)
+        shares.clear()
+        loss = draw_case("gini", rng, 300).make
+        solve(Problem(splits, loss, Settings(4), Additive), control)
+        assert shares == sorted(shares) and shares[-1] == 1
+        if any(0 < share < 1 for share in shares):
+            return
+    pytest.fail("No report came between the start and the end.")
 
 
 @pytest.mark.parametrize("n_rows", [900, 2000])
