@@ -57,6 +57,7 @@ def measure(job: Job, data: Data) -> Result:
     if job.module == "skgrove":
         is_stopped = any(w.category is ConvergenceWarning for w in caught)
     is_stopped |= getattr(model, "status_", None) == "time_limit"
+    is_stopped &= job.timed == "fit"
     try:
         figures = getattr(scores, job.score)(model, data)
     except Exception:
