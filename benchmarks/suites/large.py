@@ -108,7 +108,8 @@ def scale(full: bool) -> list[Case]:
     """Millions of rows.
 
     Proofs at depth 3 on normal float32 columns, beside scikit-learn's greedy tree of
-    that depth. Memory is the peak that ``fit`` adds to the table's own.
+    that depth. A fit returns its best tree after 10 s, or 600 s with ``--full``. Memory
+    is the peak that ``fit`` adds to the table's own.
     """
     cases = []
     shapes = [(kind, MILLION, 20, False) for kind in TASKS]

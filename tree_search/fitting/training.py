@@ -142,7 +142,7 @@ def prepare(
             data.columns,
             limit,
             estimator.thresholds,
-            rows=target.kept if len(target.kept) < table.n_rows else None,
+            rows=target.kept if len(target.weights) < table.n_rows else None,
             n_threads=1 if control is None else control.n_threads,
             deadline=deadline,
         )

@@ -66,10 +66,7 @@ class Partition:
 
 
 class Target(ABC):
-    """What a tree is fitted to, for the rows of positive weight.
-
-    ``kept`` has the numbers of those rows in the user's table.
-    """
+    """What a tree is fitted to, for the rows of positive weight."""
 
     min_rows = 1
     """No leaf of fewer rows is allowed, whatever ``min_sup`` says."""
@@ -96,12 +93,17 @@ class Target(ABC):
                     "The weights of the rows must have a finite sum, and at least "
                     "one must be above zero."
                 )
-        self.kept = weights.nonzero()[0]
-        if len(self.kept) < len(weights):
+        if not weights.all():
+            self.kept = weights.nonzero()[0]
             targets, weights = targets[self.kept], weights[self.kept]
         self.targets = np.ascontiguousarray(targets)
         self.weights = np.ascontiguousarray(weights)
         self.for_splits = SplitTarget(self.targets, self.weights)
+
+    @cached_property
+    def kept(self) -> NDArray[np.intp]:
+        """The rows' numbers in the user's table. Most fits keep all, and never ask."""
+        return np.arange(len(self.weights))
 
     @property
     def data(self) -> tuple[Any, ...]:
