@@ -8,7 +8,7 @@ from skgrove.tree_search.rules import (
     Rule,
     TopKRule,
 )
-from skgrove.tree_search.solver.problem import NodeInfo, SplitInfo
+from skgrove.tree_search.solver.jobs import NodeInfo, SplitInfo
 
 __all__ = [
     "DiscrepancyRule",

@@ -2,7 +2,7 @@
 
 import numpy as np
 from skgrove import DL85Classifier
-from skgrove.tree_search.solver.problem import Settings
+from skgrove.tree_search.solver.jobs import Settings
 from skgrove.tree_search.splits import SplitTarget, bin_table, choose_candidates
 from skgrove.tree_search.table import read_table
 

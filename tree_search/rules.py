@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from skgrove.tree_search._rule_steps import STRATEGIES, Steps
 from skgrove.tree_search.solver import search_rules
-from skgrove.tree_search.solver.problem import MAX_RULES, NodeInfo, SplitInfo
+from skgrove.tree_search.solver.jobs import MAX_RULES, NodeInfo, SplitInfo
 from skgrove.tree_search.solver.search_rules import SearchRule
 from sklearn.base import BaseEstimator
 

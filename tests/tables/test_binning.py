@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from skgrove import DL85Classifier, DL85Regressor
-from skgrove.tree_search.solver.problem import LEAF, Settings
+from skgrove.tree_search.solver.jobs import LEAF, Settings
 from skgrove.tree_search.splits import (
     Question,
     binning,

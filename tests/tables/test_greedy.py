@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import xlogy
 from skgrove import DL85Classifier
 from skgrove.tree_search.fitting.targets import Values
-from skgrove.tree_search.solver.problem import LEAF
+from skgrove.tree_search.solver.jobs import LEAF
 from skgrove.tree_search.splits import choosing, edges
 from sklearn.tree import DecisionTreeClassifier
 from splitting import awkward_columns, candidates_of, goes_left, questions_of

@@ -13,7 +13,7 @@ from skgrove.tree_search.fitting.client import is_client
 from skgrove.tree_search.fitting.targets import Target
 from skgrove.tree_search.rules import RULE_PARAMETERS, build_rules
 from skgrove.tree_search.solver.costs import default_max_memory
-from skgrove.tree_search.solver.problem import MAX_DEPTH, Settings
+from skgrove.tree_search.solver.jobs import MAX_DEPTH, Settings
 from sklearn.utils.validation import check_array
 
 Requirement = tuple[Callable[[Any], bool], str]

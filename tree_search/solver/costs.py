@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import psutil
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import Settings
+from skgrove.tree_search.solver.jobs import Settings
 from skgrove.tree_search.solver.splits import Splits
 
 MIB = 2**20

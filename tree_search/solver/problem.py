@@ -1,134 +1,139 @@
-"""The plain data that goes into a search, and between its parts."""
+"""What ``solve`` is given, and what it gives back."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-LEAF = -1
-"""Stands for a leaf in a tree, which is the preorder list of its split numbers."""
-
-STUMP = -2
-"""In a partial tree, stands for the best subtree of at most one test."""
-
-GREEDY = -3
-"""In a partial tree, stands for the greedy subtree."""
-
-PRICE_STEP = 2.0**-28
-"""Prices and budgets are rounded down to multiples of it, to subtract exactly."""
-
-FREE_WORK = 40_000_000
-"""Rough nanoseconds of a preparation before its deadline counts. So a small table gets
-its whole greedy tree, however short the time and however busy the machine."""
-
-MAX_RULES = 15
-
-MAX_DEPTH = 64
-
-ANY = 1 << 30
-"""A limit on depth or leaves that does not bind."""
-
-PartialTree = NDArray[np.int32]
-"""Split numbers in preorder, with ``LEAF``, ``STUMP`` or ``GREEDY`` at its ends."""
-
-Path = tuple[tuple[int, int], ...]
-"""The splits and sides that lead to a node."""
+from skgrove.tree_search.solver.jobs import PartialTree, Settings
+from skgrove.tree_search.solver.objectives.leaf_losses import UserError
+from skgrove.tree_search.solver.objectives.loss import Loss
+from skgrove.tree_search.solver.search_rules import SearchRule
+from skgrove.tree_search.solver.splits import Splits
+from skgrove.tree_search.solver.steering import Steering
 
 
 @dataclass(frozen=True)
-class Settings:
-    """The estimators' parameters of the same names; ``min_sup`` is a row count."""
+class Problem:
+    """Which tree is wanted. It is plain data, so it can go to another process.
 
-    max_depth: int = 3
-    min_sup: int = 1
-    leaf_penalty: float = 0.0
-    max_memory: float = 2048
-    heuristic: str = "information_gain"
-    always_sort: bool = True
-    fast_d2: bool = True
-    similarity_lb: bool = True
-    dynamic_branching: bool = True
-    max_leaves: int | None = None
-    min_weight: float = 0.0
-    """The least weight of a leaf."""
-    all_sizes: bool = False
-    """Whether trees of fewer leaves will be asked for too."""
-    forced_error: float = 0.0
-    """What every tree has beyond the error of the loss, in the user's units."""
+    Compiled losses and rules do not pickle, so it holds functions that make them.
+    """
 
+    splits: Splits
+    loss: Callable[[], Loss]
+    settings: Settings
+    strategy: Callable[..., Any]
+    """Makes the ``Strategy``, given this problem and a deadline for setting it up."""
+    rules: Callable[[], Sequence[SearchRule]] = tuple
+    start: PartialTree | None = None
+    """The tree to start from; by default, the greedy one."""
+    coarse: NDArray[np.intp] | None = None
+    """Some of the splits. They are searched first, to find a good tree early."""
+    rescalings: tuple[float, ...] = ()
+    """The costs for which the driver has rescaled the loss, in order."""
+    steering: Steering | None = None
+    """What the tests must obey, and what they cost. The strategy must heed it."""
 
-class Job(NamedTuple):
-    """One run of the search, from one node."""
+    @property
+    def least_leaves(self) -> int:
+        """The size of the smallest tree that has the forced splits."""
+        forced = self.steering and self.steering.forced
+        return forced.n_leaves if forced else 1
 
-    path: Path
-    depth: int
-    """The most tests below that node."""
-    leaves: int
-    """The most leaves below it, or ``ANY``."""
-    upper: float
-    """The cost to beat."""
-    budgets: Sequence[float]
-    """The subtree search's, then each rule's."""
-    patience: float = math.inf
-    """How many times their time limits the rules must wait."""
-    is_greedy_below: bool = False
-    """Whether the first budget is for that node alone, and those below it get none."""
+    def new_loss(self) -> Loss:
+        loss = self.loss()
+        for cost in self.rescalings:
+            finer = loss.rescaled(cost)
+            loss = finer or UserError(loss.measure, loss.statistics, False, cost)
+        return loss
 
-
-class Outcome(NamedTuple):
-    """The result of a ``Job``; ``Task`` in cache.pxd explains the last three."""
-
-    partial_tree: PartialTree | None
-    """The best tree within the budgets, if it beats the cost."""
-    budgeted_lower: float
-    lower: float
-    shortfalls: list[float]
+    def with_max_leaves(self, max_leaves: int | None) -> "Problem":
+        depth = min(self.settings.max_depth, (max_leaves or self.splits.n_rows) - 1)
+        settings = replace(
+            self.settings, max_depth=depth, max_leaves=max_leaves, all_sizes=False
+        )
+        return replace(self, settings=settings)
 
 
-class Lead(NamedTuple):
-    """The best split so far of a job's top node. The lesser of two leads is better."""
+class Progress(NamedTuple):
+    """How far a search has got, in the user's units."""
 
-    cost: float
-    position: int
-    """In the order of visit; -1 if nothing has beaten the cost."""
-
-
-class Part(NamedTuple):
-    """Some of the splits of a job's top node, for another machine to settle."""
-
-    job: Job
-    positions: NDArray[np.intp]
-    lead: Lead
-    bounds: NDArray[np.float64]
-    """What is known of the sides of all splits; see ``PartWorker.bounds``."""
-
-
-class NodeInfo(NamedTuple):
-    """What a rule is told of a node."""
-
-    depth: int
-    """The number of tests above it."""
-    n_rows: int
-    """The number of its rows."""
-    n_splits: int
-    """The number of splits that differ on its rows and respect ``min_sup``."""
+    seconds: float
     error: float
-    """Its error as a leaf."""
-    purity: float
-    """From 0 to 1, as for ``PurityRule``."""
+    objective: float
+    """The error with the penalties and fees."""
+    lower_bound: float
+    share_done: float
+    """How much of the proof is done, from 0 to 1."""
 
 
-class SplitInfo(NamedTuple):
-    """What a rule is told of a split."""
+@dataclass(frozen=True)
+class Control:
+    """How long a search may run, where it runs, and who hears of it.
 
-    rank: int
-    """Its place by the heuristic; the best split has 0."""
-    loss: float
-    """The heuristic score that it loses against the best split."""
-    n_left: int
-    """The number of rows that it sends left."""
-    n_right: int
-    """The number of rows that it sends right."""
+    Moments are readings of ``time.perf_counter``.
+    """
+
+    started: float = field(default_factory=time.perf_counter)
+    """The moment from which the history counts its seconds."""
+    deadline: float = math.inf
+    max_error: float = -math.inf
+    """Stop at the first tree whose error is no higher."""
+    n_threads: int = 1
+    on_improvement: Callable[[float, float], None] | None = None
+    """Hears the error of each better tree, and the seconds that have gone."""
+    on_progress: Callable[[Progress], None] | None = None
+    client: Any = None
+    """A Dask client whose workers share the long jobs."""
+    n_remote_threads: int | None = None
+    """For each of those workers: None for all its threads; below 0 as ``n_jobs``."""
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.started
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.perf_counter()
+
+    def with_share_of_time(self, share: float) -> "Control":
+        """The same, but its deadline comes after this share of the time left."""
+        now = time.perf_counter()
+        return replace(self, deadline=now + share * (self.deadline - now))
+
+
+class Found(NamedTuple):
+    """A tree that a search has found, scored in the user's units."""
+
+    tree: PartialTree
+    """Split numbers in preorder, with ``LEAF`` at the leaves."""
+    error: float
+    objective: float
+    """The error with the penalties and fees."""
+    labels: NDArray[np.intp] | None = None
+    """The class of each leaf from the left, if the search chose them. Otherwise each
+    leaf predicts what is best for its own rows."""
+
+
+class Solution(NamedTuple):
+    """The best tree of a search, with the fields of ``Found``, and what is proven."""
+
+    tree: PartialTree
+    error: float
+    objective: float
+    labels: NDArray[np.intp] | None
+    status: str
+    """As the estimators' ``status_``."""
+    lower_bound: float
+    lacks_memory: bool
+    """Whether the search ended because it did not fit in ``max_memory``."""
+    history: dict[str, list[float]]
+    statistics: dict[str, Any]
+
+    @property
+    def found(self) -> Found:
+        return Found(*self[:4])

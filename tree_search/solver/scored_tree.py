@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import LEAF, Path
+from skgrove.tree_search.solver.jobs import LEAF, Path
 
 
 class ScoredTree(NamedTuple):

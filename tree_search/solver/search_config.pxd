@@ -7,7 +7,7 @@ from skgrove.tree_search.solver.objectives.statistics cimport Ranking
 from skgrove.tree_search.solver.objectives.statistics cimport Scratch, Statistics, TablePlan
 from skgrove.tree_search.solver.runtime.memory cimport Memory
 
-# As in problem.py.
+# As in jobs.py.
 cdef enum:
     LEAF = -1
     STUMP = -2

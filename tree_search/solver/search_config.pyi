@@ -2,8 +2,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.solver.jobs import Settings
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.problem import Settings
 from skgrove.tree_search.solver.runtime.memory import Memory
 from skgrove.tree_search.solver.splits import Splits
 

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from skgrove.tree_search.solver.problem import NodeInfo, SplitInfo
+from skgrove.tree_search.solver.jobs import NodeInfo, SplitInfo
 
 class SearchRule:
     cumulative: bool

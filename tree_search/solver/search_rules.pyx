@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport INFINITY
 
-from skgrove.tree_search.solver.problem import PRICE_STEP, NodeInfo, SplitInfo
+from skgrove.tree_search.solver.jobs import PRICE_STEP, NodeInfo, SplitInfo
 
 cdef double SMALLEST_PRICE = PRICE_STEP
 

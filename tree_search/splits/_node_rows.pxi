@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from skgrove.tree_search.solver.problem import LEAF
+from skgrove.tree_search.solver.jobs import LEAF
 from skgrove.tree_search.solver.splits import IN_BITS
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import BOOLEAN, Columns
-from skgrove.tree_search.solver.problem import FREE_WORK
+from skgrove.tree_search.solver.jobs import FREE_WORK
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.splits import bin_type
 from skgrove.tree_search.splits import edges

@@ -7,7 +7,7 @@ from itertools import chain as chained
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import LEAF
+from skgrove.tree_search.solver.jobs import LEAF
 from skgrove.tree_search.solver.splits import IN_BITS, Splits
 from skgrove.tree_search.splits._binning import route_rows
 from skgrove.tree_search.splits.binned_table import BinnedTable

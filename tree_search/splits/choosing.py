@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import Settings
+from skgrove.tree_search.solver.jobs import Settings
 from skgrove.tree_search.splits.binned_table import BinnedTable, Spreader
 from skgrove.tree_search.splits.binning import DEFAULT_MAX_THRESHOLDS, stopping
 from skgrove.tree_search.splits.candidates import Candidates

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import Settings
+from skgrove.tree_search.solver.jobs import Settings
 from skgrove.tree_search.splits import _greedy, edges
 from skgrove.tree_search.splits.binned_table import BinnedTable
 from skgrove.tree_search.splits.categories import Category

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search._columns import Columns
 from skgrove.tree_search.solver.costs import MIB, search_bytes
-from skgrove.tree_search.solver.problem import Settings
+from skgrove.tree_search.solver.jobs import Settings
 from skgrove.tree_search.splits import edges
 from skgrove.tree_search.splits.binned_table import BinnedTable
 from skgrove.tree_search.splits.categories import MAX_SINGLE_LEVELS

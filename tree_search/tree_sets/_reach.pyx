@@ -13,7 +13,7 @@ from skgrove.tree_search.table.routing cimport goes_left, sides_of_levels
 
 import numpy as np
 
-from skgrove.tree_search.solver.problem import MAX_DEPTH
+from skgrove.tree_search.solver.jobs import MAX_DEPTH
 
 
 @cython.final

@@ -13,8 +13,7 @@ from skgrove.tree_search.solver.core.cache import Cache
 from skgrove.tree_search.solver.core.equal_rows import group_equal_rows
 from skgrove.tree_search.solver.core.tree_builder import TreeBuilder
 from skgrove.tree_search.solver.core.worker import PartWorker, Worker
-from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.problem import (
+from skgrove.tree_search.solver.jobs import (
     ANY,
     FREE_WORK,
     Job,
@@ -23,6 +22,7 @@ from skgrove.tree_search.solver.problem import (
     PartialTree,
     Settings,
 )
+from skgrove.tree_search.solver.objectives.loss import Loss
 from skgrove.tree_search.solver.runtime.clock import (
     Clock,
     Signals,

@@ -9,7 +9,7 @@ from skgrove.tree_search.solver.core.frame cimport Frame
 
 import numpy as np
 
-from skgrove.tree_search.solver.problem import Lead
+from skgrove.tree_search.solver.jobs import Lead
 
 
 @cython.final

@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, floor
 from skgrove.tree_search.solver.search_rules cimport SearchRule, Split
 
 from skgrove.tree_search.solver.runtime.clock import Stopped
-from skgrove.tree_search.solver.problem import PRICE_STEP
+from skgrove.tree_search.solver.jobs import PRICE_STEP
 
 cdef double STEP = PRICE_STEP
 # Finite, because an infinite shortfall means that nothing was cut.

@@ -1,6 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import Path
+from skgrove.tree_search.solver.jobs import Path
 from skgrove.tree_search.solver.scored_tree import ScoredTree
 from skgrove.tree_search.solver.views.view import View
 

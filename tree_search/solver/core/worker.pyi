@@ -3,7 +3,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.core.cache import Cache
-from skgrove.tree_search.solver.problem import Job, Lead, Outcome, Part, PartialTree
+from skgrove.tree_search.solver.jobs import Job, Lead, Outcome, Part, PartialTree
 from skgrove.tree_search.solver.runtime.clock import Clock, Signals, Stopped
 from skgrove.tree_search.solver.search_config import SearchConfig
 from skgrove.tree_search.solver.search_rules import SearchRule

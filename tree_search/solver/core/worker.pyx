@@ -20,7 +20,7 @@ from skgrove.tree_search.solver.views.node_splits cimport NodeSplits
 
 import numpy as np
 
-from skgrove.tree_search.solver.problem import Outcome
+from skgrove.tree_search.solver.jobs import Outcome
 
 cdef enum:
     # Along a chain this long, both sides' costs are worth knowing for the neighbours' sake.

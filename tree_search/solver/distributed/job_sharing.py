@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.core.worker import PartWorker
 from skgrove.tree_search.solver.distributed.team import Member, Team
-from skgrove.tree_search.solver.problem import Job, Lead, Outcome, Part, PartialTree
+from skgrove.tree_search.solver.jobs import Job, Lead, Outcome, Part, PartialTree
+from skgrove.tree_search.solver.problem import Control, Problem
 from skgrove.tree_search.solver.runtime.clock import OutOfTime, Stopped
-from skgrove.tree_search.solver.statement import Control, Problem
 
 # A job that ends within this many seconds is not worth sending to the workers.
 SECONDS_ALONE = 0.1

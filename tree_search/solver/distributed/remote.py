@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.costs import MIB
-from skgrove.tree_search.solver.problem import LEAF, Lead, Part, PartialTree
+from skgrove.tree_search.solver.jobs import LEAF, Lead, Part, PartialTree
+from skgrove.tree_search.solver.problem import Problem
 from skgrove.tree_search.solver.runtime.clock import Stopped
-from skgrove.tree_search.solver.statement import Problem
 
 
 class Turn(NamedTuple):

@@ -20,8 +20,8 @@ from skgrove.tree_search.solver.distributed.remote import (
     take_turn_on_dask,
 )
 from skgrove.tree_search.solver.distributed.waiting import within
-from skgrove.tree_search.solver.problem import Job, Part
-from skgrove.tree_search.solver.statement import Control, Problem
+from skgrove.tree_search.solver.jobs import Job, Part
+from skgrove.tree_search.solver.problem import Control, Problem
 
 _SECONDS_BETWEEN_ROLL_CALLS = 0.5
 # The search waits this long for the scheduler's answer, and then goes on without it.

@@ -8,15 +8,15 @@ from dataclasses import replace
 
 from skgrove.tree_search.solver.driver.strategy import Run, Strategy
 from skgrove.tree_search.solver.kernels import active_kernel
-from skgrove.tree_search.solver.runtime.clock import OutOfTime
-from skgrove.tree_search.solver.runtime.memory import OverBudget
-from skgrove.tree_search.solver.statement import (
+from skgrove.tree_search.solver.problem import (
     Control,
     Found,
     Problem,
     Progress,
     Solution,
 )
+from skgrove.tree_search.solver.runtime.clock import OutOfTime
+from skgrove.tree_search.solver.runtime.memory import OverBudget
 
 _SECONDS_BETWEEN_REPORTS = 0.05
 _SECONDS_OF_GRACE = 0.1

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.distributed.job_sharing import sharing_jobs
-from skgrove.tree_search.solver.problem import LEAF, PartialTree
+from skgrove.tree_search.solver.jobs import LEAF, PartialTree
+from skgrove.tree_search.solver.problem import Control, Found, Problem, Progress
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
-from skgrove.tree_search.solver.statement import Control, Found, Problem, Progress
 
 _LEAST_SHARE_OF_SCALE = 1 / 16
 """Rescale the loss again once the best cost is below this fraction of the cost that set

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport UINT32_MAX
 from libc.string cimport memcpy, memset
 
-from skgrove.tree_search.solver.problem import PRICE_STEP
+from skgrove.tree_search.solver.jobs import PRICE_STEP
 
 cdef double SCORE_STEP = PRICE_STEP
 cdef Py_ssize_t MOST_KEYS_TO_INSERT = 128

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.core.tree_builder import pruned_splits
-from skgrove.tree_search.solver.problem import ANY, Job, Outcome, PartialTree, Path
+from skgrove.tree_search.solver.jobs import ANY, Job, Outcome, PartialTree, Path
 from skgrove.tree_search.solver.scored_tree import ScoredTree
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.core.worker import Restart
-from skgrove.tree_search.solver.problem import ANY, GREEDY, PartialTree
+from skgrove.tree_search.solver.jobs import ANY, GREEDY, PartialTree
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.scored_tree import ScoredTree
 from skgrove.tree_search.solver.search_rules import RankPrice, SearchRule

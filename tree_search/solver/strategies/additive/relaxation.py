@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
-from skgrove.tree_search.solver.problem import PRICE_STEP
+from skgrove.tree_search.solver.jobs import PRICE_STEP
 from skgrove.tree_search.solver.search_rules import SearchRule
 
 LAST_STEP = 2**61

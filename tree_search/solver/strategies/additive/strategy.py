@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.costs import MIB
 from skgrove.tree_search.solver.driver.strategy import EngineStrategy, Run
-from skgrove.tree_search.solver.problem import ANY, LEAF
+from skgrove.tree_search.solver.jobs import ANY, LEAF
+from skgrove.tree_search.solver.problem import Found, Problem
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.runtime.memory import OverBudget
 from skgrove.tree_search.solver.scored_tree import ScoredTree
-from skgrove.tree_search.solver.statement import Found, Problem
 from skgrove.tree_search.solver.strategies.additive.incumbent import Listener
 from skgrove.tree_search.solver.strategies.additive.pass_scheduler import PassScheduler
 from skgrove.tree_search.solver.strategies.additive.relaxation import allow_one_pass

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from skgrove.tree_search.solver import costs
-from skgrove.tree_search.solver.problem import ANY, LEAF, Path
+from skgrove.tree_search.solver.jobs import ANY, LEAF, Path
 from skgrove.tree_search.solver.strategies.additive.incumbent import Incumbent
 
 _GROWTH = 4

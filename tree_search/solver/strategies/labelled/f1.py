@@ -9,8 +9,8 @@ from typing import ClassVar
 
 import numpy as np
 from skgrove.tree_search.solver.driver.strategy import Run
-from skgrove.tree_search.solver.problem import ANY
-from skgrove.tree_search.solver.statement import Problem
+from skgrove.tree_search.solver.jobs import ANY
+from skgrove.tree_search.solver.problem import Problem
 from skgrove.tree_search.solver.strategies.labelled.labelled_tree import (
     ROUNDING,
     LabelledTree,

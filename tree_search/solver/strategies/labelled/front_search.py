@@ -11,12 +11,12 @@ import numpy as np
 from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.costs import MIB
 from skgrove.tree_search.solver.driver.strategy import Run
+from skgrove.tree_search.solver.jobs import ANY, Job, Path, Settings
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.problem import ANY, Job, Path, Settings
+from skgrove.tree_search.solver.problem import Problem
 from skgrove.tree_search.solver.runtime.clock import Clock, Signals
 from skgrove.tree_search.solver.runtime.memory import Memory
 from skgrove.tree_search.solver.search_config import SearchConfig
-from skgrove.tree_search.solver.statement import Problem
 from skgrove.tree_search.solver.steering import Forced
 from skgrove.tree_search.solver.strategies.labelled.fronts import (
     Frontier,

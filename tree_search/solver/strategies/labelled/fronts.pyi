@@ -1,6 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import Path
+from skgrove.tree_search.solver.jobs import Path
 from skgrove.tree_search.solver.runtime.clock import Clock
 from skgrove.tree_search.solver.search_config import SearchConfig
 from skgrove.tree_search.solver.splits import Splits

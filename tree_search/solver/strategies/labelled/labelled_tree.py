@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from skgrove.tree_search.solver.problem import LEAF
+from skgrove.tree_search.solver.jobs import LEAF
+from skgrove.tree_search.solver.problem import Found
 from skgrove.tree_search.solver.splits import Splits
-from skgrove.tree_search.solver.statement import Found
 from skgrove.tree_search.solver.strategies.labelled.rows import Floats, Rows
 
 Nodes = NDArray[np.int32]

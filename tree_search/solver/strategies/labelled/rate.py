@@ -17,8 +17,8 @@ from typing import ClassVar
 import numpy as np
 from skgrove.tree_search.solver import costs
 from skgrove.tree_search.solver.driver.strategy import Run
+from skgrove.tree_search.solver.problem import Problem
 from skgrove.tree_search.solver.runtime.memory import OverBudget
-from skgrove.tree_search.solver.statement import Problem
 from skgrove.tree_search.solver.strategies.labelled.front_search import (
     Branch,
     FrontSearch,

@@ -12,11 +12,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from skgrove.tree_search.solver.driver.search import Search
 from skgrove.tree_search.solver.driver.strategy import Run, Strategy
-from skgrove.tree_search.solver.problem import LEAF
+from skgrove.tree_search.solver.jobs import LEAF
+from skgrove.tree_search.solver.problem import Found, Problem, Progress, Solution
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.runtime.memory import OverBudget
 from skgrove.tree_search.solver.search_rules import RankPrice, SearchRule
-from skgrove.tree_search.solver.statement import Found, Problem, Progress, Solution
 from skgrove.tree_search.solver.strategies.labelled.labelled_tree import (
     Floats,
     LabelledTree,

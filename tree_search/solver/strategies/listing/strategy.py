@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.costs import MIB
 from skgrove.tree_search.solver.driver.strategy import Run
+from skgrove.tree_search.solver.jobs import ANY
 from skgrove.tree_search.solver.objectives.loss import Loss
-from skgrove.tree_search.solver.problem import ANY
+from skgrove.tree_search.solver.problem import Found, Problem
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 from skgrove.tree_search.solver.runtime.memory import OverBudget
-from skgrove.tree_search.solver.statement import Found, Problem
 from skgrove.tree_search.solver.strategies.additive.strategy import Additive
 from skgrove.tree_search.solver.strategies.listing.choices import (
     ChoiceLister,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 
-from skgrove.tree_search.solver.problem import ANY, LEAF
+from skgrove.tree_search.solver.jobs import ANY, LEAF
 from skgrove.tree_search.solver.strategies.monotone.subtrees import (
     Priced,
     SubtreeSearch,

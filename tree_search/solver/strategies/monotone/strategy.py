@@ -13,9 +13,9 @@ from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.costs import MIB
 from skgrove.tree_search.solver.driver.search import solve
 from skgrove.tree_search.solver.driver.strategy import EngineStrategy, Run
-from skgrove.tree_search.solver.problem import ANY, LEAF, Job
+from skgrove.tree_search.solver.jobs import ANY, LEAF, Job
+from skgrove.tree_search.solver.problem import Found, Problem
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
-from skgrove.tree_search.solver.statement import Found, Problem
 from skgrove.tree_search.solver.steering import NoTreeObeys
 from skgrove.tree_search.solver.strategies.additive.relaxation import allow_one_pass
 from skgrove.tree_search.solver.strategies.listing.choices import ChoiceLister

@@ -1,9 +1,9 @@
 from collections.abc import Callable, Iterable
 
 from skgrove.tree_search.solver.core.worker import Worker
-from skgrove.tree_search.solver.problem import Job, Path
+from skgrove.tree_search.solver.jobs import Job, Path
+from skgrove.tree_search.solver.problem import Problem
 from skgrove.tree_search.solver.runtime.clock import Clock
-from skgrove.tree_search.solver.statement import Problem
 from skgrove.tree_search.solver.steering import State
 
 class Answer:

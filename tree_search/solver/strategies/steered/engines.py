@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from skgrove.tree_search.solver.core.engine import Engine
 from skgrove.tree_search.solver.costs import MIB
 from skgrove.tree_search.solver.driver.strategy import Run
-from skgrove.tree_search.solver.problem import ANY, LEAF, Job, Path
+from skgrove.tree_search.solver.jobs import ANY, LEAF, Job, Path
+from skgrove.tree_search.solver.problem import Problem
 from skgrove.tree_search.solver.runtime.memory import OverBudget
 from skgrove.tree_search.solver.splits import IN_BITS, Splits
-from skgrove.tree_search.solver.statement import Problem
 from skgrove.tree_search.solver.steering import State, Steering
 
 Relaxed = tuple[float, tuple[int, ...] | None]

@@ -10,8 +10,8 @@ import numpy as np
 from skgrove.tree_search.solver.core.worker import Restart
 from skgrove.tree_search.solver.costs import MIB
 from skgrove.tree_search.solver.driver.strategy import EngineStrategy, Run
-from skgrove.tree_search.solver.problem import ANY, LEAF, Job
-from skgrove.tree_search.solver.statement import Found, Problem
+from skgrove.tree_search.solver.jobs import ANY, LEAF, Job
+from skgrove.tree_search.solver.problem import Found, Problem
 from skgrove.tree_search.solver.strategies.additive.relaxation import (
     LAST_STEP,
     budgets_at,
