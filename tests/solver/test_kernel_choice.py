@@ -62,11 +62,6 @@ def test_the_environment_chooses_the_kernel():
     assert kernel_after_import("portable") == "portable"
 
 
-def test_popcnt_is_another_name_for_portable():
-    kernels.use_kernel("popcnt")
-    assert kernels.active_kernel() == "portable"
-
-
 def test_an_unknown_kernel_is_refused():
     with pytest.raises(ValueError, match="SKGROVE_KERNEL may be one of portable"):
         kernels.use_kernel("sse9")

@@ -22,8 +22,6 @@ def use_kernel(name):
     """Make new searches use the kernel of this name."""
     global chosen
     names = available_kernels()
-    if name == "popcnt":  # An older name, still accepted.
-        name = "portable"
     if name not in names:
         raise ValueError(
             f"The kernel {name!r} is unknown, or this CPU cannot run it. "
