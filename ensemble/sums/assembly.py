@@ -12,7 +12,7 @@ from skgrove.tree_search.splits import Tests
 from skgrove.tree_search.table.levels import forget_levels
 
 from .losses import Floats
-from .terms import Node, Ramp, Split, in_preorder, node_values, trees_of
+from .terms import Ramp, Site, Split, in_preorder, node_values, trees_of
 from .values import Fit, weighted_products
 
 
@@ -32,7 +32,7 @@ def assemble(
     # A cut has one threshold in all trees, so that the scorecard can merge them.
     place = cache(lambda column, cut: rows.binned.place(column, cut)[0])
     trees: list[Tree] = []
-    homes: dict[Node, tuple[int, int]] = {}
+    homes: dict[Site, tuple[int, int]] = {}
     for number in sorted(trees_of(fit.terms)):  # The forced tree comes first.
         nodes, splits = zip(*in_preorder(fit.terms, number), strict=True)
         homes.update({node: (len(trees), k) for k, node in enumerate(nodes)})
@@ -100,7 +100,7 @@ def column_importances(fit: Fit) -> Floats:
 
 
 def _bare_tree(
-    nodes: tuple[Node, ...], splits: tuple[Split | None, ...], columns: Columns
+    nodes: tuple[Site, ...], splits: tuple[Split | None, ...], columns: Columns
 ) -> Tree:
     """It has its tests, and knows nothing of the rows yet."""
     tests = Tests.of([split and split.question for split in splits], columns)
@@ -123,7 +123,7 @@ def _bare_tree(
 
 
 def lone_leaf(columns: Columns) -> Tree:
-    return _bare_tree((Node(0, ()),), (None,), columns)
+    return _bare_tree((Site(0, ()),), (None,), columns)
 
 
 def _with_inner_means(tree: Tree, value: Floats) -> Floats:

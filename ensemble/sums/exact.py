@@ -31,7 +31,7 @@ from .grid import Grid, Rows
 from .growth import INTERACTION_COST, row_statistics
 from .limits import FORCED_TREE, Limits
 from .losses import Floats
-from .terms import Node, Split
+from .terms import Site, Split
 from .values import Fit
 
 _LEAST_SHARE = 2e-8
@@ -204,7 +204,7 @@ def _as_terms(
     questions: Sequence[Question | None], number: int, grid: Grid
 ) -> list[Split]:
     """The splits of a tree that is given in preorder, with None for a leaf."""
-    splits, waiting = [], [Node(number, ())]
+    splits, waiting = [], [Site(number, ())]
     for question in questions:
         node = waiting.pop()
         if question is not None:

@@ -10,7 +10,7 @@ from ._histograms import HINGE, SPLIT, Scan, merit_of
 from .grid import Rows
 from .limits import Limits
 from .losses import Floats
-from .terms import ROOT, Node, Ramp, Split, Term, features_of, renumbered, trees_of
+from .terms import ROOT, Ramp, Site, Split, Term, features_of, renumbered, trees_of
 from .values import NO_NOISE, Fit
 
 INTERACTION_COST = 4.0
@@ -213,7 +213,7 @@ class _Grower:
         for node, members in sides:
             self._add_node(node, members, place)
 
-    def _add_node(self, node: Node, members: NDArray[np.bool_], parent: int) -> None:
+    def _add_node(self, node: Site, members: NDArray[np.bool_], parent: int) -> None:
         self._nodes.append(node)
         self._members.append(members)
         is_allowed = np.ones_like(self._is_allowed[:1])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from skgrove.tree_search.fitting.steering import Requests
 from skgrove.tree_search.solver.runtime.clock import OutOfTime
 
-from .terms import Node, Term, trees_of
+from .terms import Site, Term, trees_of
 
 FORCED_TREE = 0
 """The number of the tree that has the forced splits, if there are any."""
@@ -45,7 +45,7 @@ class Limits:
         forced = self.requests and self.requests.forced
         return forced.n_leaves - 1 if forced else 0
 
-    def allowed_below(self, node: Node, n_columns: int) -> NDArray[np.bool_]:
+    def allowed_below(self, node: Site, n_columns: int) -> NDArray[np.bool_]:
         """Whether each column may have a term in a node."""
         if self.requests is None:
             return np.ones(n_columns, dtype=bool)

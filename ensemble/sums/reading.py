@@ -123,7 +123,7 @@ class SumReadingMixin(NotebookMixin):
         Returns
         -------
         ndarray of shape (n_samples, n_trees)
-            Node numbers in each of ``trees_``.
+            Site numbers in each of ``trees_``.
         """
         table, leaves = self._walk(X)
         return np.array(leaves, dtype=np.intp).reshape(len(leaves), table.n_rows).T

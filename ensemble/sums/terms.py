@@ -20,12 +20,14 @@ Path = tuple[tuple[Question, bool], ...]
 """The questions above a node, each with whether the way there goes left."""
 
 
-class Node(NamedTuple):
+class Site(NamedTuple):
+    """A node of one of the sum's trees, at which a term can stand."""
+
     tree: int
     path: Path
 
-    def child(self, question: Question, is_left: bool) -> "Node":
-        return Node(self.tree, (*self.path, (question, is_left)))
+    def child(self, question: Question, is_left: bool) -> "Site":
+        return Site(self.tree, (*self.path, (question, is_left)))
 
     def may_have_slopes(self, signs: NDArray[np.intp]) -> bool:
         """Below a test of a monotone column, a slope could make the sum jump back."""
@@ -39,7 +41,7 @@ class Node(NamedTuple):
         return reaches
 
 
-ROOT = Node(-1, ())
+ROOT = Site(-1, ())
 """Where a slope is that belongs to no tree, and where a new tree starts."""
 
 
@@ -50,7 +52,7 @@ class Split(NamedTuple):
     towards its parent.
     """
 
-    node: Node
+    node: Site
     question: Question
     cost: float
     """The gain that the freedom to choose it would have given on noise."""
@@ -65,7 +67,7 @@ class Split(NamedTuple):
         return self.node.path, self.question
 
     @property
-    def children(self) -> tuple[Node, Node]:
+    def children(self) -> tuple[Site, Site]:
         return self.node.child(self.question, True), self.node.child(
             self.question, False
         )
@@ -79,7 +81,7 @@ class Split(NamedTuple):
 class Ramp(NamedTuple):
     """A slope. Its feature is the column, clipped and standardised, within the node."""
 
-    node: Node
+    node: Site
     column: int
     low: float
     high: float
@@ -124,9 +126,9 @@ def features_of(terms: Sequence[Term], rows: Rows) -> Floats:
     return features
 
 
-def trees_of(terms: Sequence[Term]) -> dict[int, dict[Node, int]]:
+def trees_of(terms: Sequence[Term]) -> dict[int, dict[Site, int]]:
     """For each tree, the place in ``terms`` of the split at each of its inner nodes."""
-    trees: dict[int, dict[Node, int]] = {}
+    trees: dict[int, dict[Site, int]] = {}
     for place, term in enumerate(terms):
         if isinstance(term, Split):
             trees.setdefault(term.node.tree, {})[term.node] = place
@@ -135,10 +137,10 @@ def trees_of(terms: Sequence[Term]) -> dict[int, dict[Node, int]]:
 
 def in_preorder(
     terms: Sequence[Term], tree: int
-) -> Iterator[tuple[Node, Split | None]]:
+) -> Iterator[tuple[Site, Split | None]]:
     """Each node of a tree with its split, which is None at a leaf."""
     splits = {term.node: term for term in terms if isinstance(term, Split)}
-    waiting = [Node(tree, ())]
+    waiting = [Site(tree, ())]
     while waiting:
         node = waiting.pop()
         yield node, splits.get(node)
@@ -146,13 +148,13 @@ def in_preorder(
             waiting += reversed(splits[node].children)
 
 
-def node_values(terms: Sequence[Term], nodes: Sequence[Node]) -> Floats:
+def node_values(terms: Sequence[Term], nodes: Sequence[Site]) -> Floats:
     """Shape (nodes, 1 + terms): each coefficient's share in each node's value."""
     places = {t.node: k for k, t in enumerate(terms, 1) if isinstance(t, Split)}
     shares = np.zeros((len(nodes), len(terms) + 1))
     for line, (tree, path) in zip(shares, nodes, strict=True):
         for depth, (_, is_left) in enumerate(path):
-            line[places[Node(tree, path[:depth])]] = is_left - 0.5
+            line[places[Site(tree, path[:depth])]] = is_left - 0.5
     return shares
 
 
