@@ -179,3 +179,12 @@ def test_with_justified_sets_an_order_is_only_cut():
     tree = justified(X, codes % 2 + codes / 10).tree_
     sides = tree.level_goes_left.reshape(-1, 11).astype(int)
     assert len(sides) == 7 and (np.diff(sides) <= 0).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_category_that_repeats_a_number_offers_no_set(seed):
+    rng = np.random.default_rng(seed)
+    rate = rng.random(3000)
+    X = pd.DataFrame({"rate": rate, "grade": [f"g{int(20 * x)}" for x in rate]})
+    model = DL85Regressor(max_depth=2, level_sets="justified")
+    assert "grade in" not in model.fit(X, rate + rng.normal(size=3000)).to_text()

@@ -10,7 +10,6 @@ from skgrove.tree_search.splits.binned_table import BitTests
 from skgrove.tree_search.splits.questions import Question
 from skgrove.tree_search.splits.target import SplitTarget
 
-def price_of_set(n_named: int, n_groups: int) -> float: ...
 
 class NodeGains:
     def __init__(

@@ -22,7 +22,7 @@ cdef enum:
 cdef double MEAN_STEP = 2.0 ** -40
 
 
-cpdef double price_of_set(Py_ssize_t n_named, Py_ssize_t n_groups) noexcept nogil:
+cdef double price_of_set(Py_ssize_t n_named, Py_ssize_t n_groups) noexcept nogil:
     """What a simple set of so many groups must gain, in units of the average gain of one
     split that is unrelated to the target.
 

@@ -5,7 +5,6 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 from skgrove.tree_search.splits._binning import even_cuts
-from skgrove.tree_search.splits._greedy import price_of_set
 from skgrove.tree_search.splits.binned_table import BinnedTable
 from skgrove.tree_search.splits.chains import LevelChain
 from skgrove.tree_search.splits.questions import Question
@@ -77,7 +76,6 @@ class Category:
             effects += own
             if own.sum() > most * (1 + 1e-9):  # This column of the target sorts them.
                 most, self._sums = own.sum(), sums
-                self._chance_gain = (values @ weighted - mean * sums.sum()) / len(codes)
             if n_rare > MAX_SINGLE_LEVELS:
                 rare_mean = sums[is_rare].sum() / weights[is_rare].sum()
                 between += np.square(means - rare_mean)[is_rare] @ weights[is_rare]
@@ -169,8 +167,11 @@ class Category:
 
 
 class SimpleCategory(Category):
-    """Of many levels, it offers the common ones alone, and the best short set if that
-    pays its price (see ``price_of_set``). The greedy trees' sets pay it too."""
+    """Of many levels, it offers only the common ones alone.
+
+    A set comes from a greedy tree, where it must pay ``price_of_set`` and still beat
+    the other splits. One that merely repeats another column would add only noise.
+    """
 
     def __init__(self, binned: BinnedTable, column: int, target: SplitTarget) -> None:
         super().__init__(binned, column, target)
@@ -182,28 +183,7 @@ class SimpleCategory(Category):
         return levels[weights[levels] >= _COMMON_SHARE * weights.sum()]
 
     def _sorted_sets(self, limit: int | None) -> list[tuple[list[int], list[int]]]:
-        codes = np.flatnonzero((self._weights > 0) & (self.groups != _POOL))
-        if not len(codes):
-            return []
-        has_pool = bool((self.groups == _POOL).any())
-        n_groups, total = len(codes) + has_pool, self._weights.sum()
-        weights = self._weights[codes]
-        excess = self._sums[codes] - weights * (self._sums.sum() / total)
-        # A short set should not spend its few names on light levels, so each mean is
-        # shrunk to the overall mean, as if by the rows of one more average level.
-        order = _rising(excess / (weights + total / n_groups))
-        count = min(MAX_NAMED_LEVELS, len(codes) if has_pool else len(codes) // 2)
-        ends = np.array([order[:count], order[::-1][:count]])
-        left = weights[ends].cumsum(axis=1)
-        gains = np.square(excess[ends].cumsum(axis=1))
-        gains /= np.maximum(left * (1 - left / total), 1e-16 * total)
-        gains -= [
-            price_of_set(k + 1, n_groups) * self._chance_gain for k in range(count)
-        ]
-        end, last = divmod(int(_rising(-gains.ravel())[0]), count)
-        if not gains[end, last] > 0 < self._chance_gain:
-            return []
-        return [(codes[ends[end]].tolist(), [last + 1])]
+        return []
 
 
 def _rising(values: NDArray[np.float64]) -> NDArray[np.intp]:
