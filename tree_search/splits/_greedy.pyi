@@ -10,7 +10,6 @@ from skgrove.tree_search.splits.binned_table import BitTests
 from skgrove.tree_search.splits.questions import Question
 from skgrove.tree_search.splits.target import SplitTarget
 
-
 class NodeGains:
     def __init__(
         self, clock: Clock, target: SplitTarget, most_contenders: int, min_rows: int
