@@ -1,5 +1,6 @@
 """What the driver asks of a strategy, and what it lends one while it runs."""
 
+import copy
 import math
 import time
 from abc import ABC, abstractmethod
@@ -7,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -133,6 +134,17 @@ class EngineStrategy(Strategy):
         self._loss = loss = engine.config.loss
         last = problem.rescalings[-1] if problem.rescalings else math.inf
         self._least_resolved = _LEAST_SHARE_OF_SCALE * last / loss.unit
+
+    @abstractmethod
+    def _begin(self, max_leaves: int) -> None:
+        """Make afresh all the state that strategies on one engine do not share."""
+
+    def with_max_leaves(self, max_leaves: int) -> Self:
+        other = copy.copy(self)
+        other.problem = self.problem.with_max_leaves(max_leaves)
+        other._owns_engine = False
+        other._begin(max_leaves)
+        return other
 
     def close(self) -> None:
         if self._owns_engine:

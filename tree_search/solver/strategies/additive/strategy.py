@@ -1,6 +1,5 @@
 """The plain search: passes of the branch and bound, on some splits and then on all."""
 
-import copy
 import math
 from collections import Counter
 from collections.abc import Callable
@@ -43,13 +42,6 @@ class Additive(EngineStrategy):
         self._begin(ANY)
         if settings.max_depth > 2 and not allow_one_pass(rules):
             self._coarse = problem.coarse
-
-    def with_max_leaves(self, max_leaves: int) -> "Additive":
-        other = copy.copy(self)
-        other.problem = self.problem.with_max_leaves(max_leaves)
-        other._owns_engine = False
-        other._begin(max_leaves)
-        return other
 
     def _begin(self, max_leaves: int) -> None:
         start = self.problem.start

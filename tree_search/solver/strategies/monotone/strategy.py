@@ -1,6 +1,5 @@
 """The search for a monotone tree: quick trees first, and then the proof."""
 
-import copy
 import math
 from collections import Counter
 from collections.abc import Callable
@@ -113,13 +112,6 @@ class Monotone(EngineStrategy):
     def close(self) -> None:
         if self._owns_engine:
             (self._steerer or self.engine).close()
-
-    def with_max_leaves(self, max_leaves: int) -> "Monotone":
-        other = copy.copy(self)
-        other.problem = self.problem.with_max_leaves(max_leaves)
-        other._owns_engine = False
-        other._begin(max_leaves)
-        return other
 
     def _begin(self, max_leaves: int) -> None:
         config, rules = self.engine.config, self.problem.rules()

@@ -1,6 +1,5 @@
 """The search for a steered tree: narrow passes first, and then the proof."""
 
-import copy
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -75,17 +74,10 @@ class Steered(EngineStrategy):
         super().__init__(problem, self._steerer.engine)
         self._subtrees, self._rules = self._steerer.search, problem.rules()
         self._least_tree = self._subtrees.least_tree()
-        self._begin()
+        self._begin(problem.settings.max_leaves or ANY)
 
-    def with_max_leaves(self, max_leaves: int) -> "Steered":
-        other = copy.copy(self)
-        other.problem = self.problem.with_max_leaves(max_leaves)
-        other._owns_engine = False
-        other._begin()
-        return other
-
-    def _begin(self) -> None:
-        self._cost = math.inf
+    def _begin(self, max_leaves: int) -> None:
+        self._leaves, self._cost = max_leaves, math.inf
         self._keep_if_better(self._least_tree)
         self._lower = self.engine.config.penalty * self.problem.least_leaves
         self._n_passes, self._patience, self._stride = 0, 1.0, 1
@@ -159,7 +151,7 @@ class Steered(EngineStrategy):
         settings, upper = self.problem.settings, self._cost - self._subtrees.margin
         discrepancy = self._discrepancies[0] if self._discrepancies else math.inf
         budgets = [discrepancy, *budgets_at(self._rules, step)]
-        leaves = settings.max_leaves or ANY
+        leaves = self._leaves
         job = Job((), settings.max_depth, leaves, upper, budgets, self._patience)
         try:
             answer, shortfalls = self._subtrees.run(job, consider)
