@@ -34,8 +34,8 @@ from skgrove.tree_search.fitting.targets.labelled import (
 from skgrove.tree_search.fitting.training import TargetMaker
 from skgrove.tree_search.table import (
     Table,
+    accuracy,
     check_length,
-    check_weights,
     encode_labels,
     read_labels,
 )
@@ -332,7 +332,4 @@ class DL85Classifier(ClassifierMixin, BaseSupervisedTree):
             The accuracy.
         """
         leaves = self.apply(X)
-        labels = encode_labels(y, self.classes_, allow_new=True)
-        check_length("y", labels, len(leaves))
-        weights = check_weights(sample_weight, len(leaves))
-        return float(np.average(self.tree_.label[leaves] == labels, weights=weights))
+        return accuracy(self.tree_.label[leaves], y, self.classes_, sample_weight)

@@ -8,9 +8,8 @@ from scipy.special import expit, softmax
 from skgrove.tree_search.fitting.declaring import estimator, fill_docstring
 from skgrove.tree_search.fitting.goals import class_factors
 from skgrove.tree_search.table import (
+    accuracy,
     check_length,
-    check_weights,
-    encode_labels,
     read_labels,
     read_numbers,
 )
@@ -134,11 +133,7 @@ class TreeSumClassifier(ClassifierMixin, BaseTreeSum):
         float
             The accuracy.
         """
-        predicted = self._labels(X)
-        labels = encode_labels(y, self.classes_, allow_new=True)
-        check_length("y", labels, len(predicted))
-        weights = check_weights(sample_weight, len(labels))
-        return float(np.average(predicted == labels, weights=weights))
+        return accuracy(self._labels(X), y, self.classes_, sample_weight)
 
     def _labels(self, X: Any) -> NDArray[np.intp]:
         scores = self._scores(X)

@@ -3,6 +3,7 @@
 from skgrove.tree_search.table.arguments import check_weights, column_index, per_column
 from skgrove.tree_search.table.containers import check_length, column_names, take
 from skgrove.tree_search.table.labels import (
+    accuracy,
     encode_labels,
     plain_labels,
     read_groups,
@@ -18,6 +19,7 @@ from skgrove.tree_search.table.table import Table
 __all__ = [
     "Axes",
     "Table",
+    "accuracy",
     "check_length",
     "check_names",
     "check_weights",

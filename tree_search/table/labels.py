@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skgrove.tree_search.table.arguments import check_weights
 from skgrove.tree_search.table.containers import (
     as_array,
     check_length,
@@ -67,6 +68,16 @@ def encode_labels(
             f"classes {some(classes.tolist(), 10)}."
         )
     return codes.astype(np.intp)
+
+
+def accuracy(
+    predicted: NDArray[np.intp], y: Any, classes: NDArray[Any], sample_weight: Any
+) -> float:
+    """``predicted`` has places in ``classes``. A label that is new counts as wrong."""
+    labels = encode_labels(y, classes, allow_new=True)
+    check_length("y", labels, len(predicted))
+    weights = check_weights(sample_weight, len(labels))
+    return float(np.average(predicted == labels, weights=weights))
 
 
 def read_groups(
